@@ -1,0 +1,29 @@
+package event
+
+import "github.com/tickd/tickd/market"
+
+// A List collects events, and owns the memory of their levels so that it can be used again.
+type List struct {
+	Events []Event
+	// Levels is where Bids and Asks live: append a side's levels, then take LevelsFrom its start.
+	Levels []market.Level
+}
+
+// Add appends an event and returns it to be filled in, which must happen before the next Add.
+func (l *List) Add(kind Kind, channel market.Channel, symbol string) *Event {
+	l.Events = append(l.Events, Event{})
+	e := &l.Events[len(l.Events)-1]
+	e.Kind, e.Channel, e.Symbol = kind, channel, symbol
+	return e
+}
+
+// LevelsFrom returns the levels appended since Levels had the length start.
+func (l *List) LevelsFrom(start int) []market.Level {
+	return l.Levels[start:len(l.Levels):len(l.Levels)]
+}
+
+// Reset empties the list and keeps its memory.
+func (l *List) Reset() {
+	clear(l.Events)
+	l.Events, l.Levels = l.Events[:0], l.Levels[:0]
+}

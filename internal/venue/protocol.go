@@ -1,0 +1,84 @@
+package venue
+
+// A Protocol speaks for one connection to a venue. It is not safe for concurrent use.
+type Protocol interface {
+	// Open says how the connection begins.
+	Open() Opening
+	// Subscribe and Unsubscribe return one request. The topics share a channel, and number no more
+	// than Limits.TopicsPerRequest. An id is above 0. Nil means that there is nothing to send.
+	Subscribe(id int, topics []Topic) []byte
+	Unsubscribe(id int, topics []Topic) []byte
+	// Ping returns the venue's own kind of ping, or nil if it takes WebSocket pings.
+	Ping() []byte
+	// Read tells market data from the rest, cheaply. For market data, and for text that it cannot
+	// place, it returns nil, without allocating.
+	Read(frame []byte) []Notice
+}
+
+// An Opening is how a connection begins.
+type Opening struct {
+	// URL replaces the configured one for the dial, if set. It may hold a secret.
+	URL string
+	// Send goes out first.
+	Send [][]byte
+	// AwaitReady holds subscriptions back until a Ready notice.
+	AwaitReady bool
+	// Acks says how requests are answered.
+	Acks Acks
+}
+
+// Acks is a venue's way of answering requests.
+type Acks uint8
+
+// The ways of answering.
+const (
+	ByID     Acks = iota // answers name the request
+	InOrder              // they do not, so one request is sent at a time
+	NoAnswer             // silence is consent; a refusal may still name a symbol
+)
+
+// A Snapshotter is a Protocol whose books start from a REST request.
+type Snapshotter interface {
+	// Snapshot returns the path and query to get, and the request's weight against Limits.REST.
+	Snapshot(symbol string) (path string, weight int)
+}
+
+// A NoticeKind is what a control frame means for the connection.
+type NoticeKind uint8
+
+// The kinds of notice.
+const (
+	// Alive proves only that the connection works: a pong, a heartbeat, a greeting. The frame still
+	// goes to the decoder.
+	Alive NoticeKind = iota + 1
+	// Ready follows a successful login.
+	Ready
+	// Accepted answers a request, for Symbols if it names any and otherwise in whole.
+	Accepted
+	// Refused says that the venue will not serve Symbols or, if it names none, some topic of the
+	// request. The request's other topics, unless accepted, are asked for again.
+	Refused
+	// Throttled says that Symbols, or the whole request, came too fast, and may be asked for again.
+	Throttled
+	// Denied says that the credentials are wrong or do not cover the feed.
+	Denied
+	// Busy says that the key's one connection is in use elsewhere.
+	Busy
+	// Failed ends the connection for a reason that may pass.
+	Failed
+	// Leaving warns that the venue will soon close the connection.
+	Leaving
+)
+
+// A Notice is one thing that a control frame says.
+type Notice struct {
+	Kind NoticeKind
+	// Request is the id answered, or 0 if the venue does not say.
+	Request int
+	// Symbols are in the venue's spelling, as Spell gives it.
+	Symbols []string
+	// Reason is the venue's own words.
+	Reason string
+	// Reply is sent back at once, if set.
+	Reply []byte
+}

@@ -1,0 +1,116 @@
+// Package venue says what tickd needs to know about an exchange. A venue is a translation, with no
+// socket, clock or goroutine: the feed runs its Protocol, and the pipeline runs its Decoder.
+package venue
+
+import (
+	"time"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/market"
+)
+
+// A Venue describes one exchange or vendor.
+type Venue struct {
+	Name     string
+	Channels []market.Channel
+	// URL is the default, or empty if the user must choose one.
+	URL string
+	// RESTURL returns the scheme and host that go with a WebSocket URL, or "" if they are not
+	// known. It is nil if the venue needs no REST.
+	RESTURL func(url string) string
+	// Credentials names the config keys that are required: "key", "secret".
+	Credentials []string
+	// Depths lists the book depths on offer, and DefaultDepth is one of them. A venue that
+	// always sends the whole book has neither.
+	Depths       []int
+	DefaultDepth int
+
+	// Canonical turns a symbol as typed into its name in tickd, or says what would work.
+	Canonical func(typed string) (string, error)
+	// Spell turns a canonical symbol into what the venue's data calls it.
+	Spell func(symbol string) string
+	// Wildcard means that the symbol "*" subscribes to all. Spell must then change nothing.
+	Wildcard bool
+	// Stocks means that the market closes, so that silence is no fault.
+	Stocks    bool
+	Simulated bool
+
+	Limits Limits
+	Rules  Rules
+
+	NewProtocol func(Options) Protocol
+	NewDecoder  func(Options) Decoder
+}
+
+// Options are the parts of a feed's config that a venue reads.
+type Options struct {
+	// URL is the one in use, Key and Secret the credentials. A decoder gets none of them.
+	URL, Key, Secret string
+	Depth            int
+}
+
+// A Topic is one subscription at a venue. Its symbol is canonical, or "*".
+type Topic struct {
+	Channel market.Channel `json:"channel"`
+	Symbol  string         `json:"symbol"`
+}
+
+// A Rate allows Count units in any span of length Per. The zero Rate allows everything.
+type Rate struct {
+	Count int
+	Per   time.Duration
+}
+
+// Limits are what a venue asks of its clients. A zero means that there is none.
+type Limits struct {
+	// Dials, Requests and REST (in weight) are shared by every feed of a host and port.
+	Dials, Requests, REST Rate
+	// ConnectionRequests hold on each connection, all at once.
+	ConnectionRequests  []Rate
+	TopicsPerRequest    int
+	TopicsPerConnection int
+	// Exclusive means one connection per key.
+	Exclusive bool
+	// MaxAge is a little less than the age at which the venue cuts a connection.
+	MaxAge time.Duration
+	// PingEvery is the longest that the venue tolerates between pings, less a margin.
+	PingEvery time.Duration
+}
+
+// TradeIDs says what a venue's trade ids prove.
+type TradeIDs uint8
+
+// What trade ids can prove.
+const (
+	Unkeyed     TradeIDs = iota // nothing: equal trades are all delivered
+	Unique                      // ID and Scope show a repeat
+	Consecutive                 // Serial shows a repeat and a loss; without one, ID shows a repeat
+)
+
+// Rules are how the validator checks a venue's data.
+type Rules struct {
+	TradeIDs TradeIDs
+	// SharedSequence means that a book's sequence numbers are the same on every connection. Those
+	// of quotes must be, or a decoder leaves them out.
+	SharedSequence bool
+	// RESTSnapshots means that a book starts from a Snapshotter's reply. Its updates then overlap
+	// the snapshot, and reach past the price range that it covers.
+	RESTSnapshots bool
+	// CutToDepth means that levels pushed past the subscribed depth get no delete.
+	CutToDepth bool
+	// MayCross means that a crossed book can be real.
+	MayCross bool
+	// QuotesFromBook means that quotes are the top of the book, which is subscribed in their place.
+	QuotesFromBook bool
+	// Checksum computes what an event's Checksum must equal. It may use scratch, and returns it.
+	Checksum func(book *market.Book, scratch []byte) (uint32, []byte)
+}
+
+// A Decoder reads one venue's data. It keeps nothing from one frame to the next but scratch
+// memory, since the frames of several connections pass through it.
+type Decoder interface {
+	// Decode adds a frame's events to dst. For a REST reply, url is what was asked for. A control
+	// frame, or one of an unknown type, yields no event and no error. Bad data for a known stream
+	// yields an event.Invalid; an error means that even the stream could not be told.
+	Decode(dst *event.List, frame []byte, url string) error
+}

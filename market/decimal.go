@@ -1,0 +1,111 @@
+package market
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/quagmt/udecimal"
+)
+
+// maxExponent bounds the text that a number such as 1e999999999 can expand to.
+const maxExponent = 40
+
+// A Decimal is an exact number of up to 38 digits, at most 19 of them after the point. The zero
+// value is 0. Compare with Cmp, not ==: 12.5 and 12.50 are one number, written two ways.
+type Decimal struct {
+	// These are a udecimal.Decimal without its pointer, so the garbage collector never scans a book.
+	hi, lo   uint64
+	places   uint8
+	negative bool
+}
+
+// ParseDecimal reads a number such as 70000.50 or 2.5e-7. It is exact, or it fails.
+func ParseDecimal(text string) (Decimal, error) {
+	parsed, err := udecimal.Parse(text)
+	if err != nil {
+		parsed, err = udecimal.Parse(plainNotation(text))
+	}
+	negative, hi, lo, places, fits := parsed.ToHiLo()
+	if err != nil || !fits {
+		return Decimal{}, fmt.Errorf("%.50q is not a decimal of at most 38 digits, 19 after the point", text)
+	}
+	return Decimal{hi: hi, lo: lo, places: places, negative: negative && hi|lo != 0}, nil
+}
+
+// plainNotation rewrites text with no exponent and no trailing zeros, or returns "".
+func plainNotation(text string) string {
+	mantissa, exponent, scientific := strings.Cut(strings.ToLower(text), "e")
+	shift := 0
+	if scientific {
+		var err error
+		if shift, err = strconv.Atoi(exponent); err != nil || shift > maxExponent || shift < -maxExponent {
+			return ""
+		}
+	}
+	unsigned := strings.TrimPrefix(mantissa, "-")
+	sign := mantissa[:len(mantissa)-len(unsigned)]
+	whole, fraction, pointed := strings.Cut(unsigned, ".")
+	if whole == "" || pointed && fraction == "" || strings.Trim(whole+fraction, "0123456789") != "" {
+		return ""
+	}
+	padding := strings.Repeat("0", maxExponent)
+	digits, point := padding+whole+fraction+padding, maxExponent+len(whole)+shift
+	whole, fraction = cmp.Or(strings.TrimLeft(digits[:point], "0"), "0"), strings.TrimRight(digits[point:], "0")
+	if fraction == "" {
+		return sign + whole
+	}
+	return sign + whole + "." + fraction
+}
+
+func (d Decimal) exact() udecimal.Decimal {
+	exact, _ := udecimal.NewFromHiLo(d.negative, d.hi, d.lo, d.places) // places was checked on parsing
+	return exact
+}
+
+// Sign returns -1, 0 or 1.
+func (d Decimal) Sign() int {
+	switch {
+	case d.negative:
+		return -1
+	case d.hi|d.lo == 0:
+		return 0
+	}
+	return 1
+}
+
+// IsZero reports whether d is 0.
+func (d Decimal) IsZero() bool { return d.hi|d.lo == 0 }
+
+// Cmp returns -1 if d is less than e, 0 if they are equal, and 1 otherwise.
+func (d Decimal) Cmp(e Decimal) int {
+	if d.places == e.places && d.hi == e.hi && !d.negative && !e.negative {
+		return cmp.Compare(d.lo, e.lo)
+	}
+	return d.exact().Cmp(e.exact())
+}
+
+// Places returns how many digits followed the point when d was parsed, trailing zeros included.
+func (d Decimal) Places() int { return int(d.places) }
+
+// Float64 returns the nearest float, for charts and estimates.
+func (d Decimal) Float64() float64 { return d.exact().InexactFloat64() }
+
+// Append appends d to dst, with no exponent and no trailing zeros.
+func (d Decimal) Append(dst []byte) []byte {
+	dst, _ = d.exact().AppendText(dst) // never fails
+	return dst
+}
+
+// String returns d with no exponent and no trailing zeros.
+func (d Decimal) String() string { return d.exact().String() }
+
+// MarshalText makes d a JSON string.
+func (d Decimal) MarshalText() ([]byte, error) { return d.Append(nil), nil }
+
+// UnmarshalText reads what ParseDecimal does.
+func (d *Decimal) UnmarshalText(text []byte) (err error) {
+	*d, err = ParseDecimal(string(text))
+	return err
+}

@@ -1,0 +1,3 @@
+// Package market is tickd's vocabulary: stream names and patterns, states, exact decimals, order
+// books, and the messages that subscribers receive.
+package market

@@ -1,0 +1,77 @@
+package market
+
+import "time"
+
+// A State says whether a stream's data can be acted on, and if not, why.
+type State string
+
+// The states of a stream. Later releases may add more.
+const (
+	Waiting  State = "waiting"  // nothing valid has been received yet
+	Live     State = "live"     // data is arriving; a book is in sync
+	Quiet    State = "quiet"    // the connection is healthy and the value holds, but nothing is new
+	Stale    State = "stale"    // the value may be out of date
+	Halted   State = "halted"   // the venue has halted trading
+	Rejected State = "rejected" // the venue refused the symbol or the credentials
+	Removed  State = "removed"  // taken out of the config
+	Ended    State = "ended"    // a replay has finished
+)
+
+// Actionable reports whether it is safe to act on a stream in this state.
+func (s State) Actionable() bool { return s == Live || s == Quiet }
+
+// A Side is the side that a trade's taker was on. It is empty if the venue does not say.
+type Side string
+
+// The sides.
+const (
+	Buy  Side = "buy"
+	Sell Side = "sell"
+)
+
+// A Message is one object of tickd's protocol. Type says which of the other fields it has:
+// trade, quote, book, cancel, correction, gap, status, reset, subscribed, unsubscribed, error or
+// heartbeat.
+type Message struct {
+	Type      string `json:"type"`
+	Stream    string `json:"stream,omitzero"`
+	Simulated bool   `json:"simulated,omitzero"`
+	Epoch     string `json:"epoch,omitzero"`
+	Seq       uint64 `json:"seq,omitzero"`
+
+	// Snapshot marks a last value given on subscribing, or a book that replaces the one held.
+	Snapshot bool      `json:"snapshot,omitzero"`
+	Time     time.Time `json:"time,omitzero"`
+	Received time.Time `json:"received,omitzero"`
+	Flags    []string  `json:"flags,omitzero"`
+
+	// ID is a trade's id, or the id of the request that this message answers, if that was a string.
+	ID         string   `json:"id,omitzero"`
+	Replaces   string   `json:"replaces,omitzero"`
+	Price      Decimal  `json:"price,omitzero"`
+	Size       Decimal  `json:"size,omitzero"`
+	Side       Side     `json:"side,omitzero"`
+	Exchange   string   `json:"exchange,omitzero"`
+	Conditions []string `json:"conditions,omitzero"`
+
+	// Bid and Ask are zero where a quote's side is empty.
+	Bid         Decimal `json:"bid,omitzero"`
+	BidSize     Decimal `json:"bid_size,omitzero"`
+	BidExchange string  `json:"bid_exchange,omitzero"`
+	Ask         Decimal `json:"ask,omitzero"`
+	AskSize     Decimal `json:"ask_size,omitzero"`
+	AskExchange string  `json:"ask_exchange,omitzero"`
+
+	Bids []Level `json:"bids,omitzero"`
+	Asks []Level `json:"asks,omitzero"`
+
+	State  State  `json:"state,omitzero"`
+	Reason string `json:"reason,omitzero"`
+	// Missed is how many trades a gap covers, or 0 if that is not known.
+	Missed uint64 `json:"missed,omitzero"`
+
+	Mode    string   `json:"mode,omitzero"`
+	Streams []string `json:"streams,omitzero"`
+	Code    string   `json:"code,omitzero"`
+	Text    string   `json:"message,omitzero"`
+}

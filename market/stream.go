@@ -1,0 +1,69 @@
+package market
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Channel is a kind of market data.
+type Channel string
+
+// The channels.
+const (
+	Trades Channel = "trades"
+	Quotes Channel = "quotes"
+	Books  Channel = "book"
+)
+
+// Any stands for one whole part of a pattern.
+const Any = "*"
+
+// A Stream names one channel of one symbol on one feed. With Any for a part, it is a pattern.
+type Stream struct {
+	Feed    string
+	Channel Channel
+	Symbol  string
+}
+
+// ParseStream reads feed:channel:symbol as people type it, in any letter case and with stray
+// spaces. It checks only the shape. The symbol keeps its case, which Matches ignores.
+func ParseStream(text string) (Stream, error) {
+	parts := strings.SplitN(text, ":", 3)
+	for i, part := range parts {
+		parts[i] = strings.TrimSpace(part)
+		if len(parts) < 3 || parts[i] == "" {
+			return Stream{}, fmt.Errorf("%.100q is not a stream; write feed:channel:symbol, as in binance:trades:BTC-USDT", text)
+		}
+		if parts[i] != Any && strings.Contains(part, Any) {
+			return Stream{}, fmt.Errorf("in %.100q, * must stand for a whole part, as in binance:trades:*", text)
+		}
+	}
+	return Stream{Feed: strings.ToLower(parts[0]), Channel: Channel(strings.ToLower(parts[1])), Symbol: parts[2]}, nil
+}
+
+// String returns feed:channel:symbol.
+func (s Stream) String() string { return s.Feed + ":" + string(s.Channel) + ":" + s.Symbol }
+
+// IsPattern reports whether any part is Any.
+func (s Stream) IsPattern() bool { return s.Feed == Any || s.Channel == Any || s.Symbol == Any }
+
+// Matches reports whether s, a pattern or a name, takes in the stream.
+func (s Stream) Matches(stream Stream) bool {
+	return (s.Feed == Any || s.Feed == stream.Feed) &&
+		(s.Channel == Any || s.Channel == stream.Channel) &&
+		(s.Symbol == Any || s.Symbol == stream.Symbol || FoldSymbol(s.Symbol) == FoldSymbol(stream.Symbol))
+}
+
+// FoldSymbol returns the same text for all of people's spellings of a symbol: btc/usdt, BTC_USDT
+// and "BTC - USDT" all give BTC-USDT.
+func FoldSymbol(symbol string) string {
+	return strings.Map(func(r rune) rune {
+		switch r {
+		case '/', '_':
+			return '-'
+		case ' ', '\t', '\u00a0':
+			return -1
+		}
+		return r
+	}, strings.ToUpper(symbol))
+}
