@@ -1,0 +1,33 @@
+# Only Go and make are needed. `make build VERSION=1.2.3` overrides the version that Go records.
+GO ?= go
+VERSION ?=
+
+# The linter is installed apart, so that its dependencies stay out of go.mod.
+LINT_VERSION := v2.15.0
+LINT := .tools/$(LINT_VERSION)/golangci-lint
+
+# The race detector needs cgo, which Go turns off where it finds no C compiler.
+RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+
+.PHONY: build run test lint clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
+
+run: build
+	bin/tickd run
+
+test:
+	$(GO) test $(RACE) ./...
+
+lint: $(LINT)
+	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) || exit 1; \
+	if [ -n "$$unformatted" ]; then echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
+	$(GO) vet ./...
+	$(LINT) run ./...
+
+$(LINT):
+	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+clean:
+	rm -rf bin dist .tools
