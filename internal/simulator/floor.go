@@ -1,0 +1,164 @@
+package simulator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tickd/tickd/market"
+)
+
+const (
+	beat = 2 * time.Millisecond
+	// maxTradesPerBeat keeps a rate that the machine cannot reach from starving requests.
+	maxTradesPerBeat = 2000
+)
+
+type phase uint8
+
+const (
+	open phase = iota
+	suspended
+	shut
+)
+
+// A floor is the market: its listings, and who hears of each.
+type floor struct {
+	mu       sync.Mutex
+	phase    phase
+	members  map[*member]struct{}
+	bySymbol map[string]*listing
+	// listings trade in turn, so the work follows the number of trades and not that of symbols.
+	listings []*listing
+	turn     int
+}
+
+type listing struct {
+	*instrument
+	audience map[market.Channel][]*member
+}
+
+func newFloor() *floor {
+	return &floor{members: map[*member]struct{}{}, bySymbol: map[string]*listing{}}
+}
+
+func (f *floor) isOpen() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.phase == open
+}
+
+func (f *floor) suspend() { f.enter(suspended) }
+func (f *floor) reopen()  { f.enter(open) }
+func (f *floor) shut()    { f.enter(shut) }
+
+func (f *floor) enter(next phase) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.phase != shut {
+		f.phase = next
+	}
+	if f.phase != open {
+		for m := range f.members {
+			m.cut()
+		}
+	}
+}
+
+func (f *floor) join(m *member) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.phase == open {
+		f.members[m] = struct{}{}
+	}
+	return f.phase == open
+}
+
+func (f *floor) leave(m *member) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.members, m)
+	for _, l := range f.listings {
+		for channel := range l.audience {
+			l.dismiss(m, channel)
+		}
+	}
+}
+
+// grant answers a request. A new subscriber to a quote or a book gets its present value at once.
+func (f *floor) grant(m *member, r request) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	m.send(fmt.Appendf(nil, `{"type":"ack","id":%d}`, r.ID))
+	now := time.Now()
+	for _, symbol := range r.Symbols {
+		l := f.list(symbol)
+		l.dismiss(m, r.Channel)
+		if r.Op == "unsubscribe" {
+			continue
+		}
+		l.audience[r.Channel] = append(l.audience[r.Channel], m)
+		if r.Channel == market.Quotes {
+			m.send(l.quoteFrame(now))
+		}
+		if r.Channel == market.Books {
+			m.send(l.snapshotFrame(now))
+		}
+	}
+}
+
+func (f *floor) list(symbol string) *listing {
+	l, listed := f.bySymbol[symbol]
+	if !listed {
+		l = &listing{instrument: newInstrument(symbol), audience: map[market.Channel][]*member{}}
+		f.bySymbol[symbol] = l
+		f.listings = append(f.listings, l)
+	}
+	return l
+}
+
+// trade moves the market until ctx ends, whether or not anyone is connected.
+func (f *floor) trade(ctx context.Context, rate float64) {
+	ticker := time.NewTicker(beat)
+	defer ticker.Stop()
+	last, due := time.Now(), 0.0
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		now := time.Now()
+		due, last = f.catchUp(due, rate*now.Sub(last).Seconds(), now), now
+	}
+}
+
+// catchUp makes the trades that are due, and each more per listing. It returns the fraction left.
+func (f *floor) catchUp(due, each float64, now time.Time) float64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for due = min(due+each*float64(len(f.listings)), maxTradesPerBeat); due >= 1; due-- {
+		f.turn = (f.turn + 1) % len(f.listings)
+		l := f.listings[f.turn]
+		l.step()
+		l.announce(market.Trades, l.tradeFrame, now)
+		l.announce(market.Books, l.updateFrame, now)
+		l.announce(market.Quotes, l.quoteFrame, now)
+	}
+	return due
+}
+
+func (l *listing) announce(channel market.Channel, encode func(time.Time) []byte, now time.Time) {
+	if audience := l.audience[channel]; len(audience) > 0 {
+		frame := encode(now)
+		for _, m := range audience {
+			m.send(frame)
+		}
+	}
+}
+
+func (l *listing) dismiss(m *member, channel market.Channel) {
+	l.audience[channel] = slices.DeleteFunc(l.audience[channel], func(other *member) bool { return other == m })
+}

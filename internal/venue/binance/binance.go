@@ -1,0 +1,51 @@
+// Package binance translates the spot market of Binance and of Binance.US.
+package binance
+
+import (
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+const defaultDepth = 1000
+
+// Venue describes Binance.
+var Venue = &venue.Venue{
+	Name:         "binance",
+	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books},
+	URL:          "wss://stream.binance.com:9443/stream",
+	RESTURL:      restURL,
+	Depths:       []int{100, 500, 1000, 5000},
+	DefaultDepth: defaultDepth,
+	Canonical:    venue.Pair,
+	Spell:        venue.Joined,
+	Limits: venue.Limits{
+		Dials: venue.Rate{Count: 300, Per: 5 * time.Minute},
+		REST:  venue.Rate{Count: 6000, Per: time.Minute},
+		// Binance allows five messages a second, and counts a ping and a pong among them.
+		ConnectionRequests:  []venue.Rate{{Count: 3, Per: time.Second}},
+		TopicsPerRequest:    100,
+		TopicsPerConnection: 1024,
+		MaxAge:              24*time.Hour - 10*time.Minute,
+	},
+	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, RESTSnapshots: true},
+}
+
+var restHosts = map[string]string{
+	"stream.binance.com":         "https://api.binance.com",
+	"stream.binance.us":          "https://api.binance.us",
+	"data-stream.binance.vision": "https://data-api.binance.vision",
+}
+
+func restURL(stream string) string { return restHosts[hostOf(stream)] }
+
+func hostOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(parsed.Hostname())
+}

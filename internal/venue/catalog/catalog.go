@@ -1,0 +1,39 @@
+// Package catalog lists the venues that tickd speaks to.
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/binance"
+	"github.com/tickd/tickd/internal/venue/sim"
+)
+
+var entries = []struct {
+	venue   *venue.Venue
+	aliases []string
+}{
+	{venue: sim.Venue},
+	{venue: binance.Venue},
+}
+
+// Lookup finds a venue by its name or an alias, in any letter case.
+func Lookup(name string) (*venue.Venue, bool) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	for _, entry := range entries {
+		if entry.venue.Name == name || slices.Contains(entry.aliases, name) {
+			return entry.venue, true
+		}
+	}
+	return nil, false
+}
+
+// Names returns the name of every venue, without aliases.
+func Names() []string {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.venue.Name
+	}
+	return names
+}
