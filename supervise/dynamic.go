@@ -19,7 +19,7 @@ type DynamicOptions struct {
 }
 
 // A Dynamic supervises any number of unnamed, temporary children. Each costs one
-// goroutine and a few hundred bytes. Only panics and an overrun of the shutdown
+// goroutine and about 1 KB of heap. Only panics and an overrun of the shutdown
 // timeout are reported: a child that returns, with or without an error, is just gone.
 // Make one with [NewDynamic].
 type Dynamic struct {

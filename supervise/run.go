@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/thejerf/suture/v4"
@@ -18,6 +19,7 @@ type run struct {
 	entry      *entry
 	at         place
 	scope      *scope
+	once       sync.Once
 	done       chan struct{} // closed when it has ended or been abandoned
 
 	isReady bool
@@ -40,10 +42,13 @@ func (s *Supervisor) launch(e *entry) {
 
 // Serve runs the child for suture, which must leave restarts to the supervisor.
 func (r *run) Serve(context.Context) error {
-	if !r.entry.AwaitReady {
-		r.ready()
-	}
-	r.scope.serve(r.entry.Service)
+	// After a runtime.Goexit suture sees no error, and calls again.
+	r.once.Do(func() {
+		if !r.entry.AwaitReady {
+			r.ready()
+		}
+		r.scope.serve(r.entry.Service)
+	})
 	return suture.ErrDoNotRestart
 }
 

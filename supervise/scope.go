@@ -14,7 +14,8 @@ var (
 )
 
 // Ready tells the supervisor that the child given ctx has finished starting.
-// Outside a supervisor, or called again, it does nothing.
+// Outside a supervisor, or called again, it does nothing. The Serve of a
+// Supervisor or Dynamic calls it with the context it was given.
 func Ready(ctx context.Context) {
 	if s := scopeOf(ctx); s != nil {
 		s.owner.ready()

@@ -116,14 +116,8 @@ func (s *Supervisor) Serve(ctx context.Context) error {
 func (s *Supervisor) supervise(ctx context.Context) {
 	t := s.term
 	for {
-		if notices := t.notices; len(notices) > 0 {
-			t.notices = nil
-			s.mu.Unlock()
-			for _, notify := range notices {
-				notify()
-			}
-			s.mu.Lock()
-			continue
+		for len(t.notices) > 0 {
+			s.deliverNotice()
 		}
 		if ctx.Err() != nil {
 			s.close(stopReason(ctx), nil)
@@ -145,6 +139,22 @@ func (s *Supervisor) supervise(ctx context.Context) {
 			s.changed.Wait()
 		}
 	}
+}
+
+// deliverNotice makes the oldest pending call. Should OnEvent panic, the
+// supervisor fails in order, so that no child is left without one.
+func (s *Supervisor) deliverNotice() {
+	notify := s.term.notices[0]
+	s.term.notices = s.term.notices[1:]
+	s.mu.Unlock()
+	defer func() {
+		err := outcome(recover(), nil)
+		s.mu.Lock()
+		if err != nil {
+			s.close(ErrSiblingFailed, fmt.Errorf("OnEvent: %w", err))
+		}
+	}()
+	notify()
 }
 
 func (s *Supervisor) wake() {
