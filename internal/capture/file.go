@@ -1,0 +1,121 @@
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tickd/tickd/internal/upstream"
+)
+
+const (
+	maxLine    = 128 << 20
+	bufferSize = 64 << 10
+	gzipMagic  = "\x1f\x8b"
+)
+
+var (
+	errCutShort = errors.New("cut short")
+	errTooLong  = fmt.Errorf("the line is longer than the limit of %d MiB", maxLine>>20)
+)
+
+// A file is one of a capture's files, read line by line.
+type file struct {
+	path   string
+	source *os.File
+	text   *bufio.Reader
+	limit  int
+	// end is why there are no more lines, once that is known.
+	end error
+	// line is the number of the latest line, and lastWhole that of the latest good one.
+	line, lastWhole int
+}
+
+func openFile(path string) (*file, error) {
+	source, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{path: path, source: source, limit: maxLine}
+	raw := bufio.NewReaderSize(source, bufferSize)
+	var plain io.Reader = raw
+	if magic, _ := raw.Peek(len(gzipMagic)); string(magic) == gzipMagic {
+		if plain, f.end = gzip.NewReader(raw); f.end != nil {
+			return f, nil // next reports it, like trouble further in
+		}
+	}
+	f.text = bufio.NewReaderSize(transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), bufferSize)
+	return f, nil
+}
+
+func (f *file) close() { f.source.Close() }
+
+// next returns the next line's frame. After the last it returns io.EOF, or errCutShort.
+func (f *file) next() (upstream.Frame, error) {
+	line, err := f.nextText()
+	switch {
+	case errors.Is(err, io.EOF):
+		return upstream.Frame{}, io.EOF
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return upstream.Frame{}, errCutShort
+	case err != nil:
+		return upstream.Frame{}, fmt.Errorf("%s:%d: %w", f.path, max(f.line, 1), err)
+	}
+
+	frame, err := parseLine(line)
+	if err == nil {
+		f.lastWhole = f.line
+		return frame, nil
+	}
+	number := f.line
+	if errors.Is(err, errUnfinished) {
+		if _, after := f.nextText(); errors.Is(after, io.EOF) || errors.Is(after, io.ErrUnexpectedEOF) {
+			return frame, errCutShort
+		}
+	}
+	return frame, fmt.Errorf("%s:%d: %w", f.path, number, err)
+}
+
+// nextText returns the next line that is not blank. It is valid until the next call.
+func (f *file) nextText() ([]byte, error) {
+	for f.end == nil {
+		var line []byte
+		f.line++
+		line, f.end = f.readLine()
+		if f.end != nil && !errors.Is(f.end, io.EOF) && !errors.Is(f.end, io.ErrUnexpectedEOF) {
+			break
+		}
+		// Joining files leaves byte order marks inside, and a power cut can leave zeros at the end.
+		if line = bytes.Trim(line, " \t\r\n\x00\ufeff"); len(line) > 0 {
+			return line, nil
+		}
+	}
+	return nil, f.end
+}
+
+// readLine copies only a line that is longer than the buffer. A bufio.Scanner would search such a
+// line again after every read.
+func (f *file) readLine() ([]byte, error) {
+	var parts [][]byte
+	for size := 0; ; {
+		part, err := f.text.ReadSlice('\n')
+		if size += len(bytes.TrimSuffix(part, []byte("\n"))); size > f.limit {
+			return nil, errTooLong
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			parts = append(parts, bytes.Clone(part))
+		case parts == nil:
+			return part, err
+		default:
+			return bytes.Join(append(parts, part), nil), err
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package capture
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tickd/tickd/internal/upstream"
+)
+
+const lineShape = `each line must be one object, as in {"time":"2026-01-05T14:30:00.125Z","data":"..."}`
+
+var errUnfinished = errors.New("the line ends in the middle of an object; " + lineShape)
+
+// parseLine returns the frame that a line stands for, less its Conn.
+func parseLine(line []byte) (frame upstream.Frame, err error) {
+	if line[0] != '{' {
+		return frame, fmt.Errorf("found %.40q; %s", line, lineShape)
+	}
+	if !gjson.ValidBytes(line) {
+		return frame, explain(line)
+	}
+	var when, url, data gjson.Result
+	gjson.ParseBytes(line).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "time":
+			when = value
+		case "url":
+			url = value
+		case "data":
+			data = value
+		}
+		return true
+	})
+
+	if frame.Time, err = parseTime(when); err != nil {
+		return frame, err
+	}
+	if data.Type != gjson.String {
+		return frame, wrongField("data", data, "the venue's message as a JSON string")
+	}
+	if url.Type != gjson.String && url.Type != gjson.Null {
+		return frame, wrongField("url", url, "a string")
+	}
+	frame.Data = []byte(data.Str)
+	if url.Str != "" {
+		frame.Kind, frame.Detail = upstream.Reply, &upstream.Detail{URL: url.Str}
+	}
+	return frame, nil
+}
+
+func parseTime(field gjson.Result) (int64, error) {
+	when, err := time.Parse(time.RFC3339Nano, field.Str)
+	if err != nil {
+		return 0, wrongField("time", field, `in RFC 3339 with a zone, as in "2026-01-05T14:30:00.125Z"`)
+	}
+	if year := when.UTC().Year(); year < 1970 || year > 2261 { // what Unix nanoseconds can hold
+		return 0, wrongField("time", field, "between the years 1970 and 2261")
+	}
+	return when.UnixNano(), nil
+}
+
+func wrongField(key string, found gjson.Result, want string) error {
+	if !found.Exists() {
+		return fmt.Errorf("the key %q is missing; %s", key, lineShape)
+	}
+	return fmt.Errorf("%q is %.40s; it must be %s", key, found.Raw, want)
+}
+
+// explain says what is wrong with a line that is not JSON.
+func explain(line []byte) error {
+	switch err := json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)); {
+	case err == nil:
+		return errors.New("more follows the object with no line feed between; " + lineShape)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errUnfinished
+	default:
+		return fmt.Errorf("not JSON (%w); %s", err, lineShape)
+	}
+}
