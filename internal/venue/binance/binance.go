@@ -25,13 +25,17 @@ var Venue = &venue.Venue{
 	Limits: venue.Limits{
 		Dials: venue.Rate{Count: 300, Per: 5 * time.Minute},
 		REST:  venue.Rate{Count: 6000, Per: time.Minute},
-		// Binance allows five messages a second, and counts a ping and a pong among them.
-		ConnectionRequests:  []venue.Rate{{Count: 3, Per: time.Second}},
+		// Binance allows five messages a second, and counts a ping and a pong among them. The
+		// longer span is for requests that the network bunches up.
+		ConnectionRequests:  []venue.Rate{{Count: 3, Per: 1200 * time.Millisecond}},
 		TopicsPerRequest:    100,
 		TopicsPerConnection: 1024,
 		MaxAge:              24*time.Hour - 10*time.Minute,
 	},
 	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, RESTSnapshots: true},
+
+	NewProtocol: newProtocol,
+	NewDecoder:  newDecoder,
 }
 
 var restHosts = map[string]string{
@@ -40,12 +44,10 @@ var restHosts = map[string]string{
 	"data-stream.binance.vision": "https://data-api.binance.vision",
 }
 
-func restURL(stream string) string { return restHosts[hostOf(stream)] }
-
-func hostOf(address string) string {
-	parsed, err := url.Parse(address)
+func restURL(stream string) string {
+	address, err := url.Parse(stream)
 	if err != nil {
 		return ""
 	}
-	return strings.ToLower(parsed.Hostname())
+	return restHosts[strings.ToLower(address.Hostname())]
 }

@@ -2,7 +2,9 @@
 package sim
 
 import (
+	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/scan"
 	"github.com/tickd/tickd/market"
 )
 
@@ -15,4 +17,71 @@ var Venue = &venue.Venue{
 	Simulated: true,
 	Limits:    venue.Limits{TopicsPerRequest: 500},
 	Rules:     venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true},
+
+	NewProtocol: func(venue.Options) venue.Protocol { return new(protocol) },
+	NewDecoder:  func(venue.Options) venue.Decoder { return scan.NewDecoder(translate) },
+}
+
+type protocol struct{ scanner scan.Scanner }
+
+func (*protocol) Open() venue.Opening { return venue.Opening{Acks: venue.ByID} }
+
+func (*protocol) Ping() []byte { return nil }
+
+func (*protocol) Subscribe(id int, topics []venue.Topic) []byte {
+	return request("subscribe", id, topics)
+}
+
+func (*protocol) Unsubscribe(id int, topics []venue.Topic) []byte {
+	return request("unsubscribe", id, topics)
+}
+
+func request(op string, id int, topics []venue.Topic) []byte {
+	var channel market.Channel
+	symbols := make([]string, len(topics))
+	for i, topic := range topics {
+		channel, symbols[i] = topic.Channel, topic.Symbol
+	}
+	return scan.Object{"op": op, "id": id, "channel": channel, "symbols": symbols}.JSON()
+}
+
+func (p *protocol) Read(frame []byte) []venue.Notice {
+	if !scan.Mentions(frame, `ack"`, `error"`) {
+		return nil
+	}
+	return p.scanner.Notices(frame, func(root scan.Value) []venue.Notice {
+		switch id := root.Get("id").RequestID(); root.Get("type").String() {
+		case "ack":
+			return []venue.Notice{{Kind: venue.Accepted, Request: id}}
+		case "error":
+			return []venue.Notice{{Kind: venue.Refused, Request: id, Reason: root.Get("message").String()}}
+		}
+		return nil
+	})
+}
+
+func translate(dst *event.List, data scan.Value, _ string) {
+	var e *event.Event
+	switch kind := data.Get("type").String(); kind {
+	case "trade":
+		e = dst.Add(event.Trade, market.Trades, data.Get("symbol").Text())
+		e.ID, e.Serial = data.Get("id").ID()
+		e.Price, e.Size = data.Get("price").Decimal(), data.Get("size").Decimal()
+		e.Side = data.Get("side").Side("buy", "sell")
+	case "quote":
+		e = dst.Add(event.Quote, market.Quotes, data.Get("symbol").Text())
+		e.Sequenced, e.Seq = true, data.Get("seq").Uint()
+		e.Bid, e.Ask = data.Get("bid").Level(), data.Get("ask").Level()
+	case "snapshot", "update":
+		e = dst.Add(event.Book, market.Books, data.Get("symbol").Text())
+		e.Snapshot, e.Sequenced, e.Seq = kind == "snapshot", true, data.Get("seq").Uint()
+		if !e.Snapshot {
+			e.Prev = max(e.Seq, 1) - 1
+		}
+		e.Bids, e.Asks = data.Get("bids").Levels(dst), data.Get("asks").Levels(dst)
+	default:
+		return
+	}
+	e.Time = data.Get("time").Time()
+	data.Finish(dst)
 }

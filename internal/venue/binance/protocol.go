@@ -1,0 +1,87 @@
+package binance
+
+import (
+	"cmp"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/scan"
+	"github.com/tickd/tickd/market"
+)
+
+const depthPath = "/api/v3/depth"
+
+var streamSuffixes = map[market.Channel]string{
+	market.Trades: "@trade",
+	market.Quotes: "@bookTicker",
+	market.Books:  "@depth@100ms",
+}
+
+type protocol struct {
+	scanner scan.Scanner
+	depth   int
+}
+
+func newProtocol(options venue.Options) venue.Protocol {
+	return &protocol{depth: cmp.Or(options.Depth, defaultDepth)}
+}
+
+func (*protocol) Open() venue.Opening { return venue.Opening{Acks: venue.ByID} }
+
+func (*protocol) Ping() []byte { return nil }
+
+func (*protocol) Subscribe(id int, topics []venue.Topic) []byte {
+	return request("SUBSCRIBE", id, topics)
+}
+
+func (*protocol) Unsubscribe(id int, topics []venue.Topic) []byte {
+	return request("UNSUBSCRIBE", id, topics)
+}
+
+func request(method string, id int, topics []venue.Topic) []byte {
+	streams := make([]string, len(topics))
+	for i, topic := range topics {
+		streams[i] = strings.ToLower(venue.Joined(topic.Symbol)) + streamSuffixes[topic.Channel]
+	}
+	return scan.Object{"method": method, "params": streams, "id": id}.JSON()
+}
+
+// Snapshot takes a canonical symbol. Its weights suit Binance.US too, where both they and the
+// budget are a fifth as large.
+func (p *protocol) Snapshot(symbol string) (path string, weight int) {
+	path = depthPath + "?symbol=" + url.QueryEscape(venue.Joined(symbol)) + "&limit=" + strconv.Itoa(p.depth)
+	switch {
+	case p.depth <= 100:
+		return path, 5
+	case p.depth <= 500:
+		return path, 25
+	case p.depth <= 1000:
+		return path, 50
+	}
+	return path, 250
+}
+
+func (p *protocol) Read(frame []byte) []venue.Notice {
+	if !scan.Mentions(frame, "result", "msg", "Shutdown") {
+		return nil
+	}
+	return p.scanner.Notices(frame, notices)
+}
+
+func notices(root scan.Value) []venue.Notice {
+	id, problem := root.Get("id").RequestID(), root.Get("error")
+	if !problem.Present() {
+		problem = root
+	}
+	switch result := root.Get("result"); {
+	case problem.Get("code").Present():
+		return []venue.Notice{{Kind: venue.Refused, Request: id, Reason: problem.Get("msg").String()}}
+	case result.IsNull() && id > 0:
+		return []venue.Notice{{Kind: venue.Accepted, Request: id}}
+	case payload(root).Get("e").String() == "serverShutdown":
+		return []venue.Notice{{Kind: venue.Leaving, Reason: "the server is shutting down"}}
+	}
+	return nil
+}

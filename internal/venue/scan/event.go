@@ -1,0 +1,126 @@
+package scan
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+var errNoSymbol = errors.New("data names no symbol")
+
+// NewDecoder returns a decoder that parses each frame and hands it to translate, which calls
+// [Value.Finish] after each event that it adds. A fault that belongs to no stream is Decode's error.
+func NewDecoder(translate func(dst *event.List, root Value, url string)) venue.Decoder {
+	return &decoder{translate: translate}
+}
+
+type decoder struct {
+	scanner   Scanner
+	translate func(*event.List, Value, string)
+}
+
+func (d *decoder) Decode(dst *event.List, frame []byte, url string) error {
+	root, err := d.scanner.Parse(frame)
+	if err != nil {
+		return err
+	}
+	d.translate(dst, root, url)
+	d.scanner.Release()
+	if d.scanner.unplaced != nil {
+		return d.scanner.unplaced
+	}
+	return d.scanner.fault
+}
+
+// Finish settles the event last added to dst, and clears the fault. After a fault the event becomes
+// an event.Invalid. One with no symbol is taken out again.
+func (v Value) Finish(dst *event.List) {
+	s, last := v.s, len(dst.Events)-1
+	switch e := &dst.Events[last]; {
+	case e.Symbol == "":
+		s.unplaced = cmp.Or(s.unplaced, s.fault, errNoSymbol)
+		*e, dst.Events = event.Event{}, dst.Events[:last]
+	case s.fault != nil:
+		*e = event.Event{Kind: event.Invalid, Channel: e.Channel, Symbol: e.Symbol, Serial: e.Serial, Reason: s.fault.Error()}
+	}
+	s.fault = nil
+}
+
+// Side returns the taker's side, given the venue's words for it, or none for any other value. For a
+// venue that names the maker's side, swap the words.
+func (v Value) Side(takerBought, takerSold string) market.Side {
+	switch v.String() {
+	case takerBought:
+		return market.Buy
+	case takerSold:
+		return market.Sell
+	}
+	return ""
+}
+
+// Level reads a required [price, size, …].
+func (v Value) Level() market.Level {
+	return market.Level{Price: v.Index(0).Decimal(), Size: v.Index(1).Decimal()}
+}
+
+// Levels reads a required array of [price, size, …] into dst's memory.
+func (v Value) Levels(dst *event.List) []market.Level { return v.LevelsBy(dst, Value.Level) }
+
+// LevelsBy is Levels for items of another shape.
+func (v Value) LevelsBy(dst *event.List, read func(item Value) market.Level) []market.Level {
+	start := len(dst.Levels)
+	for item := range v.Array().Items() {
+		if dst.Levels = append(dst.Levels, read(item)); v.s.fault != nil {
+			break
+		}
+	}
+	return dst.LevelsFrom(start)
+}
+
+// Codes returns an optional array of strings or numbers, such as a trade's conditions. The slice is
+// shared and must not be changed.
+func (v Value) Codes() []string {
+	c := &v.s.codes
+	c.key = c.key[:0]
+	for item := range v.Items() {
+		if item.Present() {
+			c.key = append(append(c.key, item.String()...), codeEnd...)
+		}
+	}
+	return c.list()
+}
+
+const (
+	// codeEnd is not UTF-8, so no code holds it.
+	codeEnd = "\xff"
+	// Venues use a few hundred short lists over and over. Any beyond these bounds are not kept.
+	maxCodeLists, maxCodeBytes = 4096, 128
+)
+
+type codeLists struct {
+	key   []byte
+	known map[string][]string
+}
+
+func (c *codeLists) list() []string {
+	list, known := c.known[string(c.key)]
+	if known || len(c.key) == 0 {
+		return list
+	}
+	key := string(c.key)
+	list = slices.Clip(strings.Split(strings.TrimSuffix(key, codeEnd), codeEnd))
+	if len(key) > maxCodeBytes {
+		c.key = nil
+		return list
+	}
+	if c.known == nil || len(c.known) == maxCodeLists {
+		c.known = map[string][]string{}
+	}
+	c.known[key] = list
+	return list
+}

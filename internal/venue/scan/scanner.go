@@ -1,0 +1,147 @@
+// Package scan is how venue adapters read JSON: by case-sensitive keys in any order, with no
+// reflection, no floats and no allocation but for a string that holds an escape.
+//
+// A frame is checked and indexed in one pass before any of it is read, so a broken one yields no
+// data. Strings are views of the frame, and stay good after the next one is parsed. A field that is
+// null counts as absent. A required field that is absent or unreadable gives a zero value and
+// leaves a fault, which [Value.Finish] turns into an invalid event.
+//
+// The pass is made by go-faster/jx. To visit every value of a recorded Binance frame it took 0.15
+// of the time of encoding/json, where valyala/fastjson took 0.16, buger/jsonparser 0.27 and
+// tidwall/gjson, with validation, 0.34. Unlike fastjson, it does not copy the frame to a buffer that
+// the next one overwrites.
+package scan
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/go-faster/jx"
+)
+
+const (
+	maxNesting = 32
+	// maxValues is about five times what a 16 MB snapshot holds.
+	maxValues = 8 << 20
+	// The index of a frame longer than largeFrame is sized in advance, and is not kept.
+	largeFrame = 64 << 10
+)
+
+var (
+	errNesting  = fmt.Errorf("nested more than %d deep", maxNesting)
+	errValues   = fmt.Errorf("frame holds more than %d values", maxValues)
+	errEncoding = errors.New("frame is not UTF-8")
+	errTrailing = errors.New("frame is not JSON: text follows the value")
+)
+
+// A token is one JSON value. What a container holds follows it in the index.
+type token struct {
+	key, text string
+	// end is the position after the token and all that it holds.
+	end  int32
+	kind jx.Type
+}
+
+// A Scanner reads one frame at a time. Its zero value is ready; it is not safe for concurrent use.
+type Scanner struct {
+	json   jx.Decoder
+	tokens []token
+	large  bool
+
+	// fault is the first since the last Finish, and unplaced the first that had no stream.
+	fault, unplaced error
+	codes           codeLists
+}
+
+// Parse returns the frame's top value, which is good until Release or the next Parse. The frame
+// must never change afterwards.
+func (s *Scanner) Parse(frame []byte) (Value, error) {
+	s.tokens, s.fault, s.unplaced = s.tokens[:0], nil, nil
+	if err := s.index(frame); err != nil {
+		s.Release()
+		return Value{s: s}, err
+	}
+	return Value{s: s}, nil
+}
+
+// Release lets go of the frame, and of the memory that a large one needed.
+func (s *Scanner) Release() {
+	clear(s.tokens)
+	s.tokens = s.tokens[:0]
+	s.json.ResetBytes(nil)
+	if s.large {
+		s.tokens, s.large = nil, false
+	}
+}
+
+func (s *Scanner) index(frame []byte) error {
+	if !utf8.Valid(frame) {
+		return errEncoding
+	}
+	if len(frame) > largeFrame {
+		most := 1 + bytes.Count(frame, []byte(",")) + bytes.Count(frame, []byte("[")) + bytes.Count(frame, []byte("{"))
+		if most > maxValues {
+			return errValues
+		}
+		s.tokens, s.large = slices.Grow(s.tokens, most), true
+	}
+	s.json.ResetBytes(frame)
+	if err := s.value(nil, 0); err != nil {
+		return fmt.Errorf("frame is not JSON: %w", rootCause(err))
+	}
+	if !errors.Is(s.json.Skip(), io.EOF) {
+		return errTrailing
+	}
+	return nil
+}
+
+func (s *Scanner) value(key []byte, depth int) (err error) {
+	at, kind := len(s.tokens), s.json.Next()
+	s.tokens = append(s.tokens, token{})
+	var text []byte
+	switch {
+	case kind == jx.String:
+		text, err = s.json.StrBytes()
+	case kind != jx.Object && kind != jx.Array:
+		text, err = s.json.Raw()
+	case depth == maxNesting:
+		err = errNesting
+	case kind == jx.Object:
+		err = s.json.ObjBytes(func(_ *jx.Decoder, key []byte) error { return s.value(key, depth+1) })
+	default:
+		err = s.json.Arr(func(*jx.Decoder) error { return s.value(nil, depth+1) })
+	}
+	t := &s.tokens[at]
+	t.key, t.text, t.kind, t.end = view(key), view(text), kind, int32(len(s.tokens)) //nolint:gosec // at most maxValues
+	return err
+}
+
+// view is safe for a frame, and for what jx returns: part of one or, after an escape, fresh memory.
+func view(text []byte) string {
+	return unsafe.String(unsafe.SliceData(text), len(text)) //nolint:gosec // see above
+}
+
+// rootCause drops the wrapping that jx adds at each level of nesting.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// Mentions reports whether any of the words occurs in the frame. It lets a Protocol pass over
+// market data without parsing it.
+func Mentions(frame []byte, words ...string) bool {
+	for _, word := range words {
+		if strings.Contains(view(frame), word) {
+			return true
+		}
+	}
+	return false
+}
