@@ -18,6 +18,22 @@ type Config struct {
 	Admin  Admin
 	// Feeds are the enabled ones, in the file's order.
 	Feeds []Feed
+	// Declared counts the file's feeds, disabled ones included. At 0 the file may be half written.
+	Declared int
+}
+
+// Streams lists what would be served, in the file's order. A wildcard feed gives its patterns.
+func (c *Config) Streams() []market.Stream {
+	var streams []market.Stream
+	for i := range c.Feeds {
+		feed := &c.Feeds[i]
+		for _, channel := range feed.Channels {
+			for _, symbol := range feed.Symbols {
+				streams = append(streams, market.Stream{Feed: feed.Name, Channel: channel, Symbol: symbol})
+			}
+		}
+	}
+	return streams
 }
 
 // Server is the public listener.

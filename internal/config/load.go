@@ -1,0 +1,100 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/catalog"
+)
+
+const maxFileSize = 4 << 20
+
+// sections read the file's top level. A new table is a function added here.
+var sections = []func(file *table, c *Config){readServer, readAdmin, readFeeds}
+
+// A venueCatalog is where venues are looked up.
+type venueCatalog struct {
+	lookup func(name string) (*venue.Venue, bool)
+	names  func() []string
+}
+
+var builtInVenues = venueCatalog{catalog.Lookup, catalog.Names}
+
+// Load reads and checks a file. If there is none, the error wraps fs.ErrNotExist.
+func Load(path string) (*Config, error) {
+	content, err := readFile(path)
+	if err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, fmt.Errorf("%s: cannot read the config file: %w", path, err)
+	}
+	return Parse(path, content)
+}
+
+// Parse checks the content of the file at path. The error has a line of text for each mistake, and
+// holds neither a credential nor anything read from the environment.
+func Parse(path string, content []byte) (*Config, error) {
+	return parse(path, content, builtInVenues)
+}
+
+// Simulator returns what runs when there is no file.
+func Simulator() *Config {
+	c, err := Parse("built-in config", []byte(`[[feed]]
+		name = "sim"
+		venue = "sim"
+		symbols = ["BTC-USD", "ETH-USD", "SOL-USD"]
+		channels = ["trades", "quotes", "book"]`))
+	if err != nil {
+		panic(err) // the text is constant, so this is a bug
+	}
+	return c
+}
+
+func parse(path string, content []byte, venues venueCatalog) (*Config, error) {
+	if len(content) > maxFileSize {
+		return nil, fmt.Errorf("%s: the file is larger than %s, the limit for a config", path, humanize.IBytes(maxFileSize))
+	}
+	source, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; save the file as UTF-8", path, err)
+	}
+	root, bad := parseDocument(source)
+	if bad != nil {
+		return nil, report(path, []mistake{*bad})
+	}
+	if len(root.fields) == 0 {
+		return nil, fmt.Errorf("%s:1: the file is empty; add a [[feed]] with a name, a venue and symbols", path)
+	}
+
+	r := &reader{folder: filepath.Dir(path), venues: venues, known: map[string]map[string]bool{}}
+	file := r.open(root, "", topLevel)
+	var c Config
+	for _, read := range sections {
+		read(file, &c)
+	}
+	r.refuseUnknownKeys()
+	if len(r.mistakes) > 0 {
+		return nil, report(path, r.mistakes)
+	}
+	return &c, nil
+}
+
+// readFile stops one byte past the limit.
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+}

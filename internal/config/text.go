@@ -1,0 +1,135 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// reference matches ${NAME}, the escape $${, and a ${ that is neither.
+var reference = regexp.MustCompile(`\$\$\{|\$\{(?:[A-Za-z_]\w*\})?`)
+
+// A text is a string from the file, with the environment read and the ends trimmed.
+type text struct {
+	value, written string
+	line           int
+}
+
+// String quotes the text as written, so that no message shows what a variable holds.
+func (s text) String() string { return fmt.Sprintf("%.80q", s.written) }
+
+func (s text) fromEnvironment() bool { return strings.Contains(s.written, "${") }
+
+// text returns a string, if the key holds a good one.
+func (t *table) text(key string) (text, bool) {
+	n := t.get(key)
+	if n == nil {
+		return text{}, false
+	}
+	if n.kind != unstable.String {
+		t.malformed(n.line, "%s is %s; write a string in quotes", key, n.describe())
+		return text{}, false
+	}
+	return t.expand(key, n)
+}
+
+// texts returns the good strings of a list.
+func (t *table) texts(key, example string) []text {
+	n := t.get(key)
+	if n == nil {
+		return nil
+	}
+	if n.kind != unstable.Array {
+		t.malformed(n.line, "%s is %s; write a list in brackets, as in %s = %s", key, n.describe(), key, example)
+		return nil
+	}
+	all := make([]text, 0, len(n.items))
+	for _, item := range n.items {
+		if item.kind != unstable.String {
+			t.malformed(item.line, "%s holds %s; write each item as a string in quotes", key, item.describe())
+		} else if s, ok := t.expand(key, item); ok {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// someTexts is texts for a list that may be left out but not left empty.
+func (t *table) someTexts(key, example string) []text {
+	if n := t.node.latest(key); n != nil && n.kind == unstable.Array && len(n.items) == 0 {
+		t.invalid(n.line, "%s is empty; list at least one, as in %s = %s", key, key, example)
+	}
+	return t.texts(key, example)
+}
+
+func (t *table) expand(key string, n *node) (text, bool) {
+	ok := true
+	refuse := func(format string, args ...any) {
+		t.invalid(n.line, format, args...)
+		ok = false
+	}
+	if strings.ContainsRune(n.text, unicode.ReplacementChar) {
+		refuse("%s holds bytes that are not UTF-8; save the file as UTF-8", key)
+	}
+	value := reference.ReplaceAllStringFunc(n.text, func(match string) string {
+		switch match {
+		case "$${":
+			return "${"
+		case "${":
+			refuse("%s has a ${ that names no variable; write ${NAME}, or $${ for the characters themselves", key)
+			return ""
+		}
+		name := match[len("${") : len(match)-len("}")]
+		value, set := os.LookupEnv(name)
+		if !set {
+			refuse("%s needs the environment variable %.80s, which is not set; set it before starting tickd", key, name)
+		}
+		return value
+	})
+	return text{strings.TrimSpace(value), n.text, n.line}, ok
+}
+
+// path returns an absolute path, or "". A relative one starts at the file's folder.
+func (t *table) path(key string) string {
+	s, ok := t.text(key)
+	switch {
+	case !ok:
+		return ""
+	case s.value == "":
+		t.invalid(s.line, "%s is empty; name a file or folder, or remove the line", key)
+		return ""
+	case strings.ContainsFunc(s.written, unicode.IsControl),
+		filepath.Separator != '\\' && strings.Contains(s.value, `\`):
+		t.invalid(s.line, "%s is %s, a path with backslashes; write it with forward slashes", key, s)
+		return ""
+	}
+	if !filepath.IsAbs(s.value) {
+		s.value = filepath.Join(t.folder, s.value)
+	}
+	path, err := filepath.Abs(s.value)
+	if err != nil {
+		t.invalid(s.line, "%s is %s, and the working folder is gone; write an absolute path", key, s)
+	}
+	return path
+}
+
+// existingPath is path for something that will be read.
+func (t *table) existingPath(key string) string {
+	path := t.path(key)
+	if path == "" || t.dormant {
+		return path
+	}
+	_, err := os.Stat(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		n := t.node.fields[key][0]
+		t.invalid(n.line, "%s is %.200q: %v; write a path that is absolute or starts at this file's folder", key, n.text, pathErr.Err)
+	}
+	return path
+}
