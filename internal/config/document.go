@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+	"golang.org/x/text/width"
 )
 
 // A node is a TOML value that remembers its line, which go-toml's decoder would forget.
@@ -118,5 +119,5 @@ func (breaks lineBreaks) convert(value *unstable.Node, line int) *node {
 	return n
 }
 
-// fold makes letter case and stray spaces count for nothing in a name.
-func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+// fold makes letter case, full-width letters and stray spaces count for nothing in a name.
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(width.Fold.String(name))) }

@@ -162,6 +162,7 @@ func TestFileAsPeopleSaveItGivesTheSameConfig(t *testing.T) {
 		"UTF-16":          utf16,
 		"Latin-1 comment": "# caf\xe9\n" + everyKey,
 		"letter case":     swap("[[feed]]", "[[Feed]]", "venue", "VENUE", `"coins"`, `"Coins"`, `"main"`, `"MAIN"`, "book", "Book", `"5h"`, `"5H"`),
+		"full width":      swap(`"coins"`, `"ｃｏｉｎｓ"`),
 		"stray spaces":    swap(`"coins"`, `" coins "`, `"main"`, `"main "`, `"book"`, `" book"`, "depth", `" depth "`, `"1s"`, `"1 s"`),
 		"symbols":         swap(`"BTC-USD", "ETH-USD"`, `"btc/usd", " ETH_USD", "BTC-USD"`),
 		"channel order":   swap(`"trades", "book"`, `"book", "trades", "book"`),

@@ -38,6 +38,8 @@ func TestEachMistakeGetsItsLineAndAWayOut(t *testing.T) {
 		{"table before its feed", "[feed.breaker]\n" + coins, 1, "no [[feed]] above it"},
 		{"curly quotes", coins + "key = “k”", 5, "curly quote"},
 		{"curly closing quote", coins + "key = \"k”\n", 5, "straight one"},
+		{"code fence", "```toml\n" + coins, 1, "Markdown code fence"},
+		{"old Mac line ends", swap(coins, "\n", "\r"), 1, "LF or CRLF"},
 		{"no-break space", coins + "key\u00a0= 'k'", 5, "no-break space"},
 		{"unquoted duration", coins + "timeout = 15s", 5, "in quotes"},
 		{"unquoted word", coins + "key = token", 5, "in quotes"},

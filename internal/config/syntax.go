@@ -23,6 +23,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`expected ',' or '\]'|array is incomplete`), nil, `a list lacks a comma or its closing bracket, here or just above; write it as ["a", "b"]`},
 	{regexp.MustCompile(`expected '='`), nil, `a key has no = after it; write key = value, with no space inside the key`},
 	{regexp.MustCompile(`to close`), nil, `a table's name is not closed; write it as [server] or [[feed]]`},
+	{nil, regexp.MustCompile("^```"), "found a Markdown code fence; remove the lines that start with ```"},
 	{nil, regexp.MustCompile(`^(//|;)`), "found // or ; outside a string; a comment starts with #"},
 	{regexp.MustCompile(`start of key`), nil, "found neither a key nor a table; write key = value or [table], or start a comment with #"},
 	{regexp.MustCompile(`start of value|expected value`), regexp.MustCompile(`^\s*(#|$)`), "a key has no value; give it one, or remove the line"},

@@ -51,11 +51,16 @@ func watch(ctx context.Context, path string, pollEvery time.Duration, started, c
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case event := <-events:
-			if !w.route[filepath.Clean(event.Name)] && !w.folders[event.Name] {
+		case event, open := <-events:
+			if !open {
+				events = nil
+			} else if !w.route[filepath.Clean(event.Name)] && !w.folders[event.Name] {
 				continue
 			}
-		case <-overflows:
+		case _, open := <-overflows: // events were lost, so any may have been ours
+			if !open {
+				overflows = nil
+			}
 		case <-next.C:
 			soon = false
 			if w.check(changed) {
@@ -91,10 +96,10 @@ type version struct {
 func (w *watcher) check(changed func()) bool {
 	before := w.seen
 	w.seen = w.look()
-	switch {
-	case w.seen.content == w.told:
+	switch w.seen.content {
+	case w.told:
 		return true
-	case w.seen.content == before.content:
+	case before.content:
 		w.tell(changed)
 	}
 	return false

@@ -117,9 +117,12 @@ func TestKubernetesDataSwapIsSeen(t *testing.T) {
 	d.link("..data", "..a")
 	d.link("c.toml", "..data/c.toml")
 	d.watchEvents("c.toml")
+	old := "..a"
 	for _, feed := range []string{"b", "c"} {
 		d.save(".."+feed+"/c.toml", feed)
 		d.link("..data", ".."+feed)
+		must(t, os.RemoveAll(d.path(old)))
+		old = ".." + feed
 		d.expect(feed)
 	}
 }
