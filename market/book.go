@@ -44,11 +44,11 @@ func (b *Book) Clone() *Book {
 	return &Book{Bids: &Ladder{b.Bids.levels.Copy()}, Asks: &Ladder{b.Asks.levels.Copy()}}
 }
 
-// Crossed reports whether the best bid is above the best ask.
+// Crossed reports whether the best bid is at or above the best ask.
 func (b *Book) Crossed() bool {
 	bid, hasBid := b.Bids.Best()
 	ask, hasAsk := b.Asks.Best()
-	return hasBid && hasAsk && bid.Price.Cmp(ask.Price) > 0
+	return hasBid && hasAsk && bid.Price.Cmp(ask.Price) >= 0
 }
 
 // A Ladder is one side of a Book. A change costs time logarithmic in its length.

@@ -3,6 +3,7 @@ package market
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -90,7 +91,12 @@ func (d Decimal) Cmp(e Decimal) int {
 func (d Decimal) Places() int { return int(d.places) }
 
 // Float64 returns the nearest float, for charts and estimates.
-func (d Decimal) Float64() float64 { return d.exact().InexactFloat64() }
+func (d Decimal) Float64() float64 {
+	if d.hi == 0 && d.lo < 1<<53 && !d.negative {
+		return float64(d.lo) / math.Pow10(int(d.places)) // both are exact, so this rounds once
+	}
+	return d.exact().InexactFloat64()
+}
 
 // Append appends d to dst, with no exponent and no trailing zeros.
 func (d Decimal) Append(dst []byte) []byte {

@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"hash/maphash"
+
+	"github.com/tickd/tickd/internal/event"
+)
+
+// keysKept is the least number of a feed's newest trades in which a repeat is found.
+const keysKept = 100_000
+
+var keySeed = maphash.MakeSeed()
+
+// recentKeys remembers trades in two generations, so that forgetting costs nothing per trade.
+type recentKeys struct {
+	newer, older map[uint64]struct{}
+}
+
+func (r *recentKeys) has(key uint64) bool {
+	_, found := r.newer[key]
+	if !found {
+		_, found = r.older[key]
+	}
+	return found
+}
+
+func (r *recentKeys) add(key uint64) {
+	if r.newer == nil {
+		r.newer, r.older = map[uint64]struct{}{}, map[uint64]struct{}{}
+	}
+	if len(r.newer) == keysKept {
+		r.newer, r.older = r.older, r.newer
+		clear(r.newer)
+	}
+	r.newer[key] = struct{}{}
+}
+
+func (t *trades) keyOf(e *event.Event) uint64 {
+	return maphash.Comparable(keySeed, [...]string{t.symbol.name, e.Scope, e.ID})
+}
+
+// takeKeyed merges trades whose ids show a repeat but not a loss. A new source proves that it
+// follows on from what was delivered by having a trade in common with it.
+func (t *trades) takeKeyed(from *source, e *event.Event) {
+	key := t.keyOf(e)
+	switch {
+	case t.ledger.seen.has(key):
+		t.ledger.counts.Repeats++
+		if from.since >= t.delivered && len(t.sources) == 1 {
+			t.owed = ""
+		}
+		t.join(from)
+	case !from.trades.joined && len(from.trades.held) < maxHeld:
+		from.trades.held = append(from.trades.held, kept(e))
+	case !from.trades.joined:
+		t.promote(from)
+		t.join(from)
+		t.takeKeyed(from, e)
+	default:
+		t.ledger.seen.add(key)
+		t.settle()
+		t.accept(from, e)
+		for _, other := range t.sources {
+			if held := other.trades.held; len(held) > 0 && t.keyOf(&held[0]) == key {
+				t.join(other)
+			}
+		}
+	}
+}
+
+func (t *trades) join(s *source) {
+	held := s.trades.held
+	s.trades.joined, s.trades.held = true, nil
+	for i := range held {
+		t.takeKeyed(s, &held[i])
+	}
+}
+
+func (t *trades) joinedSource() *source {
+	for _, s := range t.sources {
+		if s.trades.joined {
+			return s
+		}
+	}
+	return nil
+}
+
+// joinOverlapping joins the sources that have had no trade to prove themselves with, and those
+// whose trades have waited for the others in vain.
+func (t *trades) joinOverlapping() {
+	for _, s := range t.sources {
+		switch held := s.trades.held; {
+		case s.trades.joined:
+		case len(held) == 0:
+			s.trades.joined = s.overlaps(t.joinedSource())
+		case t.now()-max(held[0].Received, t.delivered) >= lineWait:
+			t.promote(s)
+			t.join(s)
+		}
+	}
+}

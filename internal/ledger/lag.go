@@ -1,0 +1,67 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/upstream"
+)
+
+const (
+	lagWindow = int64(time.Second)
+	// lateRun is how many events in a row must be late, since single late prints are normal.
+	lateRun = 3
+)
+
+// A lagMeter learns how late a connection's data usually is. That absorbs a skewed clock and a
+// delayed feed. The usual lag only ever falls, or a slow slide would become the new normal.
+type lagMeter struct {
+	usual int64
+	// least holds the least lag of the newest windows that had data. A lag becomes usual only once
+	// each of them has reached it, so a few wrong timestamps change nothing.
+	least   [3]int64
+	windows int
+	opened  int64
+
+	late streak
+}
+
+// observe reports whether all data has lately been more than limit later than usual.
+func (m *lagMeter) observe(now, lag, limit int64) bool {
+	if m.windows == 0 || now-m.opened >= lagWindow {
+		if m.windows >= len(m.least) {
+			m.usual = min(m.usual, slices.Max(m.least[:]))
+		}
+		m.least[m.windows%len(m.least)], m.opened = lag, now
+		m.windows++
+	}
+	current := &m.least[(m.windows-1)%len(m.least)]
+	*current = min(*current, lag)
+	if m.windows == 1 {
+		m.usual = max(*current, 0)
+	}
+
+	if lag-m.usual <= limit {
+		m.late = streak{}
+		return false
+	}
+	return m.late.extend(now, lateRun, limit/20)
+}
+
+// lags reports whether the event shows the connection to be too far behind, and if so gives it up.
+func (l *Ledger) lags(conn *connection, e *event.Event) bool {
+	if e.Time == 0 || e.Snapshot || e.Kind != event.Trade && e.Kind != event.Quote && e.Kind != event.Book {
+		return false
+	}
+	l.counts.Lag = time.Duration(l.now() - e.Time)
+	limit := l.description.MaxLag
+	if limit == 0 || !conn.lag.observe(l.now(), int64(l.counts.Lag), int64(limit)) {
+		return false
+	}
+	reason := fmt.Sprintf("data lags by more than max_lag (%v)", limit)
+	l.demands.Raise(upstream.Demand{Conn: conn.id, Redial: reason})
+	l.close(conn, reason)
+	return true
+}

@@ -1,0 +1,154 @@
+package ledger
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/venue"
+)
+
+const (
+	// jumpShare is the move from the last trade that earns a flag. The excess over a tenth keeps a
+	// move of exactly 10% from being rounded across the line.
+	jumpShare = 0.1 + 1e-12
+	// maxHeld bounds the trades that wait for another line.
+	maxHeld = 10_000
+)
+
+// trades delivers each trade once and in order, or covers it with a gap. How it can tell depends
+// on the venue's ids: see serials.go for those that count up, and keys.go for those that are only
+// unique. With neither, it follows one source.
+type trades struct {
+	*stream
+	serials serials
+	// owed is the reason for a gap that is due unless the next ids prove that nothing was lost.
+	owed      string
+	lastPrice float64
+}
+
+type tradeSource struct {
+	// reached is the serial of its newest trade.
+	reached uint64
+	// joined means that its trades are known to follow on from those delivered. Until then they
+	// are held.
+	joined bool
+	held   []event.Event
+}
+
+func (t *trades) isUnkeyed() bool { return t.ledger.description.Venue.Rules.TradeIDs == venue.Unkeyed }
+
+func (t *trades) take(from *source, e *event.Event) {
+	if e.Kind != event.Cancel && e.Kind != event.LastTrade && e.Kind != event.Invalid && !possible(e.Price, e.Size) {
+		e.Kind, e.Reason = event.Invalid, impossibility(e.Price, e.Size)
+	}
+	if e.Kind == event.Invalid {
+		t.ledger.reject(Impossible, t.stream, e.Reason)
+		e.Reason = "a trade was rejected: " + e.Reason
+	}
+
+	ids := t.ledger.description.Venue.Rules.TradeIDs
+	amends := e.Kind == event.Cancel || e.Kind == event.Correction
+	switch {
+	case ids == venue.Consecutive && e.Serial.Count > 0 && !amends:
+		t.takeSerial(from, e)
+	case e.Kind == event.LastTrade:
+	case ids != venue.Unkeyed && e.ID != "" && e.Kind == event.Trade:
+		t.takeKeyed(from, e)
+	case t.leader != nil && t.leader != from && (ids == venue.Unkeyed || e.Kind != event.Invalid):
+		t.passOver(from)
+	case e.Kind == event.Invalid && t.serials.known:
+		t.gap(e.Reason, 0) // the next id gives the count
+	case e.Kind == event.Invalid:
+		t.gap(e.Reason, 1)
+	default:
+		t.settle()
+		t.accept(from, e)
+	}
+}
+
+func (t *trades) accept(from *source, e *event.Event) {
+	if from != nil {
+		t.leader = from
+	}
+	if e.Kind != event.Trade {
+		t.ledger.counts.Events++
+		t.emit(e)
+		return
+	}
+	var flags event.Flags
+	price := e.Price.Float64()
+	if t.lastPrice != 0 && math.Abs(price-t.lastPrice) > t.lastPrice*jumpShare {
+		flags = event.Jump
+	}
+	t.lastPrice = price
+	t.deliver(e, flags)
+}
+
+func (t *trades) gap(reason string, missed uint64) {
+	t.ledger.counts.Gaps++
+	t.emit(&event.Event{Kind: event.Gap, Reason: reason, Missed: missed, Received: t.now()})
+}
+
+// settle sends the gap that is owed, if any.
+func (t *trades) settle() {
+	if t.owed != "" {
+		t.gap(t.owed, 0)
+		t.owed = ""
+	}
+}
+
+// kept returns a copy of the event that outlives its batch.
+func kept(e *event.Event) event.Event {
+	own := *e
+	own.Conditions, own.Bids, own.Asks = slices.Clone(e.Conditions), slices.Clone(e.Bids), slices.Clone(e.Asks)
+	return own
+}
+
+func (t *trades) attached(added *source) {
+	added.trades.joined = len(t.sources) == 1 || t.isUnkeyed()
+}
+
+func (t *trades) detached(gone *source) {
+	const reason = "the connection changed, and trades may have been missed"
+	switch {
+	case len(t.sources) == 0, t.isUnkeyed() && (gone == t.leader || t.leader == nil):
+		t.releaseSerials()
+		t.owed = reason
+	case t.joinedSource() == nil:
+		t.owed = reason
+		t.join(t.sources[0])
+	default:
+		t.releaseSerials()
+	}
+	if gone == t.leader {
+		t.leader = nil
+	}
+}
+
+func (t *trades) doubt(from *source) {
+	unkeyed := t.isUnkeyed()
+	covered := slices.ContainsFunc(t.sources, func(other *source) bool {
+		return other != from && (unkeyed && other == t.leader || !unkeyed && other.trades.joined)
+	})
+	if !covered {
+		t.owed = "a frame could not be read, and may have held trades"
+	}
+}
+
+func (t *trades) promote(to *source) {
+	t.leader, t.owed = to, "the connection went silent, and trades may have been missed"
+}
+
+func (t *trades) lost(reason string) {
+	t.owed = reason
+	t.settle()
+}
+
+func (t *trades) tick() {
+	t.releaseSerials()
+	t.joinOverlapping()
+	if len(t.sources) > 0 && !t.serials.known {
+		t.settle()
+	}
+}

@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"sync"
+	"time"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/upstream"
+)
+
+// batchFrames keeps a batch's events within the processor's cache from one stage to the next.
+const batchFrames = 128
+
+// A batch is a run of one feed's frames, and what the stages have made of them so far.
+type batch struct {
+	inbox   *Inbox
+	number  uint64
+	arrived time.Time
+	frames  []upstream.Frame
+	bytes   int
+	sealed  bool
+	// flushed are closed once the batch is published.
+	flushed []chan struct{}
+
+	// next is the frame that the parser or the validator is at.
+	next int
+	// parsed holds the events of all frames, and results says which are whose.
+	parsed  event.List
+	results []parseResult
+	checked event.List
+	// sound is how many of the checked events came from frames that were checked to the end.
+	sound int
+	feed  *event.Feed
+	// interrupted means that events were lost, and the ledger could not announce it.
+	interrupted bool
+	salvaged    bool
+}
+
+type parseResult struct {
+	first, end int
+	unreadable error
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func (b *batch) release() {
+	const oversize = 1 << 14 // levels or events; more are left to the garbage collector
+	if max(cap(b.parsed.Levels), cap(b.checked.Levels), cap(b.parsed.Events), cap(b.checked.Events)) > oversize {
+		return
+	}
+	clear(b.frames)
+	b.parsed.Reset()
+	b.checked.Reset()
+	*b = batch{frames: b.frames[:0], parsed: b.parsed, results: b.results[:0], checked: b.checked}
+	batches.Put(b)
+}
+
+func isPayload(kind upstream.Kind) bool { return kind == upstream.Data || kind == upstream.Reply }
