@@ -1,0 +1,158 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venue"
+)
+
+// goodbyeWait bounds the writing of a close frame.
+const goodbyeWait = 100 * time.Millisecond
+
+// lastConn numbers connections across feeds, so that a feed's replacement never repeats a number.
+var lastConn atomic.Uint32
+
+// A connection is one attempt, from its dial to its end.
+type connection struct {
+	feed   *Feed
+	run    *run
+	link   *link
+	route  *route
+	host   *budget.Share
+	number uint32
+	// secretURL is as configured, and url is fit to be shown.
+	secretURL, url string
+	log            zerolog.Logger
+	// verdict settles the attempt with its breaker, and is then nil. The feed's lock guards it.
+	verdict func(error)
+
+	ctx context.Context
+	// end takes an *ending. The first one counts.
+	end  context.CancelCauseFunc
+	done chan struct{}
+	// asked passes when the first requests are all out, and subscribed when they are all answered.
+	asked, subscribed milestone
+	// leaving passes on the venue's warning, and retiring when a successor is wanted.
+	leaving, retiring milestone
+
+	socket *websocket.Conn
+	pulse  pulse
+	// work wakes the writer.
+	work bell
+
+	// mu is held by the reader for each frame, and by others only briefly and rarely.
+	mu       sync.Mutex
+	protocol venue.Protocol
+	outbox   outbox
+	requests *requests
+	resyncs  resyncs
+}
+
+func newConnection(ctx context.Context, r *run, l *link, index int, verdict func(error)) *connection {
+	c := &connection{
+		feed: r.feed, run: r, link: l, route: l.routes[index], host: r.shares[index],
+		number: lastConn.Add(1), secretURL: r.urls[index], url: l.url, verdict: verdict,
+		done: make(chan struct{}), work: newBell(),
+		asked: newMilestone(), subscribed: newMilestone(), leaving: newMilestone(), retiring: newMilestone(),
+	}
+	c.ctx, c.end = context.WithCancelCause(ctx)
+	c.log = r.feed.log.With().Str("url", c.url).Int("line", l.line).Logger()
+	return c
+}
+
+// live dials, and then watches the connection until it ends.
+func (c *connection) live(context.Context) {
+	defer close(c.done)
+	defer func() {
+		c.end(&ending{reason: "the feed crashed"}) // counts only after a panic
+		c.noteEnded(c.ending())
+	}()
+
+	settings := &c.feed.settings
+	c.protocol = settings.Venue.NewProtocol(venue.Options{
+		URL: c.secretURL, Key: settings.Key, Secret: settings.Secret, Depth: settings.Depth,
+	})
+	opening := c.protocol.Open()
+	socket, hangUp, end := c.dial(opening.URL)
+	if end != nil {
+		c.end(end)
+		return
+	}
+	var goroutines sync.WaitGroup
+	defer goroutines.Wait()
+	defer c.end(nil)
+	defer hangUp()
+
+	c.socket, c.pulse.start = socket, time.Now()
+	c.outbox = outbox{opening: opening.Send, awaitReady: opening.AwaitReady, nextPing: time.Now().Add(c.pingEvery())}
+	c.requests = newRequests(settings, opening.Acks, &c.feed.refusals, c)
+	c.noteOpened()
+	spawn(c.ctx, &goroutines, c.read)
+	spawn(c.ctx, &goroutines, c.write)
+	c.watch()
+
+	if c.ending().blame == nobody { // a venue that allows one connection frees its slot sooner for a goodbye
+		goodbye := websocket.FormatCloseMessage(websocket.CloseNormalClosure, "")
+		_ = socket.WriteControl(websocket.CloseMessage, goodbye, time.Now().Add(goodbyeWait))
+	}
+}
+
+// ending says why the connection's context has ended.
+func (c *connection) ending() *ending {
+	end, ok := errors.AsType[*ending](context.Cause(c.ctx))
+	switch {
+	case !ok || c.run.ctx.Err() != nil:
+		return &ending{reason: "the feed is stopped", blame: nobody}
+	case end.blame == unhealthy && c.pulse.wasBlocked():
+		return &ending{reason: end.reason, blame: nobody}
+	}
+	return end
+}
+
+// retire closes a connection that has served its time, and waits until it is gone.
+func (c *connection) retire() {
+	c.end(&ending{reason: "the connection is being replaced", blame: nobody})
+	<-c.done
+}
+
+func (c *connection) detail() upstream.Detail {
+	return upstream.Detail{Line: c.link.line, URL: c.url}
+}
+
+// announce tells the pipeline of the venue's answer for topics.
+func (c *connection) announce(kind upstream.Kind, topics []venue.Topic, reason string) {
+	detail := c.detail()
+	detail.Topics, detail.Reason = topics, reason
+	c.feed.report(kind, c.number, detail)
+}
+
+func (c *connection) logger() *zerolog.Logger { return &c.log }
+
+// A milestone is passed once, and can be waited for.
+type milestone struct {
+	passed chan struct{}
+	pass   func()
+}
+
+func newMilestone() milestone {
+	passed := make(chan struct{})
+	return milestone{passed: passed, pass: sync.OnceFunc(func() { close(passed) })}
+}
+
+func (m milestone) isPassed() bool {
+	select {
+	case <-m.passed:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,81 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/tickd/tickd/internal/budget"
+)
+
+// readBufferSize lets one system call fetch a burst of frames.
+const readBufferSize = 256 << 10
+
+// dial opens the WebSocket, at the protocol's own URL if it has one. hangUp closes it at once,
+// where closing through TLS could wait for the venue.
+func (c *connection) dial(ownURL string) (socket *websocket.Conn, hangUp func(), end *ending) {
+	target, err := url.Parse(cmp.Or(ownURL, c.secretURL))
+	if err != nil {
+		return nil, nil, &ending{reason: "cannot connect: the url is malformed"}
+	}
+	header := http.Header{}
+	if target.User != nil { // the dialer refuses it in a URL
+		header.Set("Authorization", "Basic "+basicAuth(target.User))
+		target.User = nil
+	}
+
+	network, timeout := c.feed.network, c.feed.settings.Timeout
+	release := func() bool { return true }
+	dialer := websocket.Dialer{
+		Proxy: network.proxy, TLSClientConfig: network.tls, HandshakeTimeout: timeout, ReadBufferSize: readBufferSize,
+		NetDialContext: func(ctx context.Context, kind, address string) (net.Conn, error) {
+			raw, err := network.dial(ctx, kind, address)
+			if err == nil {
+				hangUp = func() { _ = raw.Close() }
+				release = context.AfterFunc(c.ctx, hangUp) // the dialer ignores ctx while it awaits the upgrade
+			}
+			return raw, err
+		},
+	}
+	socket, reply, err := dialer.DialContext(c.ctx, target.String(), header)
+	release()
+	if reply != nil {
+		_ = reply.Body.Close()
+	}
+
+	netErr, isNet := errors.AsType[net.Error](err)
+	switch {
+	case err == nil:
+		return socket, hangUp, nil
+	case reply != nil && reply.StatusCode == http.StatusUnauthorized:
+		return nil, nil, &ending{reason: "the venue refused the credentials: " + heed(c.host, reply), blame: denied}
+	case reply != nil:
+		return nil, nil, &ending{reason: "cannot connect: the upgrade was answered with " + heed(c.host, reply)}
+	case isNet && netErr.Timeout():
+		return nil, nil, &ending{reason: fmt.Sprintf("cannot connect: no answer in %v", timeout)}
+	default:
+		return nil, nil, &ending{reason: "cannot connect: " + err.Error()}
+	}
+}
+
+// heed holds the host if an unwelcome reply asks for that, and describes the reply.
+func heed(host *budget.Share, reply *http.Response) string {
+	status := fmt.Sprintf("HTTP %d", reply.StatusCode)
+	if hold := host.Obey(reply); hold > 0 {
+		return fmt.Sprintf("%s; leaving the host alone for %v", status, hold.Round(time.Second))
+	}
+	return status
+}
+
+func basicAuth(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+}

@@ -1,0 +1,120 @@
+// Package feed keeps one upstream alive, and tells the pipeline all that happens to it as frames.
+// It is a part of the daemon, built from internal types, and no library.
+//
+// A feed deals its topics into shards, each as large as one connection may be. A shard has a link
+// for each redundant line. A link keeps a connection up, by the first of its routes (URLs) whose
+// breaker allows. A connection has a reader, a writer and a watchdog.
+package feed
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/url"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/upstream"
+)
+
+// A Feed is the supervised service for one venue's streams. It is safe for concurrent use.
+type Feed struct {
+	// settings never change; what Update may change is read from description.
+	settings config.Feed
+	pipe     upstream.Pipe
+	budgets  *budget.Hosts
+	log      zerolog.Logger
+	network  network
+	secrets  secrets
+	refusals refusals
+	// serving is held by Serve, so that a run that is slow to stop never meets its successor.
+	serving chan struct{}
+
+	// mu also guards the shards' links and routes. It is never held with a connection's lock.
+	mu          sync.Mutex
+	description *upstream.Description
+	shards      []*shard
+	deals       int
+	run         *run
+	// stopped is why the feed is not running, or "".
+	stopped string
+	health  health
+}
+
+// network is the way out of the process.
+type network struct {
+	dial  func(ctx context.Context, network, address string) (net.Conn, error)
+	proxy func(*http.Request) (*url.URL, error)
+	tls   *tls.Config
+}
+
+// New returns a feed that does nothing until it is served.
+func New(settings config.Feed, pipe upstream.Pipe, budgets *budget.Hosts, log zerolog.Logger) *Feed {
+	f := &Feed{
+		settings:    settings,
+		pipe:        pipe,
+		budgets:     budgets,
+		log:         log,
+		network:     network{dial: new(net.Dialer).DialContext, proxy: http.ProxyFromEnvironment},
+		secrets:     secretsOf(settings),
+		serving:     make(chan struct{}, 1),
+		description: settings.Describe(),
+		stopped:     "the feed has not started",
+		health:      health{since: time.Now()},
+	}
+	f.deal()
+	return f
+}
+
+// Update applies settings with no redial, if they differ in no more than Symbols, Channels,
+// History, QuietAfter and MaxLag. Otherwise it changes nothing and returns false.
+func (f *Feed) Update(settings config.Feed) bool {
+	sameVenue := settings.Venue == f.settings.Venue || settings.Venue.Name == f.settings.Venue.Name
+	if !sameVenue || !reflect.DeepEqual(fixedPart(settings), fixedPart(f.settings)) {
+		return false
+	}
+	settings.Venue = f.settings.Venue
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.description = settings.Describe()
+	f.report(upstream.Described, 0, upstream.Detail{Description: f.description})
+	if f.stopped != "" {
+		f.report(upstream.Stopped, 0, upstream.Detail{Reason: f.stopped})
+	}
+	f.deal()
+	if f.run != nil {
+		f.run.staff()
+	}
+	return true
+}
+
+func fixedPart(settings config.Feed) config.Feed {
+	settings.Venue, settings.Symbols, settings.Channels = nil, nil, nil
+	settings.History, settings.QuietAfter, settings.MaxLag = 0, 0, 0
+	return settings
+}
+
+// report puts a frame of a kind that never waits and is never given up, so locks may be held.
+func (f *Feed) report(kind upstream.Kind, conn uint32, detail upstream.Detail) {
+	frame := upstream.Frame{Kind: kind, Conn: conn, Time: time.Now().UnixNano(), Detail: &detail}
+	_, _ = f.pipe.Put(context.Background(), frame)
+}
+
+// A bell wakes one goroutine. Ringing never blocks, and rings merge.
+type bell chan struct{}
+
+func newBell() bell { return make(bell, 1) }
+
+func (b bell) ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,168 @@
+package feed
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/upstream"
+)
+
+const (
+	// longestOverlap is how long a connection runs beside its subscribed successor.
+	longestOverlap = 5 * time.Second
+	never          = time.Duration(math.MaxInt64)
+)
+
+// A link keeps one line of one shard connected. It outlives a run.
+type link struct {
+	feed  *Feed
+	shard *shard
+	line  int
+	// changed rings when the shard may have new topics, and when a run starts.
+	changed bell
+
+	// These are guarded by the feed's lock.
+	routes []*route
+	// route and url are those of the latest attempt.
+	route *route
+	url   string
+	// up counts open connections: two during a handover.
+	up     int
+	everUp bool
+	// down is how the last attempt ended, unless one has succeeded since.
+	down *ending
+}
+
+func newLink(f *Feed, s *shard, line int) *link {
+	l := &link{feed: f, shard: s, line: line, changed: newBell()}
+	for range max(1, len(f.settings.URLs)) {
+		l.routes = append(l.routes, newRoute(&f.settings))
+	}
+	l.route = l.routes[0]
+	if len(f.settings.URLs) > 0 {
+		l.url = f.secrets.publicURL(f.settings.URLs[0])
+	}
+	return l
+}
+
+// keep makes one connection after another until ctx ends.
+func (l *link) keep(ctx context.Context, r *run) {
+	var old *connection // is due to be replaced, and serves until then
+	for {
+		c := l.attempt(ctx, r)
+		if c == nil {
+			return
+		}
+		if old != nil && !l.handOver(old, c) {
+			continue
+		}
+		old = nil
+		select {
+		case <-c.done:
+		case <-c.retiring.passed:
+			old = c
+			if l.feed.settings.Limits.Exclusive {
+				c.retire()
+				old = nil
+			}
+		}
+	}
+}
+
+// handOver closes old once its successor is subscribed and has run beside it. It reports false
+// if the successor ended first.
+func (l *link) handOver(old, successor *connection) bool {
+	overlap := longestOverlap
+	if age := l.feed.settings.Limits.MaxAge; age > 0 {
+		overlap = min(overlap, age/10)
+	}
+	subscribed := successor.subscribed.passed
+	var overlapped <-chan time.Time
+	for {
+		select {
+		case <-subscribed:
+			subscribed, overlapped = nil, time.After(overlap)
+		case <-overlapped:
+			old.retire()
+			return true
+		case <-old.done:
+			return true
+		case <-successor.done:
+			return false
+		}
+	}
+}
+
+// attempt starts a connection as soon as a route and its host allow. It returns nil if ctx ends.
+func (l *link) attempt(ctx context.Context, r *run) *connection {
+	for ctx.Err() == nil {
+		i, wait := l.choose(r)
+		if wait > 0 {
+			select {
+			case <-time.After(wait):
+			case <-l.changed:
+				l.remind()
+			case <-ctx.Done():
+			}
+			continue
+		}
+		if r.shares[i].Wait(ctx, budget.Dials, 1) != nil {
+			break
+		}
+		if c := l.begin(ctx, r, i); c != nil {
+			spawn(ctx, &r.goroutines, c.live)
+			return c
+		}
+	}
+	return nil
+}
+
+// choose returns the first route that is worth waiting for, and the wait; after a wait the choice
+// must be made again.
+func (l *link) choose(r *run) (index int, wait time.Duration) {
+	l.feed.mu.Lock()
+	defer l.feed.mu.Unlock()
+	wait = never
+	for i, route := range l.routes {
+		held := r.shares[i].Held()
+		pause := max(held, time.Until(route.notBefore))
+		wait = min(wait, pause)
+		if pause == 0 || held == 0 && !route.shunned {
+			return i, wait
+		}
+	}
+	return 0, wait
+}
+
+// begin returns a connection that is yet to be dialled, or nil if the breaker does not allow one.
+func (l *link) begin(ctx context.Context, r *run, index int) *connection {
+	l.feed.mu.Lock()
+	defer l.feed.mu.Unlock()
+	route := l.routes[index]
+	verdict, err := route.breaker.Allow()
+	if err != nil {
+		route.rest(&ending{})
+		return nil
+	}
+	l.route, l.url = route, l.feed.secrets.publicURL(r.urls[index])
+	return newConnection(ctx, r, l, index, verdict)
+}
+
+// remind repeats why the link is down, for streams that were not there to hear it.
+func (l *link) remind() {
+	l.feed.locked(func() {
+		if l.up == 0 && l.down != nil {
+			l.reportDown(lastConn.Add(1), l.url, l.down)
+		}
+	})
+}
+
+func (l *link) reportDown(conn uint32, url string, end *ending) {
+	detail := upstream.Detail{Line: l.line, URL: url, Reason: end.reason, Topics: l.shard.load().topics}
+	if end.blame == denied {
+		l.feed.report(upstream.Refused, conn, detail)
+	}
+	l.feed.report(upstream.Dropped, conn, detail)
+}

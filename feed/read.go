@@ -1,0 +1,172 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venue"
+)
+
+const (
+	// messageLimit bounds a WebSocket message and a REST reply.
+	messageLimit = 64 << 20
+	// arenaSize is also the most that one small frame keeps alive.
+	arenaSize = 64 << 10
+)
+
+var errTooLarge = fmt.Errorf("the venue sent a message above the limit of %d MiB", messageLimit>>20)
+
+// read is the hot path: it moves the venue's messages into the pipe until the connection ends.
+func (c *connection) read(ctx context.Context) {
+	c.socket.SetReadLimit(messageLimit)
+	c.socket.SetPongHandler(func(string) error {
+		c.pulse.hear(time.Now())
+		return nil
+	})
+	c.socket.SetPingHandler(func(payload string) error {
+		c.pulse.hear(time.Now())
+		c.queuePong(payload)
+		return nil
+	})
+	memory := arena{progress: func() { c.pulse.hear(time.Now()) }}
+
+	for ctx.Err() == nil {
+		data, err := c.nextMessage(&memory)
+		if err != nil {
+			c.end(whyUnreadable(err))
+			return
+		}
+		now := time.Now()
+		heard := c.pulse.hear(now)
+		data, isMarketData, end := c.interpret(data)
+		if isMarketData {
+			c.pulse.fed.Store(heard)
+		}
+
+		c.pulse.putting.Store(true)
+		waited, err := c.feed.pipe.Put(ctx, upstream.Frame{Kind: upstream.Data, Conn: c.number, Time: now.UnixNano(), Data: data})
+		if waited {
+			c.pulse.excuse(now)
+		}
+		c.pulse.putting.Store(false)
+
+		if end != nil {
+			c.end(end)
+		} else if err != nil {
+			c.end(&ending{reason: "a frame could not be queued: " + err.Error()})
+		}
+	}
+}
+
+func (c *connection) nextMessage(memory *arena) ([]byte, error) {
+	_, message, err := c.socket.NextReader()
+	if err != nil {
+		return nil, err
+	}
+	return memory.readAll(message)
+}
+
+func whyUnreadable(err error) *ending {
+	if errors.Is(err, websocket.ErrReadLimit) {
+		return &ending{reason: errTooLarge.Error(), blame: unhealthy}
+	}
+	closed, ok := errors.AsType[*websocket.CloseError](err)
+	switch {
+	case !ok:
+		return &ending{reason: "connection lost: " + err.Error()}
+	case closed.Code == websocket.CloseAbnormalClosure:
+		return &ending{reason: "connection lost"}
+	default:
+		return &ending{reason: quoting(fmt.Sprintf("the venue closed the connection with code %d", closed.Code), closed.Text)}
+	}
+}
+
+// interpret acts on a control frame, and says if that ends the connection. Since frames may be
+// recorded, it returns the frame without any secret that an answer echoes.
+func (c *connection) interpret(frame []byte) (data []byte, isMarketData bool, end *ending) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	notices := c.protocol.Read(frame)
+	mayEcho := false
+	for _, notice := range notices {
+		if notice.Reply != nil {
+			c.outbox.queueReply(notice.Reply)
+			c.work.ring()
+		}
+		if notice.Kind != venue.Alive && end == nil {
+			mayEcho = true
+			end = c.heed(notice)
+			c.work.ring()
+		}
+	}
+	if mayEcho {
+		frame = []byte(c.feed.secrets.hide(string(frame)))
+	}
+	return frame, notices == nil, end
+}
+
+func (c *connection) heed(notice venue.Notice) *ending {
+	switch notice.Kind {
+	case venue.Ready:
+		c.outbox.awaitReady = false
+	case venue.Accepted, venue.Refused, venue.Throttled:
+		notice.Reason = c.feed.secrets.clean(notice.Reason)
+		c.requests.answer(notice, c.pulse.clock())
+	case venue.Leaving:
+		c.leaving.pass()
+	case venue.Denied:
+		return &ending{reason: quoting("the venue refused the credentials", notice.Reason), blame: denied}
+	case venue.Busy:
+		return &ending{reason: quoting("the key's one connection is in use elsewhere", notice.Reason), blame: busy}
+	case venue.Failed:
+		return &ending{reason: quoting("the venue reported a failure", notice.Reason)}
+	case venue.Alive:
+	}
+	return nil
+}
+
+// quoting adds the venue's words, if it had any, to ours.
+func quoting(ours, theirs string) string {
+	if theirs == "" {
+		return ours
+	}
+	return ours + ": " + theirs
+}
+
+// An arena packs messages into blocks that are never reused, so that events may point into them.
+type arena struct {
+	free []byte
+	// progress is called while a large message arrives.
+	progress func()
+}
+
+func (a *arena) readAll(r io.Reader) ([]byte, error) {
+	buffer, n, large := a.free, 0, false
+	for {
+		if n == len(buffer) {
+			large = n >= arenaSize/2
+			grown := make([]byte, min(max(arenaSize, 2*n), messageLimit+1))
+			copy(grown, buffer)
+			buffer = grown
+		}
+		read, err := r.Read(buffer[n:])
+		n += read
+		switch {
+		case errors.Is(err, io.EOF):
+			if !large {
+				a.free = buffer[n:]
+			}
+			return buffer[:n:n], nil
+		case err != nil:
+			return nil, err
+		case large:
+			a.progress()
+		}
+	}
+}

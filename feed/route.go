@@ -1,0 +1,97 @@
+package feed
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/sony/gobreaker/v2"
+
+	"github.com/tickd/tickd/internal/config"
+)
+
+const (
+	// deniedRest is the pause after the venue refuses the credentials.
+	deniedRest = 15 * time.Minute
+	// busyRest is the pause, before jitter, when the key's one connection is in use. A venue may
+	// hold the slot of a dead connection for 90 seconds.
+	busyRest = 2 * time.Minute
+)
+
+// An ending is why a connection ended or could not be made.
+type ending struct {
+	reason string
+	blame  blame
+}
+
+func (e *ending) Error() string { return e.reason }
+
+// blame says how an ending counts.
+type blame uint8
+
+const (
+	outage    blame = iota // a failure during probation, and none after it
+	nobody                 // our own doing
+	unhealthy              // lag or silence: a failure at any age
+	denied                 // the credentials are refused
+	busy                   // the key is in use elsewhere
+)
+
+// A route is one link's record with one URL. It is guarded by the feed's lock.
+type route struct {
+	settings *config.Feed
+	breaker  *gobreaker.TwoStepCircuitBreaker[struct{}]
+	// failures counts on where the breaker's own count starts afresh, so that back-off keeps growing.
+	failures  int
+	notBefore time.Time
+	// shunned means that the wait is long, so that a later route should be taken meanwhile.
+	shunned bool
+}
+
+func newRoute(settings *config.Feed) *route {
+	return &route{settings: settings, breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout: max(1, settings.Breaker.OpenFor), // 0 would mean a minute
+		ReadyToTrip: func(counts gobreaker.Counts) bool {
+			return int(counts.ConsecutiveFailures) >= settings.Breaker.Failures
+		},
+		IsExcluded: func(err error) bool {
+			end, ok := errors.AsType[*ending](err)
+			return ok && end.blame == nobody
+		},
+	})}
+}
+
+func (r *route) isOpen() bool { return r.breaker.State() == gobreaker.StateOpen }
+
+// rest sets the time of the next attempt, after one that ended as given.
+func (r *route) rest(end *ending) {
+	pause := backoff(r.settings.Backoff, r.failures)
+	r.shunned = true
+	switch {
+	case end.blame == denied:
+		pause = max(pause, deniedRest)
+	case end.blame == busy:
+		pause = max(pause, jitter(busyRest))
+	default:
+		r.shunned = r.isOpen()
+	}
+	if r.isOpen() {
+		pause = max(pause, r.settings.Breaker.OpenFor+time.Millisecond) // at exactly OpenFor it is still open
+	}
+	r.notBefore = time.Now().Add(pause)
+}
+
+// backoff is the pause after so many failures in a row. Its range doubles with each, from Min to
+// twice that, and never passes Max.
+func backoff(bounds config.Backoff, failures int) time.Duration {
+	ceiling := bounds.Min
+	for n := max(1, failures); n > 0 && ceiling < bounds.Max; n-- {
+		ceiling *= 2
+	}
+	return max(bounds.Min, jitter(min(ceiling, bounds.Max)))
+}
+
+// jitter returns between half of d and all of it.
+func jitter(d time.Duration) time.Duration {
+	return d - rand.N(d/2+1) //nolint:gosec // it only spreads retries
+}

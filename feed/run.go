@@ -1,0 +1,198 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/simulator"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/supervise"
+)
+
+// describeWait bounds how long a start waits for its streams to exist.
+const describeWait = time.Second
+
+// A run is what lasts for one call of Serve.
+type run struct {
+	feed       *Feed
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	goroutines sync.WaitGroup
+	urls       []string
+	// shares are in the hosts of urls.
+	shares    []*budget.Share
+	snapshots *snapshots
+
+	// These are guarded by the feed's lock.
+	links map[*link]context.CancelCauseFunc
+	open  map[uint32]*connection
+}
+
+// Serve keeps the feed connected until ctx ends. An outage is never an error. It may be called
+// again, and breakers and counters carry over.
+func (f *Feed) Serve(ctx context.Context) error {
+	select {
+	case f.serving <- struct{}{}:
+		defer func() { <-f.serving }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	r := &run{feed: f, urls: f.settings.URLs, links: map[*link]context.CancelCauseFunc{}, open: map[uint32]*connection{}}
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	defer r.stop()
+
+	r.describe()
+	if err := r.start(); err != nil {
+		return err
+	}
+	supervise.Ready(ctx)
+
+	ticks := time.NewTicker(upstream.TickEvery)
+	defer ticks.Stop()
+	demands := f.pipe.Demands()
+	for {
+		select {
+		case <-ticks.C:
+			_, _ = f.pipe.Put(r.ctx, upstream.Frame{Kind: upstream.Tick, Time: time.Now().UnixNano()})
+		case <-demands.Raised():
+			for _, demand := range demands.Take() {
+				r.obey(demand)
+			}
+		case <-r.ctx.Done():
+			return context.Cause(r.ctx)
+		}
+	}
+}
+
+func (r *run) describe() {
+	f := r.feed
+	f.locked(func() {
+		f.stopped = ""
+		f.report(upstream.Described, 0, upstream.Detail{Description: f.description})
+	})
+	ctx, cancel := context.WithTimeout(r.ctx, describeWait)
+	defer cancel()
+	_ = f.pipe.Flush(ctx) // a pipeline that is down is no reason not to start
+}
+
+func (r *run) start() error {
+	f := r.feed
+	if len(r.urls) == 0 {
+		if err := r.simulate(); err != nil {
+			return err
+		}
+	}
+	for _, url := range r.urls {
+		r.shares = append(r.shares, f.budgets.Join(url, f.settings.Limits))
+	}
+	r.snapshots = newSnapshots(r)
+	f.locked(func() {
+		f.run = r
+		r.staff()
+	})
+	return nil
+}
+
+func (r *run) simulate() error {
+	settings := &r.feed.settings
+	if !settings.Venue.Simulated {
+		return fmt.Errorf("feed %q has no url", settings.Name)
+	}
+	exchange, err := simulator.Listen(settings.Sim)
+	if err != nil {
+		return fmt.Errorf("start the simulator: %w", err)
+	}
+	r.urls = []string{exchange.URL()}
+	spawn(r.ctx, &r.goroutines, func(ctx context.Context) {
+		r.cancel(errors.Join(errors.New("the simulator has stopped"), exchange.Serve(ctx)))
+	})
+	return nil
+}
+
+// staff starts the links of new shards and stops those of shards that are gone. The feed's lock is held.
+func (r *run) staff() {
+	for l, stop := range r.links {
+		if len(l.shard.load().topics) == 0 {
+			stop(&ending{reason: "the connection is no longer needed", blame: nobody})
+			delete(r.links, l)
+		}
+	}
+	for _, s := range r.feed.shards {
+		for _, l := range s.links {
+			if r.links[l] == nil {
+				ctx, stop := context.WithCancelCause(r.ctx)
+				r.links[l] = stop
+				spawn(ctx, &r.goroutines, func(ctx context.Context) { l.keep(ctx, r) })
+			}
+			l.changed.ring()
+		}
+	}
+	for _, c := range r.open {
+		c.work.ring()
+	}
+	r.feed.noteConnected()
+}
+
+func (r *run) obey(demand upstream.Demand) {
+	var c *connection
+	r.feed.locked(func() { c = r.open[demand.Conn] })
+	switch {
+	case c == nil:
+	case demand.Redial != "":
+		c.end(&ending{reason: demand.Redial, blame: unhealthy})
+	case demand.Resync != "":
+		c.resync(demand.Resync)
+	}
+}
+
+func (r *run) stop() {
+	f := r.feed
+	reason := whyStopped(context.Cause(r.ctx))
+	f.locked(func() { f.run = nil })
+	r.cancel(nil)
+	r.goroutines.Wait()
+	for _, share := range r.shares {
+		share.Leave()
+	}
+	if r.snapshots != nil {
+		r.snapshots.close()
+	}
+	f.locked(func() {
+		f.stopped = reason
+		f.report(upstream.Stopped, 0, upstream.Detail{Reason: reason})
+	})
+}
+
+func whyStopped(cause error) string {
+	switch {
+	case errors.Is(cause, supervise.ErrShutdown):
+		return "the feed is shutting down"
+	case errors.Is(cause, supervise.ErrTerminated), errors.Is(cause, context.Canceled):
+		return "the feed is stopped"
+	case errors.Is(cause, supervise.ErrSiblingFailed):
+		return "the feed is restarting"
+	default:
+		return "the feed crashed"
+	}
+}
+
+// locked calls do under the feed's lock, which a panic must not keep: the feed outlives it.
+func (f *Feed) locked(do func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	do()
+}
+
+// spawn runs do in a goroutine of the group. A panic there is the feed's exit.
+func spawn(ctx context.Context, group *sync.WaitGroup, do func(context.Context)) {
+	group.Add(1)
+	supervise.Go(ctx, func(ctx context.Context) error {
+		defer group.Done()
+		do(ctx)
+		return nil
+	})
+}

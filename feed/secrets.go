@@ -1,0 +1,90 @@
+package feed
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tickd/tickd/internal/config"
+)
+
+const (
+	// longestReason is in characters.
+	longestReason = 300
+	// shortestToken keeps a URL's "v=2" from hiding every 2. A shorter value is hidden with its name.
+	shortestToken = 4
+)
+
+// secrets hides a feed's credentials, in each spelling that an error or a venue may give them.
+type secrets struct {
+	replacer *strings.Replacer
+}
+
+func secretsOf(settings config.Feed) secrets {
+	values := []string{settings.Key, settings.Secret}
+	for _, raw := range append([]string{settings.RESTURL}, settings.URLs...) {
+		values = append(values, secretsIn(raw)...)
+	}
+	var spellings []string
+	for _, value := range values {
+		if value != "" {
+			quoted, _ := json.Marshal(value) // a string always encodes
+			spellings = append(spellings, value, url.QueryEscape(value), url.PathEscape(value), string(quoted[1:len(quoted)-1]))
+		}
+	}
+	// Longest first, since one secret may begin with another.
+	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, spelling := range spellings {
+		pairs = append(pairs, spelling, "[hidden]")
+	}
+	return secrets{strings.NewReplacer(pairs...)}
+}
+
+func secretsIn(rawURL string) []string {
+	u, err := url.Parse(rawURL)
+	if err != nil {
+		return []string{rawURL}
+	}
+	var whole, parts []string
+	if u.User != nil {
+		password, _ := u.User.Password()
+		whole = append(whole, u.User.String(), basicAuth(u.User), password)
+		parts = append(parts, u.User.Username())
+	}
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		_, value, _ := strings.Cut(pair, "=")
+		plain, _ := url.QueryUnescape(value)
+		whole, parts = append(whole, pair), append(parts, value, plain)
+	}
+	return append(whole, slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestToken })...)
+}
+
+func (s secrets) hide(text string) string { return s.replacer.Replace(text) }
+
+// clean makes text from a venue or the network fit for a log or a status: one short line, with no secret.
+func (s secrets) clean(text string) string {
+	var line []rune
+	for _, r := range s.hide(text) {
+		if len(line) == longestReason {
+			return string(line) + "…"
+		}
+		if !unicode.IsPrint(r) {
+			r = ' '
+		}
+		line = append(line, r)
+	}
+	return string(line)
+}
+
+// publicURL leaves out the parts of a URL that may hold a secret.
+func (s secrets) publicURL(rawURL string) string {
+	u, err := url.Parse(rawURL)
+	if err != nil {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host + s.hide(u.EscapedPath())
+}

@@ -1,0 +1,164 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/upstream"
+)
+
+const (
+	concurrentFetches = 4
+	fetchTimeout      = 30 * time.Second
+)
+
+// snapshots fetches books over REST for all the connections of a run.
+type snapshots struct {
+	run    *run
+	base   string
+	host   *budget.Share
+	client *http.Client
+	slots  chan struct{}
+
+	// mu may be taken under a connection's lock.
+	mu sync.Mutex
+	// orders holds who is waiting for each symbol. Each has one goroutine.
+	orders map[string][]*connection
+}
+
+func newSnapshots(r *run) *snapshots {
+	f := r.feed
+	return &snapshots{
+		run:  r,
+		base: strings.TrimSuffix(f.settings.RESTURL, "/"),
+		host: f.budgets.Join(f.settings.RESTURL, f.settings.Limits),
+		client: &http.Client{
+			Timeout:       fetchTimeout,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			Transport: &http.Transport{
+				DialContext: f.network.dial, Proxy: f.network.proxy, TLSClientConfig: f.network.tls,
+				MaxIdleConnsPerHost: concurrentFetches, IdleConnTimeout: time.Minute,
+			},
+		},
+		slots:  make(chan struct{}, concurrentFetches),
+		orders: map[string][]*connection{},
+	}
+}
+
+func (s *snapshots) close() {
+	s.host.Leave()
+	s.client.CloseIdleConnections()
+}
+
+// order has a snapshot sent to c. One that is on its way for another connection serves both.
+func (s *snapshots) order(c *connection, symbol, path string, weight int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	waiting, ordered := s.orders[symbol]
+	waiting = slices.DeleteFunc(waiting, func(other *connection) bool { return other.ctx.Err() != nil })
+	s.orders[symbol] = append(waiting, c)
+	if !ordered {
+		spawn(s.run.ctx, &s.run.goroutines, func(ctx context.Context) { s.fill(ctx, symbol, path, weight) })
+	}
+}
+
+// fill tries until the snapshot is delivered, or nobody wants it.
+func (s *snapshots) fill(ctx context.Context, symbol, path string, weight int) {
+	f := s.run.feed
+	for failures := 1; ; failures++ {
+		err := s.try(ctx, symbol, path, weight)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		reason := f.secrets.clean("cannot fetch the book of " + symbol + ": " + err.Error())
+		f.locked(func() { f.health.noteError(reason) })
+		if failures == 1 {
+			f.log.Warn().Str("reason", reason).Msg("a snapshot failed; trying again")
+		}
+		select {
+		case <-time.After(retryPause(&f.settings, failures)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// try holds its slot until the reply is queued, which bounds the memory that replies take.
+func (s *snapshots) try(ctx context.Context, symbol, path string, weight int) error {
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.abandon(symbol) {
+		return nil
+	}
+	if err := s.host.Wait(ctx, budget.REST, weight); err != nil {
+		return err
+	}
+	body, err := s.get(ctx, path)
+	if err != nil {
+		return err
+	}
+	for _, c := range s.take(symbol) {
+		c.noteFetched(symbol) // first, since the reply may bring the next demand
+		if c.wantsBook(symbol) {
+			detail := &upstream.Detail{Line: c.link.line, URL: s.run.feed.secrets.publicURL(s.base) + path}
+			frame := upstream.Frame{Kind: upstream.Reply, Conn: c.number, Time: time.Now().UnixNano(), Data: body, Detail: detail}
+			_, _ = s.run.feed.pipe.Put(c.ctx, frame) // given up only with the connection
+		}
+	}
+	return nil
+}
+
+func (s *snapshots) take(symbol string) []*connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	waiting := s.orders[symbol]
+	delete(s.orders, symbol)
+	return waiting
+}
+
+// abandon closes an order that nobody wants any more, and reports whether it did.
+func (s *snapshots) abandon(symbol string) bool {
+	s.mu.Lock()
+	waiting := s.orders[symbol]
+	if slices.ContainsFunc(waiting, func(c *connection) bool { return c.wantsBook(symbol) }) {
+		s.mu.Unlock()
+		return false
+	}
+	delete(s.orders, symbol)
+	s.mu.Unlock()
+	for _, c := range waiting {
+		c.noteFetched(symbol)
+	}
+	return true
+}
+
+func (s *snapshots) get(ctx context.Context, path string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.base+path, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := s.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode != http.StatusOK {
+		return nil, errors.New(heed(s.host, reply))
+	}
+	body, err := io.ReadAll(io.LimitReader(reply.Body, messageLimit+1))
+	if len(body) > messageLimit {
+		return nil, errTooLarge
+	}
+	return body, err
+}

@@ -1,0 +1,86 @@
+package feed
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sony/gobreaker/v2"
+)
+
+// Status is a feed as an operator sees it. It holds no secret.
+type Status struct {
+	Name      string `json:"name"`
+	Venue     string `json:"venue"`
+	Simulated bool   `json:"simulated"`
+	// Connected means that every topic has a connection, and Since is when that last changed.
+	Connected bool      `json:"connected"`
+	Since     time.Time `json:"since"`
+	// Breaker is the healthiest of the feed's breakers: closed, half-open or open.
+	Breaker string `json:"breaker"`
+	// LastError stays after the feed has recovered.
+	LastError   string    `json:"last_error"`
+	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+	// Reconnects counts connections made in place of one that was gone.
+	Reconnects  int                `json:"reconnects"`
+	Connections []ConnectionStatus `json:"connections"`
+}
+
+// ConnectionStatus is one of the connections that a feed keeps or is trying to make.
+type ConnectionStatus struct {
+	Line int `json:"line"`
+	// URL is the one last tried, and Breaker is that URL's.
+	URL       string `json:"url"`
+	Breaker   string `json:"breaker"`
+	Connected bool   `json:"connected"`
+	// Topics is how many it carries.
+	Topics int `json:"topics"`
+}
+
+// health is the part of Status that has a history.
+type health struct {
+	connected   bool
+	since       time.Time
+	lastError   string
+	lastErrorAt time.Time
+	reconnects  int
+}
+
+func (h *health) noteError(reason string) {
+	h.lastError, h.lastErrorAt = reason, time.Now()
+}
+
+// noteConnected follows a change in the links. The feed's lock is held.
+func (f *Feed) noteConnected() {
+	connected := len(f.shards) > 0
+	for _, s := range f.shards {
+		connected = connected && slices.ContainsFunc(s.links, func(l *link) bool { return l.up > 0 })
+	}
+	if connected != f.health.connected {
+		f.health.connected, f.health.since = connected, time.Now()
+	}
+}
+
+// Status returns the feed's state, whether it is running or not.
+func (f *Feed) Status() Status {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	status := Status{
+		Name: f.settings.Name, Venue: f.settings.Venue.Name, Simulated: f.settings.Venue.Simulated,
+		Connected: f.health.connected, Since: f.health.since.UTC(), Reconnects: f.health.reconnects,
+		LastError: f.health.lastError, LastErrorAt: f.health.lastErrorAt.UTC(), Connections: []ConnectionStatus{},
+	}
+	healthiest := gobreaker.StateOpen // the states count up from closed
+	for _, s := range f.shards {
+		for _, l := range s.links {
+			for _, route := range l.routes {
+				healthiest = min(healthiest, route.breaker.State())
+			}
+			status.Connections = append(status.Connections, ConnectionStatus{
+				Line: l.line, URL: l.url, Breaker: l.route.breaker.State().String(),
+				Connected: l.up > 0, Topics: len(s.load().topics),
+			})
+		}
+	}
+	status.Breaker = healthiest.String()
+	return status
+}

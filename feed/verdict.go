@@ -1,0 +1,108 @@
+package feed
+
+import (
+	"github.com/sony/gobreaker/v2"
+
+	"github.com/tickd/tickd/internal/upstream"
+)
+
+// This file turns what happens to a connection into the record of its link and route.
+
+func (c *connection) noteOpened() {
+	f, l := c.feed, c.link
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if l.everUp && l.up == 0 {
+		f.health.reconnects++
+	}
+	l.up++
+	l.everUp = true
+	c.run.open[c.number] = c
+	f.noteConnected()
+	f.report(upstream.Opened, c.number, c.detail())
+	if c.route.failures == 0 {
+		c.log.Info().Msg("connected")
+	}
+}
+
+// noteSuccess ends the connection's probation.
+func (c *connection) noteSuccess() {
+	c.feed.mu.Lock()
+	defer c.feed.mu.Unlock()
+	if c.verdict == nil {
+		return
+	}
+	c.verdict(nil)
+	c.verdict = nil
+	if c.route.failures > 0 {
+		c.log.Info().Int("failures", c.route.failures).Msg("recovered; breaker closed")
+	}
+	c.route.failures = 0
+	c.link.down = nil
+}
+
+// noteLeaving settles an attempt that the venue is about to end, so that the next may begin. One
+// that is still on probation has failed, or a venue that says so at once would be dialled in a storm.
+func (c *connection) noteLeaving() {
+	c.feed.mu.Lock()
+	defer c.feed.mu.Unlock()
+	c.log.Info().Msg("the venue will close the connection; replacing it")
+	if c.verdict != nil {
+		c.judge(&ending{reason: "the venue is closing the connection"})
+	}
+}
+
+func (c *connection) noteEnded(end *ending) {
+	f, l := c.feed, c.link
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if c.run.open[c.number] != nil {
+		delete(c.run.open, c.number)
+		l.up--
+		f.noteConnected()
+	}
+	end = &ending{reason: f.secrets.clean(end.reason), blame: end.blame}
+	wasClosed := c.route.breaker.State() == gobreaker.StateClosed
+	c.judge(end)
+
+	if end.blame != nobody {
+		switch {
+		case end.blame == denied:
+			if l.down == nil || l.down.blame != denied {
+				c.log.Error().Str("reason", end.reason).Stringer("retry_every", deniedRest).
+					Msg("the venue refused the credentials; check the feed's key, secret and url")
+			}
+		case c.route.isOpen() && wasClosed:
+			c.log.Warn().Str("reason", end.reason).Stringer("open_for", f.settings.Breaker.OpenFor).Msg("breaker open")
+		case c.route.failures <= 1:
+			c.log.Warn().Str("reason", end.reason).Msg("not connected; trying again")
+		}
+		if c.route.isOpen() {
+			end.reason = "breaker open: " + end.reason
+		}
+		l.down = end
+		f.health.noteError(end.reason)
+	}
+	if c.run.ctx.Err() == nil { // otherwise Stopped speaks for every connection
+		l.reportDown(c.number, c.url, end)
+	}
+}
+
+// judge tells the breaker how the attempt ended, and sets the time of the next. The feed's lock is held.
+func (c *connection) judge(end *ending) {
+	verdict := c.verdict
+	c.verdict = nil
+	if verdict == nil && end.blame != nobody && end.blame != outage {
+		verdict, _ = c.route.breaker.Allow() // nil if the breaker has heard enough
+	}
+	if verdict != nil {
+		verdict(end)
+		if end.blame != nobody {
+			c.route.failures++
+		}
+	}
+	// The end of a connection that is being replaced must not delay its successor.
+	if end.blame != nobody && (verdict != nil || !c.retiring.isPassed()) {
+		c.route.rest(end)
+	}
+}
