@@ -1,0 +1,192 @@
+package broadcast
+
+import (
+	"slices"
+	"time"
+)
+
+// Mode latest is pulled. A member is in one of three places: watching its stream, dirty in its
+// pace, or due in its outbox. A new value only moves the watchers on, the pace's timer makes them
+// due, and Take reads whatever is newest by then. So neither the rate of a stream nor a slow reader
+// adds work or memory.
+
+// backedUp is how many bytes may wait before a subscriber's statuses are conflated too.
+const backedUp = 256 << 10
+
+// A pace is the members of one outbox that share an interval. It is guarded by the hub's lock.
+type pace struct {
+	outbox  *Outbox
+	members int
+	dirty   []*member
+	next    time.Time // nothing falls due before this
+	timer   *time.Timer
+	armed   bool
+}
+
+func (m *member) joinPace() {
+	o := m.outbox
+	if o.paces == nil {
+		o.paces = map[time.Duration]*pace{}
+	}
+	if m.pace = o.paces[m.terms.interval]; m.pace == nil {
+		m.pace = &pace{outbox: o}
+		o.paces[m.terms.interval] = m.pace
+	}
+	m.pace.members++
+}
+
+func (m *member) leavePace() {
+	p := m.pace
+	switch p.members--; {
+	case p.members == 0:
+		delete(m.outbox.paces, m.terms.interval)
+		if p.dirty = nil; p.timer != nil {
+			p.timer.Stop()
+		}
+	case len(p.dirty) > 2*p.members:
+		p.dirty = slices.DeleteFunc(p.dirty, (*member).hasLeft)
+	}
+}
+
+func (m *member) hasLeft() bool { return m.index < 0 }
+
+func (m *member) isWatching() bool { return m.index < m.stream.watching }
+
+func (m *member) watch() {
+	s := m.stream
+	m.moveTo(s.latest, s.watching)
+	s.watching++
+}
+
+func (m *member) unwatch() {
+	if s := m.stream; m.isWatching() {
+		s.watching--
+		m.moveTo(s.latest, s.watching)
+	}
+}
+
+// inherit carries on where a member with another interval left off.
+func (m *member) inherit(old *member) {
+	m.sent, m.sentAt, m.owedReset = old.sent, old.sentAt, old.owedReset
+	if m.stream.shown.servesValue() {
+		m.unwatch()
+		m.markDirty()
+	}
+	if old.owedStatus {
+		m.tell()
+	}
+}
+
+func (m *member) markDirty() {
+	p := m.pace
+	p.dirty = append(p.dirty, m)
+	if p.armed {
+		return
+	}
+	p.armed = true
+	wait := max(time.Until(p.next), time.Until(m.sentAt.Add(m.terms.interval)))
+	if p.timer == nil {
+		p.timer = time.AfterFunc(wait, p.fallDue)
+	} else {
+		p.timer.Reset(wait)
+	}
+}
+
+func (p *pace) fallDue() {
+	o := p.outbox
+	o.hub.mu.Lock()
+	defer o.hub.mu.Unlock()
+	if o.left || len(p.dirty) == 0 {
+		p.armed = false
+		return
+	}
+	if wait := time.Until(p.next); wait > 0 {
+		p.timer.Reset(wait)
+		return
+	}
+	o.due = append(o.due, p.dirty...)
+	clear(p.dirty)
+	p.dirty, p.armed = p.dirty[:0], false
+	o.askToCollect()
+}
+
+func (o *Outbox) askToCollect() {
+	o.collectable.Store(true)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.wakeLocked()
+}
+
+// collect queues owed statuses and due values, until about limit bytes of them wait.
+func (o *Outbox) collect(limit int) {
+	o.hub.mu.Lock()
+	defer o.hub.mu.Unlock()
+	now, limit := time.Now(), min(limit, backedUp)
+	serve := func(list []*member, do func(*member)) []*member {
+		for i, m := range list {
+			if o.queued(answers) > limit {
+				return list[i:]
+			}
+			if list[i] = nil; !m.hasLeft() {
+				do(m)
+			}
+		}
+		return list[:0]
+	}
+	o.owed = serve(o.owed, (*member).sendStatus)
+	o.due = serve(o.due, func(m *member) {
+		if m.sent != m.stream.value.seq && now.Before(m.sentAt.Add(m.terms.interval)) {
+			m.markDirty() // it had a value out of turn, on joining or with a status
+			return
+		}
+		if m.sendValue(now) {
+			m.pace.next = now.Add(m.terms.interval)
+		}
+		m.watch()
+	})
+	o.collectable.Store(len(o.owed)+len(o.due) > 0)
+}
+
+func (m *member) sendValue(now time.Time) (sent bool) {
+	s := m.stream
+	if s.value.seq == 0 || s.value.seq == m.sent {
+		return false
+	}
+	object := s.newest(m.terms.depth)
+	if object == nil {
+		return false
+	}
+	m.payReset()
+	m.outbox.answer(object)
+	m.sent, m.sentAt = s.value.seq, now
+	return true
+}
+
+// tell sends the stream's status: now, or when a backed-up subscriber has room.
+func (m *member) tell() {
+	switch o := m.outbox; {
+	case m.owedStatus || o.left:
+	case o.queued(answers) > backedUp:
+		m.owedStatus, o.owed = true, append(o.owed, m)
+		o.askToCollect()
+	default:
+		m.sendStatus()
+	}
+}
+
+// sendStatus puts a pending value first, so that live never stands over an old one.
+func (m *member) sendStatus() {
+	m.payReset()
+	if !m.isWatching() || m.stream.shown.servesValue() {
+		m.sendValue(time.Now())
+	}
+	m.outbox.answer(m.stream.statusObject())
+	m.owedStatus = false
+}
+
+func (m *member) payReset() {
+	if m.owedReset {
+		m.owedReset = false
+		m.outbox.answer(m.stream.reset)
+	}
+}

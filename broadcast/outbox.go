@@ -1,0 +1,224 @@
+package broadcast
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tickd/tickd/market"
+)
+
+const (
+	// maxBulk bounds the snapshots and resumed history that wait for one subscriber.
+	maxBulk = 512 << 20
+	// maxAnswers bounds the replies and last values that wait for one subscriber.
+	maxAnswers = 64 << 20
+	// maxInlineSnapshot is the largest snapshot that Take encodes while others wait for its caller.
+	maxInlineSnapshot = 128 << 10
+)
+
+// A Signal is what an Outbox tells its reader.
+type Signal uint8
+
+// The signals.
+const (
+	// Prompt says that there is something to take, for a subscriber that follows every event.
+	Prompt Signal = iota
+	// Unhurried says the same of one that is catching up, or has only mode latest.
+	Unhurried
+	// Overflowed says that the subscriber fell too far behind. Its backlog is dropped, and nothing
+	// more is queued.
+	Overflowed
+)
+
+// JoinOptions configure an Outbox.
+type JoinOptions struct {
+	// MaxBacklog is how many bytes of mode all may wait. Zero lifts every limit on what waits.
+	MaxBacklog int
+	// Wake is called once when there is something to take, and not again until after the next Take,
+	// except to say Overflowed. It runs under locks: it must not block or call this package.
+	Wake func(Signal)
+}
+
+// An Outbox is one subscriber's subscriptions and the objects that wait for it. One goroutine at a
+// time may make requests, and one may Take.
+type Outbox struct {
+	hub  *Hub
+	wake func(Signal)
+
+	// Guarded by the hub's lock.
+	members  map[*stream]*member
+	patterns map[market.Stream]terms // folded
+	exact    int                     // how many members were subscribed to by name
+	paces    map[time.Duration]*pace
+	due      []*member // their interval has passed
+	owed     []*member // their status was held back
+	left     bool
+
+	streams, following atomic.Int32 // members, and those in mode all
+	collectable        atomic.Bool  // due or owed is not empty
+
+	mu       sync.Mutex
+	queue    queue
+	limits   [accounts]int
+	awake    bool
+	encoding bool // a goroutine is encoding the snapshot at the head of the queue
+	shut     bool
+}
+
+// Join returns an Outbox with no subscriptions, which must be closed.
+func (h *Hub) Join(options JoinOptions) *Outbox {
+	o := &Outbox{hub: h, wake: options.Wake, members: map[*stream]*member{}}
+	o.SetMaxBacklog(options.MaxBacklog)
+	return o
+}
+
+// SetMaxBacklog replaces the limit given to Join.
+func (o *Outbox) SetMaxBacklog(bytes int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.limits = [accounts]int{flow: bytes, bulk: maxBulk, answers: maxAnswers}
+	if bytes <= 0 {
+		o.limits = [accounts]int{math.MaxInt, math.MaxInt, math.MaxInt}
+	}
+}
+
+// Streams returns how many streams are being delivered.
+func (o *Outbox) Streams() int { return int(o.streams.Load()) }
+
+// Backlog returns about how many bytes wait to be taken.
+func (o *Outbox) Backlog() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.queue.bytes[flow] + o.queue.bytes[bulk] + o.queue.bytes[answers]
+}
+
+func (o *Outbox) queued(a account) int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.queue.bytes[a]
+}
+
+func (o *Outbox) push(it item) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.shut {
+		return
+	}
+	// What already waits is what counts, so that no one object can make a subscriber slow.
+	if o.queue.bytes[it.account] > o.limits[it.account] {
+		o.queue, o.shut = queue{}, true
+		if o.wake != nil {
+			o.wake(Overflowed)
+		}
+		return
+	}
+	o.queue.push(it)
+	if !o.awake {
+		o.wakeLocked()
+	}
+}
+
+func (o *Outbox) answer(object []byte) { o.push(item{data: object, account: answers}) }
+
+func (o *Outbox) wakeLocked() {
+	if o.awake || o.wake == nil {
+		return
+	}
+	o.awake = true
+	if o.following.Load() == 0 || o.queue.bytes[bulk] > maxInlineSnapshot {
+		o.wake(Unhurried)
+	} else {
+		o.wake(Prompt)
+	}
+}
+
+// Take appends what waits to dst, oldest first, for as long as the new parts would make a JSON
+// array of at most limit bytes, but at least one. A part is one object, or on a resume up to 16 KiB
+// of objects joined by commas. Parts are shared, and must not be changed.
+func (o *Outbox) Take(dst [][]byte, limit int) [][]byte {
+	if o.collectable.Load() {
+		o.collect(limit)
+	}
+	start, room := len(dst), limit-len("[")
+	for {
+		var unencoded *snapshot
+		if dst, room, unencoded = o.takeEncoded(dst, start, room); unencoded == nil {
+			return dst
+		}
+		unencoded.encode()
+	}
+}
+
+// takeEncoded stops early at a snapshot that its caller should encode, and returns it.
+func (o *Outbox) takeEncoded(dst [][]byte, start, room int) ([][]byte, int, *snapshot) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for it := o.queue.peek(); it != nil; it = o.queue.peek() {
+		part := it.data
+		if s := it.snapshot; s != nil {
+			switch {
+			case s.encoded.Load():
+				part = s.object
+			case s.estimate <= maxInlineSnapshot || o.wake == nil:
+				return dst, room, s
+			default:
+				o.encodeAside(s)
+				return dst, room, nil
+			}
+		}
+		if room -= len(part) + len(","); room < 0 && len(dst) > start {
+			break
+		}
+		dst = append(dst, part)
+		o.queue.pop()
+	}
+	o.awake = false
+	if o.queue.peek() != nil || o.collectable.Load() {
+		o.wakeLocked()
+	}
+	return dst, room, nil
+}
+
+// encodeAside keeps the reader asleep until the snapshot is ready.
+func (o *Outbox) encodeAside(s *snapshot) {
+	o.awake = true
+	if o.encoding {
+		return
+	}
+	o.encoding = true
+	go func() {
+		s.encode()
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.encoding, o.awake = false, false
+		o.wakeLocked()
+	}()
+}
+
+// Close ends every subscription. What already waits can still be taken. It may be called at any
+// time, and more than once.
+func (o *Outbox) Close() {
+	o.mu.Lock()
+	o.shut = true
+	o.mu.Unlock()
+
+	var streams []*stream
+	o.hub.locked(func() {
+		o.left, o.due, o.owed = true, nil, nil
+		o.collectable.Store(false)
+		for pattern := range o.patterns {
+			o.dropPattern(pattern)
+		}
+		streams = slices.Collect(maps.Keys(o.members))
+	})
+	inSlices(o.hub, streams, func(s *stream) {
+		if m := o.members[s]; m != nil {
+			m.leave()
+			o.hub.streams.dropIfUnused(s)
+		}
+	})
+}

@@ -1,0 +1,130 @@
+package broadcast
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// Limits and defaults of a Request.
+const (
+	MaxSubscriptions = 50_000 // names and patterns, in one outbox
+	MaxNameLength    = 512    // bytes
+	MaxDepth         = 1000
+	MaxInterval      = time.Hour
+
+	defaultDepth    = 20
+	defaultInterval = 250 * time.Millisecond
+)
+
+// A Mode is a way of delivering a stream.
+type Mode string
+
+// The modes.
+const (
+	All    Mode = "all"    // every object, in order
+	Latest Mode = "latest" // the newest value, at most once an interval
+)
+
+// A Position is the last object of a stream that a client has had.
+type Position struct {
+	Epoch string
+	Seq   uint64
+}
+
+// A Request subscribes or unsubscribes. Only Streams is required.
+type Request struct {
+	// ID is compact, valid JSON that the reply repeats.
+	ID json.RawMessage
+	// Streams are names and patterns, as people type them.
+	Streams []string
+	Mode    Mode
+	// Interval and Depth are for mode Latest.
+	Interval time.Duration
+	Depth    int
+	// Resume is for mode All. Its keys are names.
+	Resume map[string]Position
+}
+
+// The codes of a Refusal.
+const (
+	BadRequest    = "bad_request"
+	Limit         = "limit"
+	UnknownStream = "unknown_stream"
+)
+
+// A Refusal is an error object: why a request, or a part of it, was turned down.
+type Refusal struct {
+	Code    string
+	Streams []string
+	Message string
+}
+
+// Refusef returns a Refusal with a formatted message.
+func Refusef(code, format string, args ...any) *Refusal {
+	return &Refusal{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Encode returns the error object that answers the request with that id, which may be nil.
+func (r *Refusal) Encode(id json.RawMessage) []byte {
+	dst := appendText(replyHead("error", id), `,"code":`, r.Code)
+	if len(r.Streams) > 0 {
+		dst = appendTexts(append(dst, `,"streams":[`...), r.Streams)
+	}
+	return append(appendText(dst, `,"message":`, r.Message), '}')
+}
+
+// Refuse queues an error object.
+func (o *Outbox) Refuse(id json.RawMessage, r *Refusal) { o.answer(r.Encode(id)) }
+
+func replyHead(kind string, id json.RawMessage) []byte {
+	dst := appendType(make([]byte, 0, smallObject), kind, nil)
+	if len(id) > 0 {
+		dst = append(append(dst, `,"id":`...), id...)
+	}
+	return dst
+}
+
+func encodeReply(kind string, id json.RawMessage, mode Mode, streams []string) []byte {
+	dst := appendText(replyHead(kind, id), `,"mode":`, string(mode))
+	return append(appendTexts(append(dst, `,"streams":[`...), streams), '}')
+}
+
+func (r *Request) terms() (terms, *Refusal) {
+	switch mode := cmp.Or(r.Mode, All); {
+	case mode != All && mode != Latest:
+		return terms{}, Refusef(BadRequest, `no mode %.40q; use "all" or "latest"`, mode)
+	case mode == All && (r.Interval != 0 || r.Depth != 0):
+		return terms{}, Refusef(BadRequest, `interval_ms and depth need mode "latest"`)
+	case mode == All:
+		return terms{mode: All, depth: wholeBook}, nil
+	case r.Resume != nil:
+		return terms{}, Refusef(BadRequest, `resume needs mode "all"`)
+	case r.Interval < 0 || r.Interval > MaxInterval:
+		return terms{}, Refusef(Limit, "interval_ms must be from 1 to %d", MaxInterval.Milliseconds())
+	case r.Depth < 0 || r.Depth > MaxDepth:
+		return terms{}, Refusef(Limit, `depth must be from 1 to %d; mode "all" gives the whole book`, MaxDepth)
+	}
+	return terms{Latest, cmp.Or(r.Interval, defaultInterval), cmp.Or(r.Depth, defaultDepth)}, nil
+}
+
+func spellAll(texts []string) ([]spelling, *Refusal) {
+	switch {
+	case len(texts) == 0:
+		return nil, Refusef(BadRequest, "streams is empty; name at least one, as in binance:trades:BTC-USDT or *:*:*")
+	case len(texts) > MaxSubscriptions:
+		return nil, Refusef(Limit, "%d streams are named and the limit is %d; use a pattern", len(texts), MaxSubscriptions)
+	}
+	names := make([]spelling, len(texts))
+	for i, text := range texts {
+		if len(text) > MaxNameLength {
+			return nil, Refusef(Limit, "the name that starts %.40q has %d bytes and the limit is %d", text, len(text), MaxNameLength)
+		}
+		var err error
+		if names[i], err = spell(text); err != nil {
+			return nil, Refusef(BadRequest, "%v", err)
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,229 @@
+package broadcast
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tickd/tickd/market"
+)
+
+// Subscribe adds subscriptions, or changes the terms of those made under the same names. It queues
+// the reply, or an error object, and then each stream's last value and status.
+func (o *Outbox) Subscribe(r Request) {
+	if refusal := o.subscribe(&r); refusal != nil {
+		o.Refuse(r.ID, refusal)
+	}
+}
+
+func (o *Outbox) subscribe(r *Request) *Refusal {
+	t, refusal := r.terms()
+	if refusal != nil {
+		return refusal
+	}
+	names, refusal := spellAll(r.Streams)
+	if refusal != nil {
+		return refusal
+	}
+	positions, refusal := o.hub.resolvePositions(r.Resume)
+	if refusal != nil {
+		return refusal
+	}
+	sel := o.hub.resolve(names)
+	if len(sel.unknown) == len(names) {
+		return sel.refusal()
+	}
+	if total := o.subscriptionsWith(sel); total > MaxSubscriptions {
+		return Refusef(Limit, "this would make %d subscriptions and the limit is %d; use a pattern", total, MaxSubscriptions)
+	}
+	if unknown := sel.refusal(); unknown != nil {
+		o.Refuse(r.ID, unknown)
+	}
+	streams := make([]string, len(sel.ids))
+	for i, id := range sel.ids {
+		streams[i] = id.String()
+	}
+	o.answer(encodeReply("subscribed", r.ID, t.mode, streams))
+	o.resetAbsent(sel, positions)
+	o.attach(sel, t, positions)
+	return nil
+}
+
+// resolvePositions keys a request's positions by canonical name.
+func (h *Hub) resolvePositions(resume map[string]Position) (map[market.Stream]Position, *Refusal) {
+	if len(resume) == 0 {
+		return nil, nil
+	}
+	names, refusal := spellAll(slices.Sorted(maps.Keys(resume)))
+	if refusal != nil {
+		refusal.Message = "resume: " + refusal.Message
+		return nil, refusal
+	}
+	if i := slices.IndexFunc(names, func(name spelling) bool { return name.typed.IsPattern() }); i >= 0 {
+		return nil, Refusef(BadRequest, "resume: %s is a pattern; give each stream its own position", names[i].typed)
+	}
+	positions := make(map[market.Stream]Position, len(names))
+	inSlices(h, names, func(name spelling) {
+		id, known := h.canonical(name)
+		if !known {
+			id = name.typed
+		}
+		positions[id] = resume[name.text]
+	})
+	return positions, nil
+}
+
+func (o *Outbox) subscriptionsWith(sel *selection) (total int) {
+	o.hub.locked(func() {
+		total = o.exact + len(o.patterns)
+		for pattern := range sel.patterns {
+			if _, has := o.patterns[pattern]; !has {
+				total++
+			}
+		}
+	})
+	inSlices(o.hub, sel.ids, func(id market.Stream) {
+		if sel.named[id] && o.namedTerms(o.hub.streams.exact[id]).mode == "" {
+			total++
+		}
+	})
+	return total
+}
+
+// resetAbsent refuses to resume the streams that a pattern would take in but that do not exist,
+// since one that appears later will be in a new epoch.
+func (o *Outbox) resetAbsent(sel *selection, positions map[market.Stream]Position) {
+	for id := range positions {
+		if _, exists := sel.named[id]; !exists && sel.matches(fold(id)) {
+			o.answer(encodeReset(encodeLabel(id.String(), false), "the stream does not exist at present"))
+			delete(positions, id)
+		}
+	}
+}
+
+func (o *Outbox) attach(sel *selection, t terms, positions map[market.Stream]Position) {
+	h, expandedAt := o.hub, sel.births
+	h.locked(func() {
+		for pattern := range sel.patterns {
+			o.addPattern(pattern, t)
+		}
+		sel.listed, sel.births = h.streams.listed, h.streams.births
+	})
+	if sel.births != expandedAt {
+		sel.expand()
+	}
+	feeds := map[*feed]bool{}
+	inSlices(h, sel.ids, func(id market.Stream) {
+		s, named := h.streams.exact[id], t
+		if sel.named[id] {
+			s = h.streamOrStandIn(id)
+		} else if named = o.namedTerms(s); s == nil || !s.present {
+			return
+		}
+		m, afresh := o.seat(s, named)
+		switch at, resumed := positions[id]; {
+		case m == nil:
+			return
+		case resumed:
+			m.resume(at, afresh)
+		case afresh:
+			m.greet()
+		default:
+			m.confirm()
+		}
+		feeds[s.feed] = true
+	})
+	// Only now, so that a replay does not start with half of the request attached.
+	h.locked(func() {
+		for _, f := range h.feeds {
+			if feeds[f] {
+				h.want(f)
+			} else if len(sel.patterns) > 0 {
+				h.wantIfAwaited(f)
+			}
+		}
+	})
+}
+
+// streamOrStandIn returns the stream of that name. In its absence that is a placeholder on a
+// wildcard feed, and otherwise a stream that was removed while the request was under way.
+func (h *Hub) streamOrStandIn(id market.Stream) *stream {
+	s, f := h.streams.exact[id], h.feeds[id.Feed]
+	switch {
+	case s != nil && s.feed != nil:
+	case f.takesAnySymbol(id.Channel):
+		s = h.open(f, id)
+		s.setStatus(condition{state: market.Waiting})
+	case s == nil:
+		s = newStream(h, id)
+		s.label, s.epoch = encodeLabel(s.name, false), h.newEpoch()
+		s.setStatus(condition{state: market.Removed})
+		h.streams.exact[id] = s
+	}
+	return s
+}
+
+func (o *Outbox) addPattern(pattern market.Stream, t terms) {
+	if o.left {
+		return
+	}
+	if o.patterns == nil {
+		o.patterns = map[market.Stream]terms{}
+	}
+	o.patterns[pattern] = t
+	if o.hub.patterns[pattern] == nil {
+		o.hub.patterns[pattern] = map[*Outbox]struct{}{}
+	}
+	o.hub.patterns[pattern][o] = struct{}{}
+}
+
+func (o *Outbox) dropPattern(pattern market.Stream) {
+	delete(o.patterns, pattern)
+	if delete(o.hub.patterns[pattern], o); len(o.hub.patterns[pattern]) == 0 {
+		delete(o.hub.patterns, pattern)
+	}
+}
+
+// Unsubscribe ends the subscriptions that were made under the request's names and patterns. It
+// queues a reply that lists the streams that stopped, after which nothing of theirs follows.
+func (o *Outbox) Unsubscribe(r Request) {
+	names, refusal := spellAll(r.Streams)
+	if refusal != nil {
+		o.Refuse(r.ID, refusal)
+		return
+	}
+	var stopped []string
+	reseat := func(s *stream, named terms) {
+		if m, afresh := o.seat(s, named); m == nil {
+			stopped = append(stopped, s.name)
+		} else if afresh {
+			m.greet()
+		}
+	}
+	h, droppedPattern := o.hub, false
+	inSlices(h, names, func(name spelling) {
+		if _, has := o.patterns[name.folded]; has {
+			o.dropPattern(name.folded)
+			droppedPattern = true
+		}
+	})
+	inSlices(h, names, func(name spelling) {
+		// A name that is some stream's own does not also stand for a stream spelled much like it.
+		own := h.streams.exact[name.typed]
+		if s := h.streams.lookup(name, func(s *stream) bool {
+			return o.namedTerms(s).mode != "" && (own == nil || own == s || !own.present)
+		}); s != nil {
+			reseat(s, terms{})
+		}
+	})
+	if droppedPattern {
+		var streams []*stream
+		h.locked(func() { streams = slices.Collect(maps.Keys(o.members)) })
+		inSlices(h, streams, func(s *stream) {
+			if m := o.members[s]; m != nil {
+				reseat(s, m.named)
+			}
+		})
+	}
+	slices.Sort(stopped)
+	o.answer(encodeReply("unsubscribed", r.ID, "", stopped))
+}

@@ -1,0 +1,139 @@
+package subscriber
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// A lane is a queue of sessions that wait for a turn.
+type lane uint8
+
+const (
+	prompt    lane = iota // those that follow every event
+	unhurried             // those in mode latest, and those catching up
+	sameLane              // whichever the session was in last
+)
+
+const (
+	// unhurriedShare gives the second lane at least one turn in this many.
+	unhurriedShare = 4
+	// A flusher pauses for new events after a stint of work. A stint lasts as long as the pause
+	// before it, within these bounds, so that a busy pipeline cannot starve the flusher in turn.
+	minStint = time.Millisecond
+	maxStint = 10 * time.Millisecond
+)
+
+// A place is a session's link in a lane.
+type place struct {
+	lane   lane
+	queued bool
+	next   *session
+}
+
+// A flusher gives turns to its share of the sessions. A write costs much the same whatever it
+// carries, so the longer a round takes, the cheaper each delivery becomes.
+type flusher struct {
+	work    chan struct{}
+	serving sync.Mutex // keeps a restarted flusher out until the old one has gone
+
+	mu    sync.Mutex
+	lanes [sameLane]struct{ head, tail *session }
+	turns uint
+	idle  bool
+}
+
+func newFlusher() *flusher { return &flusher{work: make(chan struct{}, 1)} }
+
+// schedule gives the session a turn, unless it is waiting for one already.
+func (f *flusher) schedule(c *session, in lane) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if c.place.queued {
+		return
+	}
+	if c.place.queued = true; in != sameLane {
+		c.place.lane = in
+	}
+	l := &f.lanes[c.place.lane]
+	if l.head == nil {
+		l.head = c
+	} else {
+		l.tail.place.next = c
+	}
+	l.tail = c
+	if f.idle {
+		f.idle = false
+		select {
+		case f.work <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// next returns the session whose turn it is, or nil.
+func (f *flusher) next() *session {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	l := &f.lanes[prompt]
+	if f.turns++; l.head == nil || f.turns%unhurriedShare == 0 && f.lanes[unhurried].head != nil {
+		l = &f.lanes[unhurried]
+	}
+	c := l.head
+	if f.idle = c == nil; f.idle {
+		return nil
+	}
+	if l.head = c.place.next; l.head == nil {
+		l.tail = nil
+	}
+	c.place.queued, c.place.next = false, nil
+	return c
+}
+
+func (f *flusher) serve(ctx context.Context) error {
+	f.serving.Lock()
+	defer f.serving.Unlock()
+	pauser, err := newPauser()
+	if err != nil {
+		return fmt.Errorf("starting a flusher: %w", err)
+	}
+	defer pauser.close()
+
+	var b buffers
+	began, stint := time.Now(), minStint
+	for {
+		c := f.next()
+		if c == nil {
+			select {
+			case <-f.work:
+				began = time.Now()
+				continue
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		giveTurn(c, &b)
+		if worked := time.Since(began); worked >= stint {
+			if ctx.Err() != nil {
+				return nil
+			}
+			pauser.pause()
+			stint = min(max(minStint, time.Since(began)-worked), maxStint)
+			began = time.Now()
+		}
+	}
+}
+
+// giveTurn confines a panic to the session that caused it.
+func giveTurn(c *session, b *buffers) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.server.log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("writing to a subscriber")
+			c.writer.closed = c.ending.Load() != nil // a second panic is not tried again
+			go c.end(&internalError)
+		}
+	}()
+	c.turn(b)
+}

@@ -1,0 +1,185 @@
+package subscriber
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"math"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tickd/tickd/broadcast"
+)
+
+const (
+	opSubscribe   = "subscribe"
+	opUnsubscribe = "unsubscribe"
+
+	example = `{"op":"subscribe","streams":["binance:trades:BTC-USDT"]}`
+)
+
+// A request is one message from a client. Its ID is set even if it is refused, where possible.
+type request struct {
+	op string
+	broadcast.Request
+}
+
+func badRequest(format string, args ...any) *broadcast.Refusal {
+	return broadcast.Refusef(broadcast.BadRequest, format, args...)
+}
+
+func (r *request) parse(text []byte) *broadcast.Refusal {
+	if !utf8.Valid(text) {
+		return badRequest("the request is not UTF-8")
+	}
+	if nestsTooDeeply(text) {
+		return broadcast.Refusef(broadcast.Limit, "the request nests more than %d deep", maxNesting)
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(text, &fields); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return badRequest("the request is not JSON (byte %d: %v); write one like %s", syntax.Offset, syntax, example)
+		}
+		return badRequest("a request is one JSON object, like %s", example)
+	}
+	maps.DeleteFunc(fields, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	if refusal := r.setID(fields["id"]); refusal != nil {
+		return refusal
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if refusal := r.set(key, fields[key]); refusal != nil {
+			return refusal
+		}
+	}
+	if r.op != opSubscribe && r.op != opUnsubscribe {
+		return badRequest("op is %.40q; use %q or %q", r.op, opSubscribe, opUnsubscribe)
+	}
+	return nil
+}
+
+func (r *request) setID(id json.RawMessage) *broadcast.Refusal {
+	if len(id) > maxIDLength {
+		return broadcast.Refusef(broadcast.Limit, "id has %d bytes and the limit is %d", len(id), maxIDLength)
+	}
+	var compact bytes.Buffer
+	if json.Compact(&compact, id) == nil { // it fails only if there is no id
+		r.ID = compact.Bytes()
+	}
+	return nil
+}
+
+func (r *request) set(key string, value json.RawMessage) (refusal *broadcast.Refusal) {
+	var err error
+	var want string
+	switch key {
+	case "id":
+	case "op":
+		err, want = json.Unmarshal(value, &r.op), "a string"
+		r.op = keyword(r.op)
+	case "mode":
+		err, want = json.Unmarshal(value, &r.Mode), "a string"
+		r.Mode = broadcast.Mode(keyword(string(r.Mode)))
+	case "streams":
+		err, want = json.Unmarshal(value, &r.Streams), `a list of names, like ["binance:trades:BTC-USDT"]`
+	case "interval_ms", "depth":
+		return r.setNumber(key, string(value))
+	case "resume":
+		err, want = r.setResume(value), `an object like {"binance:trades:BTC-USDT":{"epoch":"5f3a9c01","seq":41}}`
+	default:
+		return badRequest("no field %.40q; there are op, id, streams, mode, interval_ms, depth and resume", key)
+	}
+	if err != nil {
+		return badRequest("%s is %.60s; it must be %s", key, value, want)
+	}
+	return nil
+}
+
+func (r *request) setNumber(key, text string) *broadcast.Refusal {
+	number, err := strconv.ParseFloat(text, 64) // some languages write 250 as 250.0
+	if err != nil || number < 1 || number != math.Trunc(number) {
+		return badRequest("%s is %.40s; it must be a whole number, 1 or more", key, text)
+	}
+	if whole := int(min(number, math.MaxInt32)); key == "depth" {
+		r.Depth = whole
+	} else {
+		r.Interval = time.Duration(whole) * time.Millisecond
+	}
+	return nil
+}
+
+func (r *request) setResume(value json.RawMessage) error {
+	var positions map[string]struct {
+		Epoch *string `json:"epoch"`
+		Seq   *uint64 `json:"seq"`
+	}
+	if err := json.Unmarshal(value, &positions); err != nil || len(positions) == 0 {
+		return err
+	}
+	r.Resume = make(map[string]broadcast.Position, len(positions))
+	for name, at := range positions {
+		if at.Epoch == nil || at.Seq == nil {
+			return errors.New("a position lacks its epoch or seq")
+		}
+		r.Resume[name] = broadcast.Position{Epoch: *at.Epoch, Seq: *at.Seq}
+	}
+	return nil
+}
+
+// parseURL reads the subscription in a URL's query. It leaves op empty if there is none.
+func (r *request) parseURL(rawQuery string) *broadcast.Refusal {
+	query, refusal := parseQuery(rawQuery)
+	if refusal != nil {
+		return refusal
+	}
+	if !slices.ContainsFunc([]string{"streams", "mode", "interval_ms", "depth"}, query.Has) {
+		return nil
+	}
+	r.op, r.Streams, r.Mode = opSubscribe, streamsOf(query), broadcast.Mode(keyword(query.Get("mode")))
+	for _, key := range []string{"interval_ms", "depth"} {
+		if text := strings.TrimSpace(query.Get(key)); text != "" {
+			if refusal := r.setNumber(key, text); refusal != nil {
+				return refusal
+			}
+		}
+	}
+	return nil
+}
+
+func parseQuery(rawQuery string) (url.Values, *broadcast.Refusal) {
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil { // not quoted, since the query may hold a token
+		return nil, badRequest("the URL's query cannot be read; percent-encode any %% or ; in it")
+	}
+	return query, nil
+}
+
+func streamsOf(query url.Values) []string {
+	names := strings.Split(strings.Join(query["streams"], ","), ",")
+	return slices.DeleteFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" })
+}
+
+func keyword(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+
+func nestsTooDeeply(text []byte) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= maxNesting; i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+			if c == '\\' {
+				i++
+			}
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth > maxNesting
+}

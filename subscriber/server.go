@@ -1,0 +1,154 @@
+// Package subscriber is tickd's public endpoint: requests come in over WebSockets, and batches of
+// a [broadcast.Hub]'s objects go out.
+//
+// A connection has one goroutine, which reads. All writing is done by a few flushers, which never
+// wait for a socket.
+//
+// It is a part of the tickd daemon, built from internal types, and not a library.
+package subscriber
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/supervise"
+)
+
+// A Server serves a hub's streams. It needs both Writers and Subscribers to be running.
+type Server struct {
+	hub      *broadcast.Hub
+	log      zerolog.Logger
+	settings atomic.Pointer[config.Server]
+	upgrader websocket.Upgrader
+	children *supervise.Dynamic
+	flushers []*flusher
+
+	mu        sync.Mutex
+	admitted  int // connected, or about to be
+	joined    uint64
+	connected map[*session]struct{}
+}
+
+// New returns a Server for the hub. A limit of zero in the settings is no limit.
+func New(hub *broadcast.Hub, settings config.Server, log zerolog.Logger) *Server {
+	s := &Server{
+		hub:       hub,
+		log:       log,
+		children:  supervise.NewDynamic(supervise.DynamicOptions{Shutdown: shuttingDown.linger + time.Second}),
+		connected: map[*session]struct{}{},
+	}
+	s.upgrader = websocket.Upgrader{
+		ReadBufferSize:   512,
+		WriteBufferSize:  maxMessage,
+		WriteBufferPool:  new(sync.Pool),
+		HandshakeTimeout: handshakeTimeout,
+		CheckOrigin:      s.allowsOrigin,
+	}
+	for range runtime.GOMAXPROCS(0) {
+		s.flushers = append(s.flushers, newFlusher())
+	}
+	s.Configure(settings)
+	return s
+}
+
+// Configure applies new origins and limits. The backlog limit applies to those already connected;
+// nobody is disconnected for the others.
+func (s *Server) Configure(settings config.Server) {
+	settings.AllowedOrigins = slices.Clone(settings.AllowedOrigins)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settings.Store(&settings)
+	for c := range s.connected {
+		c.outbox.SetMaxBacklog(settings.MaxBacklog)
+	}
+}
+
+// Listener wraps the listener that Handler is served on, below TLS if there is any, so that
+// flushers can write to its sockets directly. Without it, every write takes a goroutine.
+func (s *Server) Listener(l net.Listener) net.Listener { return listener{l} }
+
+// Writers returns the service that writes to all subscribers. It must start before Subscribers
+// and stop after it.
+func (s *Server) Writers() supervise.Service {
+	return supervise.Func(func(ctx context.Context) error {
+		for _, f := range s.flushers[1:] {
+			supervise.Go(ctx, f.serve)
+		}
+		supervise.Ready(ctx)
+		return s.flushers[0].serve(ctx)
+	})
+}
+
+// Subscribers returns the supervisor that has a child for each connection.
+func (s *Server) Subscribers() *supervise.Dynamic { return s.children }
+
+// Info describes one connection.
+type Info struct {
+	ID      uint64    `json:"id"`
+	Address string    `json:"address"`
+	Since   time.Time `json:"since"`
+	Streams int       `json:"streams"`
+	// Backlog is how many bytes wait for the subscriber, and Sent how many it has been sent.
+	Backlog int   `json:"backlog"`
+	Sent    int64 `json:"sent"`
+	// Closing is why the server is closing the connection, if it is.
+	Closing string `json:"closing,omitzero"`
+}
+
+// List describes every connection, oldest first.
+func (s *Server) List() []Info {
+	s.mu.Lock()
+	sessions := slices.Collect(maps.Keys(s.connected))
+	s.mu.Unlock()
+	list := make([]Info, len(sessions))
+	for i, c := range sessions {
+		list[i] = Info{
+			ID: c.id, Address: c.socket.RemoteAddr().String(), Since: c.since.UTC(),
+			Streams: c.outbox.Streams(), Backlog: c.outbox.Backlog(), Sent: c.sent.Load(),
+		}
+		if ending := c.ending.Load(); ending != nil {
+			list[i].Closing = ending.text
+		}
+	}
+	slices.SortFunc(list, func(a, b Info) int { return cmp.Compare(a.ID, b.ID) })
+	return list
+}
+
+// admit reserves a place for a connection, to be given back with release.
+func (s *Server) admit() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if limit := s.settings.Load().MaxSubscribers; limit > 0 && s.admitted >= limit {
+		return false
+	}
+	s.admitted++
+	return true
+}
+
+func (s *Server) register(c *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.joined++
+	c.id, c.flusher = s.joined, s.flushers[s.joined%uint64(len(s.flushers))]
+	c.outbox = s.hub.Join(broadcast.JoinOptions{MaxBacklog: s.settings.Load().MaxBacklog, Wake: c.wake})
+	s.connected[c] = struct{}{}
+}
+
+func (s *Server) release(c *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.admitted--
+	delete(s.connected, c)
+}

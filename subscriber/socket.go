@@ -1,0 +1,164 @@
+package subscriber
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// maxSpill is far above one message, which is all that is written before a socket has drained.
+	// Only pongs to a peer that reads nothing can reach it.
+	maxSpill = 4 * maxMessage
+	// closeGrace is how long spilled bytes may keep a closed socket open.
+	closeGrace = 250 * time.Millisecond
+	// fullAfter tells a write that had to wait for the peer from one that only took a goroutine.
+	fullAfter = 10 * time.Millisecond
+)
+
+var errSpillFull = errors.New("the peer reads nothing")
+
+type listener struct{ net.Listener }
+
+func (l listener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return &socket{Conn: conn}, nil
+}
+
+// A socket is a connection whose Write, after stopBlocking, takes everything at once: what the
+// kernel has no room for is spilled, and a goroutine sends it on. So each frame is written whole,
+// whoever writes it, and no flusher waits for a peer.
+type socket struct {
+	net.Conn
+	nonBlocking atomic.Bool
+	draining    atomic.Bool // changes under mu
+	drained     func(wasFull bool)
+
+	mu      sync.Mutex
+	direct  directSender
+	corked  bool
+	held    []byte // while corked
+	spill   []byte
+	closing bool
+	err     error
+}
+
+// stopBlocking changes Write for good. From then on drained is called whenever a spill has gone.
+func (s *socket) stopBlocking(drained func(wasFull bool)) {
+	s.drained = drained
+	s.direct.attach(s.Conn)
+	s.nonBlocking.Store(true)
+}
+
+// congested reports whether a Write would only add to the spill.
+func (s *socket) congested() bool { return s.draining.Load() }
+
+func (s *socket) Write(p []byte) (int, error) {
+	if !s.nonBlocking.Load() {
+		return s.Conn.Write(p)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.corked {
+		s.held = append(s.held, p...)
+	} else {
+		s.send(p)
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	return len(p), nil
+}
+
+// cork gathers writes in buffer until uncork, which makes one system call of TLS's many records.
+func (s *socket) cork(buffer []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.corked, s.held = true, buffer[:0]
+}
+
+// uncork sends what was gathered, and hands the buffer back.
+func (s *socket) uncork() (buffer []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.send(s.held)
+	buffer, s.held, s.corked = s.held, nil, false
+	return buffer
+}
+
+func (s *socket) send(p []byte) {
+	if s.err != nil || len(p) == 0 {
+		return
+	}
+	if !s.draining.Load() {
+		// Whatever stopped the kernel, the drain's ordinary write will wait it out or report it.
+		if p = p[s.direct.send(p):]; len(p) == 0 {
+			return
+		}
+		s.draining.Store(true)
+		go s.drain()
+	}
+	if len(s.spill)+len(p) > maxSpill {
+		s.err = errSpillFull
+		return
+	}
+	s.spill = append(s.spill, p...)
+}
+
+func (s *socket) drain() {
+	began := time.Now()
+	var err error
+	for spill := s.takeSpill(nil); spill != nil; spill = s.takeSpill(err) {
+		_, err = s.Conn.Write(spill)
+	}
+	s.drained(err == nil && time.Since(began) >= fullAfter)
+}
+
+// takeSpill returns what to write next, given how the last write went, or ends the drain.
+func (s *socket) takeSpill(err error) (spill []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if spill, s.spill = s.spill, nil; err != nil {
+		spill, s.err = nil, err
+	}
+	if spill == nil {
+		s.draining.Store(false)
+		if s.closing {
+			_ = s.Conn.Close() // Close has returned already
+		}
+	}
+	return spill
+}
+
+// SetWriteDeadline does nothing once writes cannot block.
+func (s *socket) SetWriteDeadline(t time.Time) error {
+	if s.nonBlocking.Load() {
+		return nil
+	}
+	return s.Conn.SetWriteDeadline(t)
+}
+
+// CloseWrite lets net/http finish an error reply before it hangs up.
+func (s *socket) CloseWrite() error {
+	if half, ok := s.Conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+// Close gives spilled bytes, which may end in a close frame, a moment to leave.
+func (s *socket) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.send(s.held)
+	s.err, s.closing = net.ErrClosed, true
+	if s.draining.Load() {
+		return s.Conn.SetWriteDeadline(time.Now().Add(closeGrace))
+	}
+	return s.Conn.Close()
+}
