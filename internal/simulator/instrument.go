@@ -58,7 +58,7 @@ func newInstrument(symbol string) *instrument {
 	in := &instrument{
 		symbolJSON: quoted(symbol),
 		maxLots:    int64(levelWorth / dollars(base) * math.Pow10(sizePlaces)),
-		random:     rand.New(rand.NewPCG(hash(symbol), 0)), //nolint:gosec // made-up prices are no secret
+		random:     rand.New(rand.NewPCG(hash(symbol), 0)),
 		bids:       ladder{outward: -1},
 		asks:       ladder{outward: 1},
 		seq:        1,

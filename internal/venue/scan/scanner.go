@@ -95,7 +95,7 @@ func (s *Scanner) index(frame []byte) error {
 	if err := s.value(nil, 0); err != nil {
 		return fmt.Errorf("frame is not JSON: %w", rootCause(err))
 	}
-	if !errors.Is(s.json.Skip(), io.EOF) {
+	if s.json.Next() != jx.Invalid || !errors.Is(s.json.Skip(), io.EOF) {
 		return errTrailing
 	}
 	return nil
@@ -118,13 +118,13 @@ func (s *Scanner) value(key []byte, depth int) (err error) {
 		err = s.json.Arr(func(*jx.Decoder) error { return s.value(nil, depth+1) })
 	}
 	t := &s.tokens[at]
-	t.key, t.text, t.kind, t.end = view(key), view(text), kind, int32(len(s.tokens)) //nolint:gosec // at most maxValues
+	t.key, t.text, t.kind, t.end = view(key), view(text), kind, int32(len(s.tokens))
 	return err
 }
 
 // view is safe for a frame, and for what jx returns: part of one or, after an escape, fresh memory.
 func view(text []byte) string {
-	return unsafe.String(unsafe.SliceData(text), len(text)) //nolint:gosec // see above
+	return unsafe.String(unsafe.SliceData(text), len(text))
 }
 
 // rootCause drops the wrapping that jx adds at each level of nesting.

@@ -1,0 +1,132 @@
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+func (s suite) descriptorIsCoherent(t *testing.T) {
+	if s.Canonical == nil || s.Spell == nil || s.NewProtocol == nil || s.NewDecoder == nil {
+		t.Fatal("want Canonical, Spell, NewProtocol and NewDecoder all set")
+	}
+	_, snapshots := s.protocol().(venue.Snapshotter)
+	rules, limits := s.Rules, s.Limits
+	usesBooks := rules.RESTSnapshots || rules.CutToDepth || rules.QuotesFromBook || rules.Checksum != nil || s.DefaultDepth > 0
+	for want, holds := range map[string]bool{
+		"a lower-case name":                       s.Name != "" && s.Name == strings.ToLower(s.Name),
+		"some of the three channels":              len(s.Channels) > 0 && within(s.Channels, market.Trades, market.Quotes, market.Books),
+		"a default URL with TLS, or none":         s.URL == "" || strings.HasPrefix(s.URL, "wss://"),
+		"credentials named key and secret":        within(s.Credentials, "key", "secret"),
+		"a default depth that is on offer":        slices.Contains(s.Depths, s.DefaultDepth) || len(s.Depths)+s.DefaultDepth == 0,
+		"book rules only with a book channel":     !usesBooks || slices.Contains(s.Channels, market.Books),
+		"a depth to cut to":                       !rules.CutToDepth || s.DefaultDepth > 0,
+		"a Snapshotter just if RESTSnapshots":     snapshots == rules.RESTSnapshots,
+		"a REST host for the default URL":         !snapshots || s.RESTURL != nil && (s.URL == "" || s.RESTURL(s.URL) != ""),
+		"a wildcard only with unchanged spelling": !s.Wildcard || s.Spell(s.Symbol) == s.Symbol && s.Spell(market.Any) == market.Any,
+		"a request that fits a connection":        limits.TopicsPerConnection == 0 || limits.TopicsPerRequest <= limits.TopicsPerConnection,
+	} {
+		if !holds {
+			t.Errorf("want %s; got %+v", want, *s.Venue)
+		}
+	}
+	for _, rate := range append([]venue.Rate{limits.Dials, limits.Requests, limits.REST}, limits.ConnectionRequests...) {
+		if rate != (venue.Rate{}) && (rate.Count <= 0 || rate.Per <= 0) {
+			t.Errorf("rate = %+v, want both a count and a span, or neither", rate)
+		}
+	}
+}
+
+func within[T comparable](items []T, allowed ...T) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !slices.Contains(allowed, item) })
+}
+
+func (s suite) samplesCoverTheVenue(t *testing.T) {
+	channels, sides := map[market.Channel]bool{market.Quotes: s.Rules.QuotesFromBook}, map[market.Side]bool{}
+	for _, data := range s.Data {
+		for _, e := range data.Want {
+			channels[e.Channel], sides[e.Side] = true, true
+			if e.Checksummed && s.Rules.Checksum == nil {
+				t.Errorf("sample %s has a checksum, want Rules.Checksum to check it", data.Name)
+			}
+			if e.Kind == event.Trade && e.ID == "" && s.Rules.TradeIDs == venue.Consecutive {
+				t.Errorf("sample %s has no trade id, want one since they are consecutive", data.Name)
+			}
+		}
+	}
+	for _, channel := range s.Channels {
+		if !channels[channel] {
+			t.Errorf("no sample of %s, want one for each channel", channel)
+		}
+	}
+	if sides[market.Buy] != sides[market.Sell] {
+		t.Error("samples show one side, want both a taker who buys and one who sells")
+	}
+	if len(s.Control) == 0 || len(s.Ignored) == 0 {
+		t.Errorf("got %d control and %d ignored frames, want some of each", len(s.Control), len(s.Ignored))
+	}
+}
+
+func (s suite) symbolsAreReadAsTyped(t *testing.T) {
+	spellings := []string{s.Symbol, strings.ToLower(s.Symbol), " " + s.Symbol + "\t"}
+	mistakes := []string{"", " ", s.Symbol + "," + s.Symbol, s.Symbol + "\x1b[2J"}
+	if !s.Stocks {
+		spellings = append(spellings, strings.ReplaceAll(s.Symbol, "-", "/"), strings.ReplaceAll(s.Symbol, "-", "_"))
+		mistakes = append(mistakes, strings.ReplaceAll(s.Symbol, "-", ""))
+	}
+	for _, typed := range spellings {
+		if got, err := s.Canonical(typed); got != s.Symbol || err != nil {
+			t.Errorf("Canonical(%q) = %q, %v; want %q", typed, got, err, s.Symbol)
+		}
+	}
+	for _, typed := range mistakes {
+		if got, err := s.Canonical(typed); err == nil {
+			t.Errorf("Canonical(%q) = %q, want an error", typed, got)
+		}
+	}
+	if got := s.Spell(s.Symbol); got != s.Spelled {
+		t.Errorf("Spell(%q) = %q, want %q", s.Symbol, got, s.Spelled)
+	}
+}
+
+func (s suite) requestsCarrySymbolsAsText(t *testing.T) {
+	for _, symbol := range []string{s.Symbol, `A"}]\<&%S#-币?B=`} {
+		for _, channel := range s.Channels {
+			if channel == market.Quotes && s.Rules.QuotesFromBook {
+				continue
+			}
+			p, topics := s.protocol(), []venue.Topic{{Channel: channel, Symbol: symbol}}
+			wantNamed(t, p.Subscribe(requestID, topics), s.Spell(symbol))
+			wantNamed(t, p.Unsubscribe(requestID+1, topics), s.Spell(symbol))
+		}
+		if snapshotter, ok := s.protocol().(venue.Snapshotter); ok {
+			path, weight := snapshotter.Snapshot(symbol)
+			asked, err := url.Parse(path)
+			if err != nil || !strings.Contains(fmt.Sprint(asked.Path, asked.Query()), s.Spell(symbol)) {
+				t.Errorf("Snapshot(%q) = %q, want a path that names the symbol", symbol, path)
+			}
+			if budget := s.Limits.REST.Count; weight < 1 || budget > 0 && weight > budget {
+				t.Errorf("a snapshot weighs %d, want from 1 to the budget of %d", weight, budget)
+			}
+		}
+	}
+}
+
+func wantNamed(t *testing.T, request []byte, symbol string) {
+	t.Helper()
+	if !json.Valid(request) {
+		t.Errorf("request = %s, want JSON", request)
+		return
+	}
+	names := func(n *node) bool { return strings.Contains(strings.ToUpper(n.text), strings.ToUpper(symbol)) }
+	if parse(string(request)).find(names) == nil {
+		t.Errorf("request = %s, want a string in it that holds %q", request, symbol)
+	}
+}
