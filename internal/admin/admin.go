@@ -1,0 +1,135 @@
+// Package admin is the operator's HTTP interface to a running daemon, and a client for it.
+package admin
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/pipeline"
+	"github.com/tickd/tickd/subscriber"
+	"github.com/tickd/tickd/supervise"
+)
+
+// A Daemon is what the routes show and drive. Its methods are called concurrently.
+type Daemon interface {
+	Tree() *supervise.Supervisor
+	// Ready reports whether subscribers can be served, whatever the state of the venues.
+	Ready() bool
+	Feeds() []Feed
+	Subscribers() []subscriber.Info
+	Rejects() []pipeline.Reject
+	// Reload applies the config file, or says what is wrong with it.
+	Reload() (Changes, error)
+}
+
+// A Feed is a feed's own status, and what the pipeline has counted of it.
+type Feed struct {
+	feed.Status
+	pipeline.Stats
+}
+
+// Changes is what a reload did.
+type Changes struct {
+	// Added, Removed and Changed name feeds.
+	Added   []string `json:"added"`
+	Removed []string `json:"removed"`
+	Changed []string `json:"changed"`
+	// NeedsRestart names the keys whose new values are not yet in force.
+	NeedsRestart []string `json:"needs_restart"`
+}
+
+// health is the body of /healthz and /readyz.
+type health struct {
+	Status string `json:"status"`
+}
+
+// failure is the body of every refusal.
+type failure struct {
+	Error string `json:"error"`
+}
+
+// A route returns the status and the value to send as JSON.
+type route func(*http.Request) (status int, body any)
+
+func (answer route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	status, body := answer(r)
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
+}
+
+func refuse(status int, format string, args ...any) (int, any) {
+	return status, failure{fmt.Sprintf(format, args...)}
+}
+
+// Handler serves the admin routes.
+func Handler(daemon Daemon) http.Handler {
+	mux := http.NewServeMux()
+	add := func(method, path string, answer route) {
+		mux.Handle(method+" "+path, answer)
+		mux.Handle(path, wrongMethod(method))
+	}
+	show := func(path string, value func() any) {
+		add(http.MethodGet, path, func(*http.Request) (int, any) { return http.StatusOK, value() })
+	}
+
+	show("/healthz", func() any { return health{"ok"} })
+	add(http.MethodGet, "/readyz", readiness(daemon))
+	show("/v1/tree", func() any { return daemon.Tree().Status(rootName) })
+	show("/v1/feeds", func() any { return list(daemon.Feeds()) })
+	show("/v1/subscribers", func() any { return list(daemon.Subscribers()) })
+	show("/v1/rejects", func() any { return list(daemon.Rejects()) })
+	for _, action := range Actions() {
+		add(http.MethodPost, "/v1/tree/"+string(action), control(daemon, action))
+	}
+	add(http.MethodPost, "/v1/reload", reload(daemon))
+	mux.Handle("/", route(func(r *http.Request) (int, any) {
+		return refuse(http.StatusNotFound, "no route %.100q on tickd's admin listener; try /v1/tree or /v1/feeds", r.URL.Path)
+	}))
+
+	guard := http.NewCrossOriginProtection()
+	guard.SetDenyHandler(route(func(*http.Request) (int, any) {
+		return refuse(http.StatusForbidden, "a page on another origin may not drive the admin routes")
+	}))
+	return guard.Handler(mux)
+}
+
+func wrongMethod(want string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Allow", want)
+		route(func(*http.Request) (int, any) {
+			return refuse(http.StatusMethodNotAllowed, "%s takes %s, not %.20s", r.URL.Path, want, r.Method)
+		}).ServeHTTP(w, r)
+	}
+}
+
+func readiness(daemon Daemon) route {
+	return func(*http.Request) (int, any) {
+		if !daemon.Ready() {
+			return refuse(http.StatusServiceUnavailable, "not ready for subscribers; /v1/tree shows what is down")
+		}
+		return http.StatusOK, health{"ready"}
+	}
+}
+
+func reload(daemon Daemon) route {
+	return func(*http.Request) (int, any) {
+		c, err := daemon.Reload()
+		if err != nil {
+			return refuse(http.StatusBadRequest, "%v", err)
+		}
+		return http.StatusOK, Changes{list(c.Added), list(c.Removed), list(c.Changed), list(c.NeedsRestart)}
+	}
+}
+
+// list keeps an empty list from being sent as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}

@@ -1,0 +1,62 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	clientTimeout = 10 * time.Second
+	maxAnswer     = 64 << 20
+)
+
+// A Client calls the admin routes of the daemon at URL.
+type Client struct {
+	URL *url.URL
+}
+
+// Get decodes the answer of a route, such as /v1/tree, into answer.
+func (c Client) Get(ctx context.Context, route string, answer any) error {
+	return c.call(ctx, http.MethodGet, c.URL.JoinPath(route), answer)
+}
+
+// Control does something to the child at path.
+func (c Client) Control(ctx context.Context, action Action, path string) (result Outcome, err error) {
+	target := c.URL.JoinPath("/v1/tree", string(action))
+	target.RawQuery = url.Values{"path": {path}}.Encode()
+	err = c.call(ctx, http.MethodPost, target, &result)
+	return result, err
+}
+
+func (c Client) call(ctx context.Context, method string, target *url.URL, answer any) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, clientTimeout, fmt.Errorf("nothing came within %v", clientTimeout))
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("no answer from %s; is tickd running, with its admin listener there? (%w)", target.Host, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+
+	body := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
+	if response.StatusCode == http.StatusOK {
+		if err := body.Decode(answer); err != nil {
+			return fmt.Errorf("%s does not answer like tickd's admin listener: %w", target.Host, err)
+		}
+		return nil
+	}
+	var refusal failure
+	if body.Decode(&refusal) != nil || refusal.Error == "" {
+		return fmt.Errorf("%s answered %s; is that tickd's admin listener?", target.Host, response.Status)
+	}
+	return errors.New(refusal.Error)
+}
