@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/decode"
+	"github.com/tickd/tickd/internal/venue/catalog"
+)
+
+// decodeFlags describe the feed that the captures were taken from.
+type decodeFlags struct {
+	venue             string
+	symbols, channels []string
+	depth             int
+}
+
+func decodeCommand() *cobra.Command {
+	var flags decodeFlags
+	cmd := &cobra.Command{
+		Use:   "decode --venue VENUE --symbols A,B CAPTURE...",
+		Short: "Turn recorded traffic into tickd's objects",
+		Long: `Run captures through the daemon's own pipeline at full speed, and print what a
+subscriber would have received, one JSON object a line. The same captures give
+the same output every time. Several are merged by recorded time.
+
+A capture is a file of JSON Lines, gzipped or plain, or a folder of such files:
+
+  {"time":"2026-01-05T14:30:00.125Z","data":"<a message from the venue>"}
+
+What was rejected is summed up on standard error.`,
+		Example: `  tickd decode --venue binance --symbols BTC-USDT monday.jsonl.gz
+  tickd decode --venue binance --symbols BTC-USDT,ETH-USDT --channels trades captures/ | jq .price`,
+		Args: needs("a capture: a .jsonl or .jsonl.gz file, or a folder of them"),
+		RunE: action(func(cmd *cobra.Command, paths []string) error {
+			options, err := flags.options()
+			if err != nil {
+				return misuse(err)
+			}
+			options.Paths = paths
+			options.Warn = func(warning string) { report(cmd.ErrOrStderr(), "warning: "+warning) }
+			return decode.Run(cmd.Context(), cmd.OutOrStdout(), options)
+		}),
+	}
+	cmd.Flags().StringVar(&flags.venue, "venue", "", "the `VENUE` that was recorded: "+strings.Join(catalog.Names(), ", "))
+	cmd.Flags().StringSliceVar(&flags.symbols, "symbols", nil, "the `SYMBOLS` to decode, as in BTC-USDT,ETH-USDT")
+	cmd.Flags().StringSliceVar(&flags.channels, "channels", nil, "`CHANNELS` among trades, quotes and book (default all that the venue has)")
+	cmd.Flags().IntVar(&flags.depth, "depth", 0, "the book's depth, `N`, as it was recorded (default the venue's)")
+	return cmd
+}
+
+func (f decodeFlags) options() (o decode.Options, err error) {
+	symbols, channels := withoutBlanks(f.symbols), withoutBlanks(f.channels)
+	switch {
+	case f.venue == "":
+		return o, fmt.Errorf("--venue is missing; use one of %s", strings.Join(catalog.Names(), ", "))
+	case len(symbols) == 0:
+		return o, errors.New("--symbols is missing; name them, as in --symbols BTC-USDT,ETH-USDT")
+	}
+	if o.Venue, err = config.Venue(f.venue); err != nil {
+		return o, err
+	}
+	var symbolsErr, channelsErr, depthErr error
+	o.Symbols, symbolsErr = config.Symbols(o.Venue, symbols)
+	o.Depth, depthErr = config.Depth(o.Venue, f.depth)
+	if o.Channels = o.Venue.Channels; len(channels) > 0 {
+		o.Channels, channelsErr = config.Channels(o.Venue, channels)
+	}
+	return o, errors.Join(symbolsErr, channelsErr, depthErr)
+}
+
+// withoutBlanks forgives a stray comma in a list.
+func withoutBlanks(list []string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(item string) bool { return strings.TrimSpace(item) == "" })
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+)
+
+const (
+	treeJSON = `{"name":"tickd","state":"running","starts":1,"strategy":"one_for_one","children":[` +
+		`{"name":"subscribers","state":"running","starts":1,"strategy":"dynamic","active":3},` +
+		`{"name":"feeds","state":"running","starts":1,"strategy":"one_for_one","children":[` +
+		`{"name":"a","state":"stopped","starts":2,"last_error":"crashed on request"}]},` +
+		`{"name":"admin","state":"running","starts":1}]}`
+	feedsJSON = `[{"name":"a","venue":"binance","breaker":"open","last_error":"bye\u001b[2J\tnow","reconnects":4,"later":1},` +
+		`{"name":"b","venue":"sim","simulated":true,"connected":true,"breaker":"closed","events":90,"gaps":1,"rejects":{"x":2,"y":3}}]`
+)
+
+func mockAdmin(t *testing.T) (address string) {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answer, ok := map[string]string{
+			"GET /v1/tree":                       treeJSON,
+			"GET /v1/feeds":                      feedsJSON,
+			"POST /v1/tree/crash?path=feeds%2Fa": `{"path":"feeds/a","state":"running","starts":2}`,
+		}[r.Method+" "+r.RequestURI]
+		if !ok {
+			w.WriteHeader(http.StatusNotFound)
+			answer = `{"error":"no such child"}`
+		}
+		fmt.Fprint(w, answer)
+	}))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+func TestStatusShowsTreeFeedsAndBreakers(t *testing.T) {
+	address := mockAdmin(t)
+	tickd(t, "status", "--admin", address).expect(t, result{stdout: `TREE            STATE    STARTS  STRATEGY           LAST ERROR
+tickd           running  1       one_for_one
+├─ subscribers  running  1       dynamic, 3 active
+├─ feeds        running  1       one_for_one
+│  └─ a         stopped  2                          crashed on request
+└─ admin        running  1
+
+FEED  VENUE            CONNECTED  BREAKER  RECONNECTS  EVENTS  GAPS  REJECTS  LAST ERROR
+a     binance          no         open     4           0       0     0        bye\x1b[2J\tnow
+b     sim (simulated)  yes        closed   0           90      1     5
+`})
+	tickd(t, "status", "--json", "--admin", "http://"+address+"/").
+		expect(t, result{stdout: `{"tree":` + treeJSON + `,"feeds":` + feedsJSON + "}\n"})
+}
+
+func TestCtlReportsTheOutcomeOrTheRefusal(t *testing.T) {
+	address := mockAdmin(t)
+	tickd(t, "ctl", "--admin", address, "crash", "feeds/a").expect(t, result{stdout: "feeds/a is running (starts: 2)\n"})
+	tickd(t, "ctl", "--admin", address, "stop", "feeds/z").expect(t, result{code: exitFailure, stderr: "tickd: no such child\n"})
+}
