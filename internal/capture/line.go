@@ -54,15 +54,21 @@ func parseLine(line []byte) (frame upstream.Frame, err error) {
 	return frame, nil
 }
 
+// timeLayouts are RFC 3339, and what Python's str(datetime) and strftime's %z make of it.
+var timeLayouts = []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z0700"}
+
 func parseTime(field gjson.Result) (int64, error) {
-	when, err := time.Parse(time.RFC3339Nano, field.Str)
-	if err != nil {
-		return 0, wrongField("time", field, `in RFC 3339 with a zone, as in "2026-01-05T14:30:00.125Z"`)
+	for _, layout := range timeLayouts {
+		when, err := time.Parse(layout, field.Str)
+		if err != nil {
+			continue
+		}
+		if year := when.UTC().Year(); year < 1970 || year > 2261 { // what Unix nanoseconds can hold
+			return 0, wrongField("time", field, "between the years 1970 and 2261")
+		}
+		return when.UnixNano(), nil
 	}
-	if year := when.UTC().Year(); year < 1970 || year > 2261 { // what Unix nanoseconds can hold
-		return 0, wrongField("time", field, "between the years 1970 and 2261")
-	}
-	return when.UnixNano(), nil
+	return 0, wrongField("time", field, `in RFC 3339 with a zone, as in "2026-01-05T14:30:00.125Z"`)
 }
 
 func wrongField(key string, found gjson.Result, want string) error {

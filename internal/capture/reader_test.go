@@ -105,6 +105,8 @@ func TestCaptureReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"UTF-16":           utf16,
 		"CRLF":             strings.ReplaceAll(sample, "\n", "\r\n"),
 		"blank lines":      "\n" + strings.ReplaceAll(sample, "\n", " \n\t\n"),
+		"space in times":   strings.ReplaceAll(sample, "05T", "05 "),
+		"zone as +0100":    strings.ReplaceAll(sample, "+01:00", "+0100"),
 		"no last newline":  strings.TrimSpace(sample),
 	} {
 		got, warnings, err := read(t, save(t, t.TempDir(), "x", content))
@@ -164,6 +166,7 @@ func TestBadCaptureIsAnErrorThatSaysWhereAndWhy(t *testing.T) {
 		first + "{time: 1}\n":                     "x:2: not JSON",
 		"time,data":                               `x:1: found "time,data"`,
 		strings.ReplaceAll(sample, "\n", "\r"):    "x:1: more follows the object",
+		`{"time":"2026-01-05T14:30:00"}`:          "with a zone",
 		`{"data":"a"}`:                            `x:1: the key "time" is missing`,
 		`{"time":1767623400,"data":"a"}`:          `x:1: "time" is 1767623400; it must be in RFC 3339`,
 		`{"time":"0001-01-01T00:00:00Z"}`:         "between the years",
