@@ -1,0 +1,68 @@
+package ledger
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+func quotesRig(t *testing.T) *rig { return newRig(t, venue.Rules{}, market.Quotes) }
+
+func TestOldQuotesAreDroppedAndCrossedOnesFlagged(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(10, "1", "2"), quote(10, "1", "2"), quote(5, "8", "9"), quote(11, "3", "2"))
+	r.expect("q1/2 live q3/2+crossed")
+}
+
+func TestAbsurdSequenceDoesNotFreezeQuotes(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(9e15, "1", "2"), quote(11, "2", "3"), quote(5000, "3", "4"), quote(12, "4", "5"), quote(13, "5", "6"))
+	r.wait(2 * time.Second)
+	r.send(1, quote(14, "6", "7"))
+	r.expect("q1/2 live q2/3 q3/4 q6/7")
+}
+
+func TestRejectedQuoteMakesTheOneHeldStale(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(10, "1", "2"), quote(11, "-1", "2"), quote(10, "1", "2"), quote(12, "2", "3"))
+	r.expect("q1/2 live stale q2/3 live")
+}
+
+func TestUnchangedQuoteRevivesAStreamAfterAReconnect(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(10, "1", "2"))
+	r.drop(1)
+	r.connect(2)
+	r.send(2, quote(10, "1", "2"))
+	r.expect("q1/2 live stale waiting q1/2 live")
+}
+
+func TestFirstCopyOfAQuoteWins(t *testing.T) {
+	r := quotesRig(t)
+	r.connect(2)
+	r.send(1, quote(10, "1", "2"), quote(12, "2", "3"))
+	r.send(2, quote(10, "1", "2"))
+	r.drop(1)
+	r.send(2, quote(12, "2", "3"), quote(13, "3", "4"))
+	r.expect("q1/2 live q2/3 q3/4")
+}
+
+func TestUnsequencedQuotesSwitchToTheOtherLinesNewest(t *testing.T) {
+	r := quotesRig(t)
+	r.connect(2)
+	r.send(1, quote(0, "1", "2"))
+	r.send(2, quote(0, "1", "2"), quote(0, "2", "3"))
+	r.drop(1)
+	r.expect("q1/2 live q2/3")
+}
+
+func TestQuoteIsStaleIfTheLineLeftMayHaveMissedOne(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(10, "1", "2"))
+	r.wait(5 * time.Second)
+	r.connect(2)
+	r.drop(1)
+	r.expect("q1/2 live stale")
+}

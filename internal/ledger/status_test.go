@@ -1,0 +1,90 @@
+package ledger
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+func TestStreamGoesQuietAndComesBack(t *testing.T) {
+	r := tradesRig(t, venue.Consecutive)
+	r.wait(time.Hour)
+	r.trades(1, 1)
+	r.wait(59 * time.Second)
+	r.expect("t1 live")
+	r.wait(time.Second)
+	r.trades(1, 2)
+	r.expect("quiet t2 live")
+}
+
+func TestHaltOutlastsAReconnect(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(0, "1", "2"), event.Event{Kind: event.Halt, Symbol: "X", Reason: "news"})
+	r.drop(1)
+	r.connect(2)
+	r.send(2, quote(0, "2", "3"), event.Event{Kind: event.Resume, Symbol: "X"}, quote(0, "3", "4"))
+	r.expect("q1/2 live halted stale halted q2/3 waiting q3/4 live")
+}
+
+func TestRefusalOutlastsADrop(t *testing.T) {
+	r := quotesRig(t)
+	r.put(upstream.Refused, 1, upstream.Detail{Topics: r.description.Topics(), Reason: "bad key"})
+	r.drop(1)
+	r.expect("rejected")
+}
+
+func TestChangedSymbolsLeaveTheOthersAlone(t *testing.T) {
+	r := tradesRig(t, venue.Consecutive)
+	r.trades(1, 1)
+	r.redescribe(func(d *upstream.Description) { d.Symbols = []string{"Y", "X"} })
+	r.trades(1, 1, 2)
+	r.redescribe(func(d *upstream.Description) { d.Symbols = []string{"Y"} })
+	r.trades(1, 3)
+	r.put(upstream.Removed, 0, upstream.Detail{})
+	r.expect("t1 live Y:waiting t2 removed Y:removed")
+	if len(r.rejects) != 1 || r.rejects[0].Cause != NotAskedFor {
+		t.Errorf("rejects = %v, want one for a symbol not asked for", r.rejects)
+	}
+}
+
+func TestWildcardFeedFindsItsSymbols(t *testing.T) {
+	r := newRig(t, venue.Rules{}, market.Trades, market.Quotes)
+	r.redescribe(func(d *upstream.Description) { d.Symbols = []string{market.Any} })
+	r.connect(1)
+	other, nameless := trade(1, "1"), trade(1, "1")
+	other.Symbol, nameless.Symbol = "Y", "*"
+	r.send(1, other, nameless)
+	r.drop(1)
+	r.expect("Y:waiting Y:waiting Y:t1 Y:live stale stale Y:stale Y:stale")
+}
+
+func TestLag(t *testing.T) {
+	for name, c := range map[string]struct {
+		lag   func(i int) time.Duration
+		stale bool
+	}{
+		"falls ever further behind": {func(i int) time.Duration { return time.Duration(i) * 50 * time.Millisecond }, true},
+		"is always 15 minutes late": {func(int) time.Duration { return 15 * time.Minute }, false},
+		"is always ahead":           {func(int) time.Duration { return -time.Minute }, false},
+		"has one stamp ahead":       {func(i int) time.Duration { return -time.Hour * time.Duration(max(0, 1-i%200)) }, false},
+		"has some late prints":      {func(i int) time.Duration { return time.Hour * time.Duration(i%3) }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := tradesRig(t, venue.Consecutive)
+			for i := range 400 {
+				e := trade(uint64(i+1), "1")
+				e.Time = r.clock - int64(c.lag(i))
+				r.send(1, e)
+				r.wait(upstream.TickEvery)
+			}
+			stale, demands := r.said[len(r.said)-1] == "stale", r.demands.Take()
+			if stale != c.stale || (len(demands) == 1) != c.stale {
+				t.Errorf("stale = %v with demands %v, want stale and a redial = %v", stale, demands, c.stale)
+			}
+		})
+	}
+}
