@@ -113,7 +113,7 @@ func (c *connection) ending() *ending {
 	case !ok || c.run.ctx.Err() != nil:
 		return &ending{reason: "the feed is stopped", blame: nobody}
 	case end.blame == unhealthy && c.pulse.wasBlocked():
-		return &ending{reason: end.reason, blame: nobody}
+		return &ending{reason: end.reason, blame: overload}
 	}
 	return end
 }

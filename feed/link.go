@@ -159,7 +159,12 @@ func (l *link) remind() {
 	})
 }
 
+// reportDown speaks for all the shard's topics. The feed's lock is held.
 func (l *link) reportDown(conn uint32, url string, end *ending) {
+	select {
+	case <-l.changed: // this report covers the change
+	default:
+	}
 	detail := upstream.Detail{Line: l.line, URL: url, Reason: end.reason, Topics: l.shard.load().topics}
 	if end.blame == denied {
 		l.feed.report(upstream.Refused, conn, detail)

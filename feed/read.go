@@ -99,8 +99,8 @@ func (c *connection) interpret(frame []byte) (data []byte, isMarketData bool, en
 			c.outbox.queueReply(notice.Reply)
 			c.work.ring()
 		}
+		mayEcho = mayEcho || notice.Kind != venue.Alive || notice.Reason != ""
 		if notice.Kind != venue.Alive && end == nil {
-			mayEcho = true
 			end = c.heed(notice)
 			c.work.ring()
 		}
@@ -108,7 +108,7 @@ func (c *connection) interpret(frame []byte) (data []byte, isMarketData bool, en
 	if mayEcho {
 		frame = []byte(c.feed.secrets.hide(string(frame)))
 	}
-	return frame, notices == nil, end
+	return frame, len(notices) == 0, end
 }
 
 func (c *connection) heed(notice venue.Notice) *ending {

@@ -26,12 +26,15 @@ type ending struct {
 
 func (e *ending) Error() string { return e.reason }
 
+func (e *ending) isOurs() bool { return e.blame == nobody || e.blame == overload }
+
 // blame says how an ending counts.
 type blame uint8
 
 const (
 	outage    blame = iota // a failure during probation, and none after it
 	nobody                 // our own doing
+	overload               // lag that our own full queue explains
 	unhealthy              // lag or silence: a failure at any age
 	denied                 // the credentials are refused
 	busy                   // the key is in use elsewhere
@@ -56,7 +59,7 @@ func newRoute(settings *config.Feed) *route {
 		},
 		IsExcluded: func(err error) bool {
 			end, ok := errors.AsType[*ending](err)
-			return ok && end.blame == nobody
+			return ok && end.isOurs()
 		},
 	})}
 }
@@ -93,5 +96,5 @@ func backoff(bounds config.Backoff, failures int) time.Duration {
 
 // jitter returns between half of d and all of it.
 func jitter(d time.Duration) time.Duration {
-	return d - rand.N(d/2+1) //nolint:gosec // it only spreads retries
+	return d - rand.N(d/2+1)
 }

@@ -104,7 +104,7 @@ func (r *run) simulate() error {
 	}
 	exchange, err := simulator.Listen(settings.Sim)
 	if err != nil {
-		return fmt.Errorf("start the simulator: %w", err)
+		return err
 	}
 	r.urls = []string{exchange.URL()}
 	spawn(r.ctx, &r.goroutines, func(ctx context.Context) {

@@ -14,7 +14,7 @@ import (
 const (
 	// longestReason is in characters.
 	longestReason = 300
-	// shortestToken keeps a URL's "v=2" from hiding every 2. A shorter value is hidden with its name.
+	// shortestToken keeps a URL's "v=2" from hiding every 2.
 	shortestToken = 4
 )
 
@@ -58,7 +58,7 @@ func secretsIn(rawURL string) []string {
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		_, value, _ := strings.Cut(pair, "=")
 		plain, _ := url.QueryUnescape(value)
-		whole, parts = append(whole, pair), append(parts, value, plain)
+		parts = append(parts, pair, value, plain)
 	}
 	return append(whole, slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestToken })...)
 }

@@ -6,8 +6,7 @@ import (
 	"github.com/tickd/tickd/internal/upstream"
 )
 
-// This file turns what happens to a connection into the record of its link and route.
-
+// noteOpened makes the connection known to its link, to demands and to the pipeline.
 func (c *connection) noteOpened() {
 	f, l := c.feed, c.link
 	f.mu.Lock()
@@ -52,6 +51,7 @@ func (c *connection) noteLeaving() {
 	}
 }
 
+// noteEnded settles the attempt, and tells the pipeline why it is over.
 func (c *connection) noteEnded(end *ending) {
 	f, l := c.feed, c.link
 	f.mu.Lock()
@@ -66,17 +66,7 @@ func (c *connection) noteEnded(end *ending) {
 	c.judge(end)
 
 	if end.blame != nobody {
-		switch {
-		case end.blame == denied:
-			if l.down == nil || l.down.blame != denied {
-				c.log.Error().Str("reason", end.reason).Stringer("retry_every", deniedRest).
-					Msg("the venue refused the credentials; check the feed's key, secret and url")
-			}
-		case c.route.isOpen() && wasClosed:
-			c.log.Warn().Str("reason", end.reason).Stringer("open_for", f.settings.Breaker.OpenFor).Msg("breaker open")
-		case c.route.failures <= 1:
-			c.log.Warn().Str("reason", end.reason).Msg("not connected; trying again")
-		}
+		c.logChange(end, wasClosed)
 		if c.route.isOpen() {
 			end.reason = "breaker open: " + end.reason
 		}
@@ -88,16 +78,32 @@ func (c *connection) noteEnded(end *ending) {
 	}
 }
 
+// logChange logs an ending only if it changes the link's state, so that an outage takes few lines.
+func (c *connection) logChange(end *ending, wasClosed bool) {
+	isNewKind := c.link.down == nil || c.link.down.blame != end.blame
+	switch {
+	case end.blame == denied:
+		if isNewKind {
+			c.log.Error().Str("reason", end.reason).Stringer("retry_every", deniedRest).
+				Msg("the venue refused the credentials; check the feed's key, secret and url")
+		}
+	case c.route.isOpen() && wasClosed:
+		c.log.Warn().Str("reason", end.reason).Stringer("open_for", c.feed.settings.Breaker.OpenFor).Msg("breaker open")
+	case isNewKind:
+		c.log.Warn().Str("reason", end.reason).Msg("not connected; trying again")
+	}
+}
+
 // judge tells the breaker how the attempt ended, and sets the time of the next. The feed's lock is held.
 func (c *connection) judge(end *ending) {
 	verdict := c.verdict
 	c.verdict = nil
-	if verdict == nil && end.blame != nobody && end.blame != outage {
+	if verdict == nil && !end.isOurs() && end.blame != outage {
 		verdict, _ = c.route.breaker.Allow() // nil if the breaker has heard enough
 	}
 	if verdict != nil {
 		verdict(end)
-		if end.blame != nobody {
+		if !end.isOurs() {
 			c.route.failures++
 		}
 	}

@@ -1,0 +1,169 @@
+package feed
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+	"github.com/tickd/tickd/supervise"
+)
+
+func TestARunIsReportedInOrder(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.venue.onCall = func(p *peer, c call) { p.accept(c); p.send("tick") }
+		r.start()
+		r.pass(time.Second)
+		r.want("connected", r.feed.Status().Connected, true)
+		r.stop()
+
+		r.want("kinds", r.kinds(), []upstream.Kind{
+			upstream.Described, upstream.Opened, upstream.Subscribed, upstream.Data, upstream.Data, upstream.Stopped,
+		})
+		r.want("data", string(r.last(upstream.Data).Data), "tick")
+		r.want("ticks", r.ticks, 4)
+		r.want("connected after the stop", r.feed.Status().Connected, false)
+		r.want("last error", r.feed.Status().LastError, "")
+	})
+}
+
+func TestAPanicStopsTheFeedAndItsSupervisorRestartsIt(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.build()
+		r.serve(supervise.New(supervise.Options{}, supervise.Child{Name: "feed", Service: r.feed, AwaitReady: true}).Serve)
+		r.pass(time.Second)
+		r.venue.newest().send("panic")
+		r.pass(time.Second)
+
+		r.want("kinds", r.kinds(upstream.Described, upstream.Opened, upstream.Stopped), []upstream.Kind{
+			upstream.Described, upstream.Opened, upstream.Stopped, upstream.Described, upstream.Opened,
+		})
+		r.want("reason", r.last(upstream.Stopped).Reason, "the feed crashed")
+		_, most := r.venue.sockets()
+		r.want("most sockets at once", most, 1)
+	})
+}
+
+func TestUpdateAsksForTheDifferenceWithNoRedial(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Symbols = []string{"A", "B"}
+		r.start()
+		r.pass(time.Second)
+		r.settings.Symbols, r.settings.QuietAfter = []string{"B", "C"}, time.Minute
+		r.want("applied", r.feed.Update(r.settings), true)
+		r.want("described", r.last(upstream.Described).Description.Symbols, []string{"B", "C"})
+		r.pass(time.Second)
+
+		r.want("calls", r.calls(), []string{"sub trades A,B", "unsub trades A", "sub trades C"})
+		r.want("dials", r.dials(), 1)
+
+		r.settings.Symbols, r.settings.Key = []string{"D"}, "another"
+		r.want("applied with a new key", r.feed.Update(r.settings), false)
+		r.want("descriptions", len(r.all(upstream.Described)), 2)
+	})
+}
+
+func TestASymbolThatLeavesAndReturnsAtOnceIsSubscribedAfresh(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Symbols = []string{"A", "B"}
+		r.start()
+		r.pass(time.Second)
+		without := r.settings
+		without.Symbols = []string{"A"}
+		r.feed.Update(without)
+		r.feed.Update(r.settings)
+		r.pass(time.Second)
+		r.want("calls", r.calls(), []string{"sub trades A,B", "unsub trades B", "sub trades B"})
+	})
+}
+
+func TestStreamsAddedToAFeedThatIsDownAreToldWhy(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Breaker.Failures = 1
+		r.venue.setDown("one.invalid:80", true)
+		r.start()
+		r.pass(time.Second)
+		r.settings.Symbols = []string{"A", "B"}
+		r.feed.Update(r.settings)
+		r.pass(0)
+		r.want("dropped", r.symbols(upstream.Dropped), []string{"A", "A", "B"})
+		r.wantText("reason", r.last(upstream.Dropped).Reason, "breaker open")
+
+		r.stop()
+		r.settings.Symbols = []string{"C"}
+		r.feed.Update(r.settings)
+		kinds := r.kinds()
+		r.want("last kinds", kinds[len(kinds)-2:], []upstream.Kind{upstream.Described, upstream.Stopped})
+	})
+}
+
+func TestTopicsAreShardedAndStayWhereTheyAre(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Symbols, r.settings.Channels = []string{"A", "B", "C"}, []market.Channel{market.Trades, market.Quotes}
+		r.settings.Limits.TopicsPerConnection, r.settings.Lines = 5, 2
+		loads := func() (topics []int) {
+			r.pass(time.Second)
+			for _, c := range r.feed.Status().Connections {
+				topics = append(topics, c.Topics)
+			}
+			return topics
+		}
+		r.start()
+		r.want("topics by connection", loads(), []int{4, 4, 2, 2})
+
+		r.settings.Symbols = []string{"D", "E", "C", "B", "A"}
+		r.feed.Update(r.settings)
+		r.want("topics after adding two symbols", loads(), []int{4, 4, 4, 4, 2, 2})
+
+		r.settings.Symbols = []string{"C", "E"}
+		r.feed.Update(r.settings)
+		r.want("topics after removing three", loads(), []int{2, 2, 2, 2})
+		open, _ := r.venue.sockets()
+		r.want("sockets", open, 4)
+		r.want("dials", r.dials(), 6)
+		r.want("subscriptions, once for each line and channel", len(r.symbols(upstream.Subscribed)), 5*2*2)
+	})
+}
+
+func TestNoSecretIsShown(t *testing.T) {
+	secrets := []string{"k3y/+&", "k3y%2F%2B%26", `k3y/+\u0026`, "s3cret", "t0ken", "passw0rd"}
+	echo := strings.Join(secrets, " ") + "\x1b[2J\n" + strings.Repeat("x", 1000)
+	onFakeTime(t, func(r *rig) {
+		r.settings.Key, r.settings.Secret = "k3y/+&", "s3cret"
+		r.settings.URLs = []string{"ws://me:passw0rd@one.invalid/ws?token=t0ken"}
+		r.settings.RESTURL = "http://me:passw0rd@rest.invalid"
+		r.venue.setDown("rest.invalid:80", true)
+		r.protocol, r.settings.Channels = restDialect{}, []market.Channel{market.Books}
+		r.onFrame = r.demandSnapshots(upstream.Opened)
+		r.venue.turnAway = func(_ http.ResponseWriter, request *http.Request) bool {
+			_, password, _ := request.BasicAuth()
+			r.want("credentials at the venue", password+" "+request.URL.RawQuery, "passw0rd token=t0ken")
+			return false
+		}
+		r.venue.onCall = func(p *peer, c call) {
+			p.tell(venue.Notice{Kind: venue.Refused, Request: c.ID, Reason: echo})
+			p.after(time.Second, func() { p.tell(venue.Notice{Kind: venue.Denied, Reason: echo}) })
+		}
+		r.start()
+		r.pass(time.Minute)
+
+		status, _ := json.Marshal(r.feed.Status())
+		shown := r.log() + string(status)
+		for _, frame := range r.all(upstream.Opened, upstream.Refused, upstream.Dropped) {
+			shown += frame.URL + frame.Reason
+			r.wantBetween("length of a reason", len(frame.Reason), 0, 400)
+			r.want("control characters in a reason", strings.ContainsAny(frame.Reason, "\x1b\n"), false)
+		}
+		for _, frame := range r.all(upstream.Data) {
+			shown += string(frame.Data)
+		}
+		r.wantText("what is shown", shown, "[hidden]")
+		r.wantText("what is shown", shown, "cannot fetch the book of A")
+		r.want("secrets shown", slices.DeleteFunc(secrets, func(s string) bool { return !strings.Contains(shown, s) }), []string{})
+	})
+}

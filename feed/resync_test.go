@@ -1,0 +1,142 @@
+package feed
+
+import (
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+// demandSnapshots plays a validator that wants every book anew at each frame of the given kinds.
+func (r *rig) demandSnapshots(kinds ...upstream.Kind) func(upstream.Frame) {
+	symbols := r.settings.Symbols
+	return func(frame upstream.Frame) {
+		if slices.Contains(kinds, frame.Kind) {
+			for _, symbol := range symbols {
+				r.demands.Raise(upstream.Demand{Conn: frame.Conn, Resync: symbol})
+			}
+		}
+	}
+}
+
+// serveBooks makes the venue one whose books start from REST. It answers with their symbol, unless
+// interfere does. The result gives the times of the calls.
+func (r *rig) serveBooks(interfere func(n int, w http.ResponseWriter) bool) func() []time.Time {
+	var mu sync.Mutex
+	var times []time.Time
+	r.protocol, r.settings.Channels = restDialect{}, []market.Channel{market.Books}
+	r.onFrame = r.demandSnapshots(upstream.Opened)
+	r.venue.onREST = func(w http.ResponseWriter, request *http.Request) {
+		mu.Lock()
+		times = append(times, time.Now())
+		n := len(times)
+		mu.Unlock()
+		if interfere == nil || !interfere(n, w) {
+			_, _ = io.WriteString(w, request.URL.Query().Get("symbol"))
+		}
+	}
+	return func() []time.Time {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(times)
+	}
+}
+
+func TestManyBooksOnTwoFeedsRecoverWithinTheHostsBudget(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Symbols, r.settings.Limits.REST = numbered(125), venue.Rate{Count: 6000, Per: time.Minute}
+		fetches := r.serveBooks(nil)
+		other := r.sibling()
+		other.onFrame = other.demandSnapshots(upstream.Opened)
+		r.start()
+		other.start()
+		r.pass(11 * time.Minute)
+
+		r.wantWithin("snapshots", fetches(), venue.Rate{Count: 24, Per: time.Minute})
+		for _, each := range []*rig{r, other} {
+			var books []string
+			for _, reply := range each.all(upstream.Reply) {
+				books = append(books, string(reply.Data))
+				r.want("url", reply.URL, "http://rest.invalid/depth?symbol="+string(reply.Data))
+			}
+			r.want("books", slices.Sorted(slices.Values(books)), numbered(125))
+		}
+	})
+}
+
+func TestLinesShareOneSnapshot(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Lines = 2
+		fetches := r.serveBooks(func(int, http.ResponseWriter) bool { time.Sleep(time.Second); return false })
+		r.start()
+		r.pass(time.Minute)
+		r.want("fetches and replies", []int{len(fetches()), len(r.all(upstream.Reply))}, []int{1, 2})
+	})
+}
+
+func TestAFailedSnapshotIsRetriedPolitely(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		fetches := r.serveBooks(func(n int, w http.ResponseWriter) bool {
+			switch n {
+			case 1:
+				w.Header().Set("Retry-After", "120")
+				w.WriteHeader(http.StatusTeapot)
+			case 2:
+				w.Header().Set("Location", "http://elsewhere.invalid/")
+				w.WriteHeader(http.StatusFound)
+			}
+			return n <= 2
+		})
+		r.start()
+		r.pass(3 * time.Minute)
+		r.want("pause after a ban", fetches()[1].Sub(fetches()[0]), 2*time.Minute)
+		r.want("reply", string(r.last(upstream.Reply).Data), "A")
+		r.want("followed the redirect", slices.ContainsFunc(r.venue.allDials(), func(d dialled) bool {
+			return strings.HasPrefix(d.address, "elsewhere")
+		}), false)
+	})
+}
+
+func TestSnapshotsThatAreAlwaysTooOldAreFetchedEverLess(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		fetches := r.serveBooks(nil)
+		r.onFrame = r.demandSnapshots(upstream.Opened, upstream.Reply)
+		r.start()
+		r.pass(5 * time.Minute)
+		r.want("fetches: one, four after back-off, then two a minute", len(fetches()), 1+4+9)
+	})
+}
+
+func TestAHealthyBookIsRefreshedAtOnce(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		fetches := r.serveBooks(nil)
+		r.start()
+		for want := 2; want < 10; want++ {
+			r.pass(11 * time.Second)
+			r.demands.Raise(upstream.Demand{Conn: r.last(upstream.Opened).Conn, Resync: "A"})
+			r.pass(0)
+			r.want("fetches", len(fetches()), want)
+		}
+	})
+}
+
+func TestOneBadBookIsResubscribedAloneAndPaced(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Channels = []market.Channel{market.Books}
+		r.onFrame = r.demandSnapshots(upstream.Subscribed)
+		r.settings.Symbols = []string{"A", "B"} // only A keeps failing
+		r.start()
+		r.pass(5 * time.Minute)
+
+		resyncs := slices.Repeat([]string{"unsub book A", "sub book A"}, 1+4+9)
+		r.want("calls", r.calls(), append([]string{"sub book A,B"}, resyncs...))
+		r.want("dials and breaker", []any{r.dials(), r.feed.Status().Breaker}, []any{1, "closed"})
+	})
+}

@@ -1,0 +1,238 @@
+package feed
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+// A rig is a feed between a fake venue and a pipe that remembers everything but ticks.
+type rig struct {
+	t        *testing.T
+	settings config.Feed
+	protocol venue.Protocol
+	venue    *fakeVenue
+	budgets  *budget.Hosts
+	feed     *Feed
+	began    time.Time
+	demands  *upstream.Demands
+	// onFrame plays the validator.
+	onFrame func(upstream.Frame)
+	stop    func()
+
+	mu        sync.Mutex
+	frames    []upstream.Frame
+	ticks     int
+	fullUntil time.Time
+	logged    strings.Builder
+}
+
+func newRig(t *testing.T) *rig {
+	r := &rig{
+		t: t, protocol: dialect{}, venue: newFakeVenue(), budgets: budget.NewHosts(),
+		began: time.Now(), demands: upstream.NewDemands(),
+	}
+	r.settings = config.Feed{
+		Name: "test", Symbols: []string{"A"}, Channels: []market.Channel{market.Trades},
+		URLs: []string{"ws://one.invalid/ws"}, RESTURL: "http://rest.invalid", Lines: 1, Timeout: 15 * time.Second,
+		Breaker: config.Breaker{Failures: 5, OpenFor: 30 * time.Second, Probation: 10 * time.Second},
+		Backoff: config.Backoff{Min: 250 * time.Millisecond, Max: 30 * time.Second},
+		Venue:   &venue.Venue{Name: "fake", Spell: venue.Unchanged, NewProtocol: func(venue.Options) venue.Protocol { return r.protocol }},
+	}
+	return r
+}
+
+// onFakeTime runs a test with a rig whose feed can reach nothing but the fake venue.
+func onFakeTime(t *testing.T, test func(*rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		server := &http.Server{Handler: r.venue}
+		go func() { _ = server.Serve(r.venue) }()
+		t.Cleanup(func() { _ = server.Close() })
+		test(r)
+	})
+}
+
+// sibling returns the rig of another feed at the same venue.
+func (r *rig) sibling() *rig {
+	other := newRig(r.t)
+	other.settings, other.venue, other.budgets = r.settings, r.venue, r.budgets
+	return other
+}
+
+func (r *rig) build() {
+	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
+	r.feed.network = network{dial: r.venue.dial}
+}
+
+func (r *rig) start() {
+	if r.feed == nil {
+		r.build()
+	}
+	r.serve(r.feed.Serve)
+}
+
+func (r *rig) serve(service func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if err := service(ctx); ctx.Err() == nil {
+			r.t.Errorf("Serve returned %v by itself", err)
+		}
+	}()
+	r.stop = func() { cancel(); <-ended }
+	r.t.Cleanup(r.stop)
+}
+
+// pass lets fake time pass, and all that is due happen.
+func (r *rig) pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (r *rig) Put(ctx context.Context, frame upstream.Frame) (waited bool, err error) {
+	r.mu.Lock()
+	full := time.Until(r.fullUntil)
+	r.mu.Unlock()
+	if waited = full > 0 && frame.Kind == upstream.Data; waited {
+		select {
+		case <-time.After(full):
+		case <-ctx.Done():
+			return true, ctx.Err()
+		}
+	}
+	r.mu.Lock()
+	if frame.Kind == upstream.Tick {
+		r.ticks++
+	} else {
+		r.frames = append(r.frames, frame)
+	}
+	r.mu.Unlock()
+	if r.onFrame != nil {
+		r.onFrame(frame)
+	}
+	return waited, nil
+}
+
+func (r *rig) Flush(context.Context) error { return nil }
+func (r *rig) Demands() *upstream.Demands  { return r.demands }
+
+func (r *rig) fillFor(d time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fullUntil = time.Now().Add(d)
+}
+
+func (r *rig) Write(line []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.logged.Write(line)
+}
+
+func (r *rig) log() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.logged.String()
+}
+
+// all returns the frames of the given kinds, or of every kind.
+func (r *rig) all(kinds ...upstream.Kind) []upstream.Frame {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.frames), func(frame upstream.Frame) bool {
+		return len(kinds) > 0 && !slices.Contains(kinds, frame.Kind)
+	})
+}
+
+func (r *rig) last(kind upstream.Kind) upstream.Frame {
+	r.t.Helper()
+	frames := r.all(kind)
+	if len(frames) == 0 {
+		r.t.Fatalf("got no frame of kind %d, want one", kind)
+	}
+	return frames[len(frames)-1]
+}
+
+func (r *rig) kinds(only ...upstream.Kind) (kinds []upstream.Kind) {
+	for _, frame := range r.all(only...) {
+		kinds = append(kinds, frame.Kind)
+	}
+	return kinds
+}
+
+// symbols returns, sorted, the symbol of every topic in frames of a kind.
+func (r *rig) symbols(kind upstream.Kind) (symbols []string) {
+	for _, frame := range r.all(kind) {
+		for _, topic := range frame.Topics {
+			symbols = append(symbols, topic.Symbol)
+		}
+	}
+	slices.Sort(symbols)
+	return symbols
+}
+
+// calls returns the requests that the venue has had, such as "sub trades A,B".
+func (r *rig) calls() (calls []string) {
+	for _, c := range r.venue.allCalls() {
+		calls = append(calls, fmt.Sprintf("%s %s %s", c.Op, c.Channel, strings.Join(c.Symbols, ",")))
+	}
+	return calls
+}
+
+func (r *rig) dials() int { return len(r.venue.allDials()) }
+
+func (r *rig) when(frame upstream.Frame) time.Duration { return time.Unix(0, frame.Time).Sub(r.began) }
+
+func (r *rig) want(what string, got, want any) {
+	r.t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		r.t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+func (r *rig) wantText(what, got, want string) {
+	r.t.Helper()
+	if !strings.Contains(got, want) {
+		r.t.Errorf("%s = %q, want %q in it", what, got, want)
+	}
+}
+
+func (r *rig) wantBetween(what string, got, low, high int) {
+	r.t.Helper()
+	if got < low || got > high {
+		r.t.Errorf("%s = %d, want %d to %d", what, got, low, high)
+	}
+}
+
+// wantWithin checks that no span of the rate holds more than its count of times, which are in order.
+func (r *rig) wantWithin(what string, times []time.Time, rate venue.Rate) {
+	r.t.Helper()
+	for i := rate.Count; i < len(times); i++ {
+		if span := times[i].Sub(times[i-rate.Count]); span < rate.Per {
+			r.t.Fatalf("got %d %s in %v, want at most %d in %v", rate.Count+1, what, span, rate.Count, rate.Per)
+		}
+	}
+}
+
+func numbered(n int) (symbols []string) {
+	for i := range n {
+		symbols = append(symbols, fmt.Sprintf("S%03d", i))
+	}
+	return symbols
+}

@@ -1,0 +1,129 @@
+package feed
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venue/sim"
+)
+
+// aimAt builds a feed that dials a real server, with no proxy.
+func (r *rig) aimAt(server *httptest.Server) {
+	r.t.Cleanup(server.Close)
+	r.settings.URLs = []string{"ws" + strings.TrimPrefix(server.URL, "http")}
+	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
+	r.feed.network.proxy = nil
+}
+
+func (r *rig) await(what string, done func() bool) {
+	r.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.t.Fatalf("gave up waiting for %s; the log:\n%s", what, r.log())
+		}
+	}
+}
+
+func (r *rig) awaitFrames(kind upstream.Kind, n int) {
+	r.t.Helper()
+	r.await("frames", func() bool { return len(r.all(kind)) >= n })
+}
+
+func TestTLSNeedsATrustedCertificateAndPassesThroughAProxy(t *testing.T) {
+	r := newRig(t)
+	server := httptest.NewUnstartedServer(r.venue)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	r.aimAt(server)
+	r.start()
+	r.awaitFrames(upstream.Dropped, 1)
+	r.wantText("reason", r.last(upstream.Dropped).Reason, "certificate")
+	r.stop()
+
+	tunnels := make(chan string, 10)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		tunnels <- request.Method + " " + request.Host
+		far, err := net.Dial("tcp", server.Listener.Addr().String())
+		if err != nil {
+			return
+		}
+		defer far.Close()
+		near, _, err := http.NewResponseController(w).Hijack()
+		if err != nil {
+			return
+		}
+		defer near.Close()
+		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(near, far) }()
+		_, _ = io.Copy(far, near)
+	}))
+	t.Cleanup(proxy.Close)
+	roots := x509.NewCertPool()
+	roots.AddCert(server.Certificate())
+	r.feed.network.tls = &tls.Config{RootCAs: roots}
+	r.feed.network.proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }
+	r.start()
+	r.awaitFrames(upstream.Subscribed, 1)
+	r.want("tunnel", <-tunnels, "CONNECT "+server.Listener.Addr().String())
+}
+
+func TestForcedDropsLeakNoGoroutineOrDescriptor(t *testing.T) {
+	const drops = 500
+	inUse := func() (goroutines, descriptors int) {
+		open, _ := os.ReadDir("/dev/fd") // none are counted on a system without it
+		return runtime.NumGoroutine(), len(open)
+	}
+	r := newRig(t)
+	r.settings.Breaker.Failures, r.settings.Limits.PingEvery = 10*drops, time.Millisecond
+	r.settings.Backoff = config.Backoff{Min: time.Microsecond, Max: time.Microsecond}
+	r.venue.onOpen = func(p *peer) {
+		_ = p.socket.WriteControl(websocket.PingMessage, nil, time.Time{})
+		if p.number <= drops {
+			p.after(time.Duration(p.number%3)*time.Millisecond, p.hangUp)
+		}
+	}
+	r.aimAt(httptest.NewServer(r.venue))
+	goroutines, descriptors := inUse()
+	isLevel := func(moreGoroutines, moreDescriptors int) func() bool {
+		return func() bool {
+			g, d := inUse()
+			return g <= goroutines+moreGoroutines && d <= descriptors+moreDescriptors
+		}
+	}
+
+	r.start()
+	r.awaitFrames(upstream.Opened, drops+1)
+	r.await("no more than one connection's goroutines and descriptors", isLevel(6, 2))
+	r.stop()
+	r.await("the goroutines and descriptors of the start", isLevel(0, 0))
+}
+
+func TestAFeedWithNoURLRunsTheSimulatorAtEachStart(t *testing.T) {
+	r := newRig(t)
+	r.settings.Venue, r.settings.URLs, r.settings.Symbols, r.settings.Sim.Rate = sim.Venue, nil, []string{"BTC-USD"}, 200
+	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
+	for range 2 {
+		before := len(r.all(upstream.Data))
+		r.start()
+		r.awaitFrames(upstream.Data, before+3)
+		r.stop()
+		r.wantText("data", string(r.last(upstream.Data).Data), `"trade"`)
+	}
+	r.want("simulated", r.feed.Status().Simulated, true)
+}
