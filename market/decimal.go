@@ -25,10 +25,11 @@ type Decimal struct {
 // ParseDecimal reads a number such as 70000.50 or 2.5e-7. It is exact, or it fails.
 func ParseDecimal(text string) (Decimal, error) {
 	parsed, err := udecimal.Parse(text)
-	if err != nil {
-		parsed, err = udecimal.Parse(plainNotation(text))
-	}
 	negative, hi, lo, places, fits := parsed.ToHiLo()
+	if err != nil || !fits {
+		parsed, err = udecimal.Parse(plainNotation(text))
+		negative, hi, lo, places, fits = parsed.ToHiLo()
+	}
 	if err != nil || !fits {
 		return Decimal{}, fmt.Errorf("%.50q is not a decimal of at most 38 digits, 19 after the point", text)
 	}

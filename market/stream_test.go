@@ -1,0 +1,56 @@
+package market_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tickd/tickd/market"
+)
+
+func TestStreamsAreReadAsPeopleTypeThem(t *testing.T) {
+	for text, want := range map[string]string{
+		" Binance : TRADES : BTC-USDT ": "binance:trades:BTC-USDT",
+		"us:quotes:BACpM":               "us:quotes:BACpM",
+		"fx:trades:OANDA:EUR_USD":       "fx:trades:OANDA:EUR_USD",
+		"*: * :*":                       "*:*:*",
+	} {
+		got, err := market.ParseStream(text)
+		if err != nil || got.String() != want || got.IsPattern() != strings.Contains(want, "*") {
+			t.Errorf("ParseStream(%q) = %s (pattern: %t), %v; want %s", text, got, got.IsPattern(), err, want)
+		}
+	}
+}
+
+func TestMalformedStreamIsToldWhatWouldWork(t *testing.T) {
+	for text, want := range map[string]string{
+		"": "feed:channel:symbol", "a:trades": "feed:channel:symbol", "a::X": "feed:channel:symbol",
+		"a:trades: ": "feed:channel:symbol", "a:trades:BTC-*": "whole part",
+	} {
+		if _, err := market.ParseStream(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("ParseStream(%q) = %v, want an error that says %q", text, err, want)
+		}
+	}
+}
+
+func TestPatternMatchesWholePartsInAnySpelling(t *testing.T) {
+	stream := market.Stream{Feed: "a", Channel: market.Trades, Symbol: "BTC-USDT"}
+	for text, want := range map[string]bool{
+		"*:*:*": true, "a:trades:btc/usdt": true, "A:*:BTC_USDT": true, "*:trades:btc - usdt": true,
+		"b:*:*": false, "a:book:*": false, "a:trades:BTC-USD": false, "a:trades:BTCUSDT": false,
+	} {
+		pattern, err := market.ParseStream(text)
+		if got := pattern.Matches(stream); err != nil || got != want {
+			t.Errorf("%s matches %s = %t, %v; want %t", text, stream, got, err, want)
+		}
+	}
+}
+
+func TestOnlyLiveAndQuietAreActionable(t *testing.T) {
+	for state, want := range map[market.State]bool{
+		market.Live: true, market.Quiet: true, market.Waiting: false, market.Stale: false, market.Halted: false, "novel": false,
+	} {
+		if got := state.Actionable(); got != want {
+			t.Errorf("%s is actionable = %t, want %t", state, got, want)
+		}
+	}
+}
