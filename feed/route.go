@@ -70,10 +70,10 @@ func (r *route) isOpen() bool { return r.breaker.State() == gobreaker.StateOpen 
 func (r *route) rest(end *ending) {
 	pause := backoff(r.settings.Backoff, r.failures)
 	r.shunned = true
-	switch {
-	case end.blame == denied:
+	switch end.blame {
+	case denied:
 		pause = max(pause, deniedRest)
-	case end.blame == busy:
+	case busy:
 		pause = max(pause, jitter(busyRest))
 	default:
 		r.shunned = r.isOpen()
