@@ -1,0 +1,99 @@
+// Package daemon wires tickd's parts into one supervision tree.
+package daemon
+
+import (
+	"context"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/pipeline"
+	"github.com/tickd/tickd/subscriber"
+	"github.com/tickd/tickd/supervise"
+)
+
+// Options say what to run.
+type Options struct {
+	Config *config.Config
+	// Path is the file that Config came from, or empty for the built-in simulator.
+	Path string
+	Log  zerolog.Logger
+	// Reload asks for the file to be read again.
+	Reload <-chan os.Signal
+}
+
+// Run serves until ctx ends, or until the tree gives up.
+func Run(ctx context.Context, options Options) error {
+	d := newDaemon(options)
+	if _, err := d.feeds.apply(options.Config.Feeds); err != nil {
+		return err
+	}
+	return d.tree.Serve(ctx)
+}
+
+type daemon struct {
+	Options
+	tree        *supervise.Supervisor
+	pipeline    *pipeline.Pipeline
+	subscribers *subscriber.Server
+	feeds       *feeds
+
+	reloading sync.Mutex
+	watching  atomic.Bool
+}
+
+func newDaemon(options Options) *daemon {
+	d := &daemon{Options: options}
+	settings, log := options.Config, options.Log
+	d.watching.Store(settings.Server.WatchConfig)
+
+	hub := broadcast.NewHub(broadcast.Options{})
+	d.subscribers = subscriber.New(hub, settings.Server, log)
+	d.pipeline = pipeline.New(hub, log)
+	d.feeds = newFeeds(d.pipeline, hub, log)
+	public := &listener{name: "server", address: settings.Server.Listen, handler: d.subscribers.Handler(), wrap: d.subscribers.Listener, log: log}
+	private := &listener{name: "admin", address: settings.Admin.Listen, handler: admin.Handler(d), log: log}
+
+	// Children start from the top and stop from the bottom, so what is in flight drains downstream.
+	d.tree = supervise.New(
+		supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 3, Window: 5 * time.Second, OnEvent: d.logEvent},
+		supervise.Child{Name: "writers", Service: d.subscribers.Writers()},
+		supervise.Child{Name: "subscribers", Service: d.subscribers.Subscribers()},
+		supervise.Child{Name: "pipeline", Service: d.pipeline.Supervisor()},
+		supervise.Child{Name: "feeds", Service: d.feeds.supervisor},
+		supervise.Child{Name: "server", Service: public, AwaitReady: true},
+		supervise.Child{Name: "admin", Service: private, AwaitReady: true},
+		supervise.Child{Name: "reload", Service: supervise.Func(d.awaitReloads), AwaitReady: true},
+	)
+	return d
+}
+
+func (d *daemon) logEvent(e supervise.Event) {
+	level := zerolog.ErrorLevel
+	if e.Kind == supervise.EventStarted || e.Kind == supervise.EventStopped {
+		level = zerolog.DebugLevel
+	}
+	d.Log.WithLevel(level).Str("child", e.Path).Err(e.Err).Msg("child " + string(e.Kind))
+}
+
+func (d *daemon) Tree() *supervise.Supervisor    { return d.tree }
+func (d *daemon) Feeds() []admin.Feed            { return d.feeds.list() }
+func (d *daemon) Subscribers() []subscriber.Info { return d.subscribers.List() }
+func (d *daemon) Rejects() []pipeline.Reject     { return d.pipeline.Rejects() }
+
+// Ready reports whether a subscriber would be served. A venue's outage is told in its streams'
+// status, and does not count.
+func (d *daemon) Ready() bool {
+	for _, child := range d.tree.Children() {
+		if child.State != supervise.StateRunning && child.Name != "feeds" && child.Name != "reload" {
+			return false
+		}
+	}
+	return d.pipeline.Running()
+}

@@ -1,0 +1,123 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/pipeline"
+	"github.com/tickd/tickd/supervise"
+)
+
+// flushLimit bounds the wait for a change to reach subscribers, in case the pipeline is down.
+const flushLimit = time.Second
+
+// A source is a connection to a venue, or a replay of one.
+type source interface {
+	supervise.Service
+	// Update reports whether the settings could be applied without a restart.
+	Update(config.Feed) bool
+	Status() feed.Status
+}
+
+type runningFeed struct {
+	settings config.Feed
+	source   source
+	inbox    *pipeline.Inbox
+}
+
+// feeds keeps the children of one supervisor in line with the config.
+type feeds struct {
+	supervisor *supervise.Supervisor
+	pipeline   *pipeline.Pipeline
+	hub        *broadcast.Hub
+	budgets    *budget.Hosts
+	log        zerolog.Logger
+	running    atomic.Pointer[[]runningFeed]
+}
+
+func newFeeds(p *pipeline.Pipeline, hub *broadcast.Hub, log zerolog.Logger) *feeds {
+	f := &feeds{pipeline: p, hub: hub, budgets: budget.NewHosts(), log: log}
+	f.supervisor = supervise.New(supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 10, Window: time.Minute})
+	f.running.Store(new([]runningFeed))
+	return f
+}
+
+// apply touches only the feeds that differ. It stops all that must stop before it starts any, so
+// that a key which allows one connection never has two.
+func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
+	kept := map[string]runningFeed{}
+	var touched []*pipeline.Inbox
+	for _, old := range *f.running.Load() {
+		name := old.settings.Name
+		at := slices.IndexFunc(wanted, func(w config.Feed) bool { return w.Name == name })
+		switch {
+		case at < 0:
+			changes.Removed = append(changes.Removed, name)
+			err = errors.Join(err, f.supervisor.Remove(name))
+			_, _ = old.inbox.Put(context.Background(), upstream.Frame{Kind: upstream.Removed, Time: time.Now().UnixNano()}) // never waits
+		case reflect.DeepEqual(old.settings, wanted[at]):
+			kept[name] = old
+			continue
+		case old.source.Update(wanted[at]):
+			changes.Changed = append(changes.Changed, name)
+			kept[name] = runningFeed{wanted[at], old.source, old.inbox}
+		default:
+			changes.Changed = append(changes.Changed, name)
+			err = errors.Join(err, f.supervisor.Remove(name))
+		}
+		touched = append(touched, old.inbox)
+	}
+
+	var running []runningFeed
+	for _, settings := range wanted {
+		next, found := kept[settings.Name]
+		if !found {
+			if !slices.Contains(changes.Changed, settings.Name) {
+				changes.Added = append(changes.Added, settings.Name)
+			}
+			next = f.build(settings)
+			if failed := f.supervisor.Add(supervise.Child{Name: settings.Name, Service: next.source, AwaitReady: true}); failed != nil {
+				err = errors.Join(err, failed)
+				continue
+			}
+		}
+		running = append(running, next)
+	}
+	f.running.Store(&running)
+
+	ctx, cancel := context.WithTimeout(context.Background(), flushLimit)
+	defer cancel()
+	for _, inbox := range touched {
+		_ = inbox.Flush(ctx) // the change stays queued
+	}
+	return changes, err
+}
+
+func (f *feeds) build(settings config.Feed) runningFeed {
+	built := runningFeed{settings: settings, inbox: f.pipeline.Open(settings.Name)}
+	if settings.Replay != "" {
+		built.source = feed.NewReplay(settings, built.inbox, f.hub.Wanted(settings.Name), f.log)
+	} else {
+		built.source = feed.New(settings, built.inbox, f.budgets, f.log)
+	}
+	return built
+}
+
+func (f *feeds) list() (list []admin.Feed) {
+	for _, running := range *f.running.Load() {
+		list = append(list, admin.Feed{Status: running.source.Status(), Stats: running.inbox.Stats()})
+	}
+	return list
+}

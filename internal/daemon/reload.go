@@ -1,0 +1,103 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/supervise"
+)
+
+// awaitReloads applies the config file when it is saved, and on a signal.
+func (d *daemon) awaitReloads(ctx context.Context) error {
+	if d.Path == "" {
+		supervise.Ready(ctx)
+	} else {
+		supervise.Go(ctx, func(ctx context.Context) error {
+			started := func() {
+				d.saved() // in case it changed while nobody was watching
+				supervise.Ready(ctx)
+			}
+			return config.Watch(ctx, d.Path, started, d.saved)
+		})
+	}
+	for {
+		select {
+		case <-d.Options.Reload:
+			_, _ = d.Reload() // logged
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (d *daemon) saved() {
+	if !d.watching.Load() {
+		return
+	}
+	_, _ = d.reload(func(next *config.Config) error { // logged
+		if next.Declared == 0 && len(d.feeds.list()) > 0 {
+			return errors.New("the file has no feed, and may be half written; if that is meant, send SIGHUP or POST /v1/reload")
+		}
+		return nil
+	})
+}
+
+// Reload applies the config file, whatever it holds.
+func (d *daemon) Reload() (admin.Changes, error) {
+	return d.reload(func(*config.Config) error { return nil })
+}
+
+func (d *daemon) reload(vet func(*config.Config) error) (admin.Changes, error) {
+	d.reloading.Lock()
+	defer d.reloading.Unlock()
+	next, err := d.load()
+	if err == nil {
+		err = vet(next)
+	}
+	if err != nil {
+		d.Log.Error().Err(err).Msg("config not applied; running on as before")
+		return admin.Changes{}, err
+	}
+
+	d.watching.Store(next.Server.WatchConfig)
+	d.subscribers.Configure(next.Server)
+	changes, err := d.feeds.apply(next.Feeds)
+	changes.NeedsRestart = needsRestart(d.Config, next)
+	d.logChanges(changes, err)
+	return changes, err
+}
+
+func (d *daemon) load() (*config.Config, error) {
+	if d.Path == "" {
+		return nil, errors.New("tickd was started without a config file; restart it with --config FILE")
+	}
+	return config.Load(d.Path)
+}
+
+// needsRestart names the keys that differ from those that the daemon started with, and cannot be
+// changed while it runs.
+func needsRestart(started, next *config.Config) (keys []string) {
+	if next.Server.Listen != started.Server.Listen {
+		keys = append(keys, "server.listen")
+	}
+	if next.Admin.Listen != started.Admin.Listen {
+		keys = append(keys, "admin.listen")
+	}
+	return keys
+}
+
+func (d *daemon) logChanges(changes admin.Changes, err error) {
+	switch {
+	case err != nil:
+		d.Log.Error().Err(err).Msg("config applied in part")
+	case len(changes.Added)+len(changes.Removed)+len(changes.Changed) > 0:
+		d.Log.Info().Strs("added", changes.Added).Strs("removed", changes.Removed).Strs("changed", changes.Changed).Msg("config applied")
+	default:
+		d.Log.Info().Msg("config is current; no feed changed")
+	}
+	if len(changes.NeedsRestart) > 0 {
+		d.Log.Warn().Strs("keys", changes.NeedsRestart).Msg("these keys take effect only after a restart")
+	}
+}
