@@ -75,11 +75,9 @@ func New(settings config.Feed, pipe upstream.Pipe, budgets *budget.Hosts, log ze
 // Update applies settings with no redial, if they differ in no more than Symbols, Channels,
 // History, QuietAfter and MaxLag. Otherwise it changes nothing and returns false.
 func (f *Feed) Update(settings config.Feed) bool {
-	sameVenue := settings.Venue == f.settings.Venue || settings.Venue.Name == f.settings.Venue.Name
-	if !sameVenue || !reflect.DeepEqual(fixedPart(settings), fixedPart(f.settings)) {
+	if settings.Venue != f.settings.Venue || !reflect.DeepEqual(fixedPart(settings), fixedPart(f.settings)) {
 		return false
 	}
-	settings.Venue = f.settings.Venue
 
 	f.mu.Lock()
 	defer f.mu.Unlock()

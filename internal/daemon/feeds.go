@@ -107,10 +107,14 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 
 func (f *feeds) build(settings config.Feed) runningFeed {
 	built := runningFeed{settings: settings, inbox: f.pipeline.Open(settings.Name)}
+	log := f.log.With().Str("feed", settings.Name).Logger()
+	if settings.Venue.Simulated {
+		log = log.With().Bool("simulated", true).Logger()
+	}
 	if settings.Replay != "" {
-		built.source = feed.NewReplay(settings, built.inbox, f.hub.Wanted(settings.Name), f.log)
+		built.source = feed.NewReplay(settings, built.inbox, f.hub.Wanted(settings.Name), log)
 	} else {
-		built.source = feed.New(settings, built.inbox, f.budgets, f.log)
+		built.source = feed.New(settings, built.inbox, f.budgets, log)
 	}
 	return built
 }
