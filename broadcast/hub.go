@@ -46,7 +46,7 @@ type Hub struct {
 // NewHub returns a Hub with no streams.
 func NewHub(options Options) *Hub {
 	if options.NewEpoch == nil {
-		options.NewEpoch = func() string { return fmt.Sprintf("%08x", rand.Uint32()) } //nolint:gosec // an epoch is no secret
+		options.NewEpoch = func() string { return fmt.Sprintf("%08x", rand.Uint32()) }
 	}
 	return &Hub{
 		newEpoch: options.NewEpoch,

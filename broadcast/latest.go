@@ -162,6 +162,13 @@ func (m *member) sendValue(now time.Time) (sent bool) {
 	return true
 }
 
+// sendPending sends a value that waits for its interval, before a status makes it unavailable.
+func (m *member) sendPending() {
+	if !m.isWatching() && !m.owedStatus && m.outbox.queued(answers) <= backedUp {
+		m.sendValue(time.Now())
+	}
+}
+
 // tell sends the stream's status: now, or when a backed-up subscriber has room.
 func (m *member) tell() {
 	switch o := m.outbox; {
@@ -174,13 +181,13 @@ func (m *member) tell() {
 	}
 }
 
-// sendStatus puts a pending value first, so that live never stands over an old one.
+// sendStatus puts the newest value first, so that live never stands over an old one.
 func (m *member) sendStatus() {
 	m.payReset()
-	if !m.isWatching() || m.stream.shown.servesValue() {
+	if m.stream.shown.servesValue() {
 		m.sendValue(time.Now())
 	}
-	m.outbox.answer(m.stream.statusObject())
+	m.outbox.answer(m.stream.issueStatus())
 	m.owedStatus = false
 }
 

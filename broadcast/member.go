@@ -167,7 +167,7 @@ func (m *member) greet() {
 		m.sent = s.value.seq
 	}
 	m.from = s.seq
-	o.answer(s.statusObject())
+	o.answer(s.issueStatus())
 }
 
 // confirm answers a subscription to a stream that is being delivered already.
@@ -175,7 +175,7 @@ func (m *member) confirm() {
 	if m.terms.mode == Latest {
 		m.tell()
 	} else {
-		m.outbox.answer(m.stream.statusObject())
+		m.outbox.answer(m.stream.issueStatus())
 	}
 }
 

@@ -7,7 +7,7 @@ func (h *Hub) Statuses() [][]byte {
 	var listed []*stream
 	h.locked(func() { listed = h.streams.listed })
 	objects := make([][]byte, 0, len(listed))
-	inSlices(h, listed, func(s *stream) { objects = append(objects, s.statusObject()) })
+	inSlices(h, listed, func(s *stream) { objects = append(objects, s.issueStatus()) })
 	return objects
 }
 
@@ -26,7 +26,7 @@ func (h *Hub) Snapshot(streams []string) ([][]byte, *Refusal) {
 		if last, ok := s.lastValue(wholeBook); ok {
 			items = append(items, last)
 		}
-		items = append(items, item{data: s.statusObject()})
+		items = append(items, item{data: s.issueStatus()})
 		h.streams.dropIfUnused(s)
 	})
 	objects := make([][]byte, len(items))

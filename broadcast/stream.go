@@ -149,18 +149,21 @@ func (s *stream) announce() {
 		s.emitSnapshot()
 	}
 	s.shown, s.status = now, nil
-	if len(s.all) > 0 {
-		s.deliver(item{data: s.statusObject()})
+	for _, seat := range s.latest {
+		seat.member.sendPending()
 	}
+	s.deliver(item{data: s.issueStatus()})
 	for _, seat := range s.latest {
 		seat.member.tell()
 	}
-	if !now.servesValue() {
-		s.value.owesSnapshot = true
-	}
 }
 
-func (s *stream) statusObject() []byte {
+// issueStatus returns the status object. Whoever reads one that serves no value may drop the book,
+// so the next that is sent must be a snapshot.
+func (s *stream) issueStatus() []byte {
+	if !s.shown.servesValue() {
+		s.value.owesSnapshot = true
+	}
 	if s.status == nil {
 		s.status = encodeStatus(s.label, s.epoch, s.seq, s.shown)
 	}

@@ -102,10 +102,7 @@ func (s *stream) emitSnapshot() {
 func (s *stream) lastValue(depth int) (it item, ok bool) {
 	v := &s.value
 	switch {
-	case v.seq == 0 || v.retracted:
-		return item{}, false
-	case !s.shown.servesValue():
-		v.owesSnapshot = v.owesSnapshot || depth == wholeBook
+	case v.seq == 0 || v.retracted || !s.shown.servesValue():
 		return item{}, false
 	case v.book == nil:
 		if v.marked == nil {

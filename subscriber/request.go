@@ -33,6 +33,18 @@ func badRequest(format string, args ...any) *broadcast.Refusal {
 	return broadcast.Refusef(broadcast.BadRequest, format, args...)
 }
 
+// carryOut acts on the request, or answers with the refusal that reading it gave.
+func (r *request) carryOut(outbox *broadcast.Outbox, refusal *broadcast.Refusal) {
+	switch {
+	case refusal != nil:
+		outbox.Refuse(r.ID, refusal)
+	case r.op == opSubscribe:
+		outbox.Subscribe(r.Request)
+	case r.op == opUnsubscribe:
+		outbox.Unsubscribe(r.Request)
+	}
+}
+
 func (r *request) parse(text []byte) *broadcast.Refusal {
 	if !utf8.Valid(text) {
 		return badRequest("the request is not UTF-8")

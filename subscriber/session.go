@@ -138,14 +138,7 @@ func (c *session) handle(ctx context.Context, parse func(*request) *broadcast.Re
 	supervise.Go(ctx, func(context.Context) error {
 		defer close(done)
 		var r request
-		switch refusal := parse(&r); {
-		case refusal != nil:
-			c.outbox.Refuse(r.ID, refusal)
-		case r.op == opSubscribe:
-			c.outbox.Subscribe(r.Request)
-		case r.op == opUnsubscribe:
-			c.outbox.Unsubscribe(r.Request)
-		}
+		r.carryOut(c.outbox, parse(&r))
 		return nil
 	})
 	<-done

@@ -1,0 +1,139 @@
+package broadcast
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/market"
+)
+
+// threeChannels returns live streams T, Q and B, each at seq 1, and a subscriber to them.
+func threeChannels(t *testing.T) (*source, client) {
+	s := newSource()
+	s.start("trades:T", trade(1))
+	s.start("quotes:Q", quote("1"))
+	s.start("book:B", fullBook("1=1"))
+	return s, follow(t, s, all("*:*:*"))
+}
+
+func TestStatusIsSentOnEveryChangeAndOnlyThen(t *testing.T) {
+	s, c := threeChannels(t)
+	lagging := stale
+	lagging.Reason = "lagging"
+	s.send("trades:T", live, stale, stale, lagging, trade(2), live)
+	c.expect("stale T 1", "stale T 1", "trade T 2", "live T 2")
+}
+
+func TestLastValueIsServedOnlyWhileItHolds(t *testing.T) {
+	for state, served := range map[market.State]bool{
+		market.Quiet: true, market.Halted: true, market.Ended: true,
+		market.Stale: false, market.Waiting: false, market.Rejected: false,
+	} {
+		s, _ := threeChannels(t)
+		s.send("quotes:Q", status(state))
+		s.send("book:B", status(state))
+		for range 2 { // a halt does not bring a dropped value back
+			if got := subscribe(t, s, all("*:*:Q", "*:*:B")).messages(); (len(got) == 5) != served {
+				t.Errorf("after %s a newcomer got %d objects; want values served: %t", state, len(got), served)
+			}
+			s.send("quotes:Q", status(market.Halted))
+			s.send("book:B", status(market.Halted))
+		}
+	}
+}
+
+func TestCancelledOrCorrectedTradeIsNoLastValue(t *testing.T) {
+	s, _ := threeChannels(t)
+	s.send("trades:T", trade(2), event.Event{Kind: event.Cancel, ID: "1"})
+	subscribe(t, s, all("x:trades:T")).expect("subscribed x:trades:T", "trade* T 2", "live T 3")
+	s.send("trades:T", event.Event{Kind: event.Cancel, ID: "2"})
+	subscribe(t, s, all("x:trades:T")).expect("subscribed x:trades:T", "live T 4")
+	s.send("trades:T", trade(3), event.Event{Kind: event.Correction, Replaces: "3", ID: "4"})
+	subscribe(t, s, latest("x:trades:T")).expect("subscribed x:trades:T", "live T 6")
+}
+
+func TestJoinerBetweenSnapshotAndLiveStillGetsTheBook(t *testing.T) {
+	s := newSource()
+	s.send("book:B", waiting, fullBook("1=1"))
+	c := subscribe(t, s, all("x:book:B"))
+	s.send("book:B", live, update("2=2"))
+	c.expect("subscribed x:book:B", "waiting B 1", "book* B 2 1=1", "live B 2", "book B 3 2=2")
+}
+
+func TestNewOriginStartsNewEpochs(t *testing.T) {
+	s, c := threeChannels(t)
+	s.change(func(f *event.Feed) { f.Origin = "elsewhere" })
+	s.send("quotes:Q", quote("2"))
+	c.expect("reset T", "waiting T 0", "reset Q", "waiting Q 0", "reset B", "waiting B 0", "quote Q 1", "live Q 1")
+	subscribe(t, s, resuming("x:quotes:Q", "e2", 1)).expect("subscribed x:quotes:Q", "reset Q", "quote* Q 1", "live Q 1")
+}
+
+func TestLostBatchIsAnnouncedAndNothingOldIsLive(t *testing.T) {
+	s, c := threeChannels(t)
+	s.hub.Interrupt("unknown", "crashed")
+	s.hub.Interrupt("x", "crashed")
+	c.expect("gap T 2", "stale Q 1", "stale B 1")
+
+	s.send("quotes:Q", live)
+	s.send("book:B", update("2=2"), live)
+	c.expect()
+
+	s.send("quotes:Q", quote("2"))
+	s.send("book:B", fullBook("3=3"), live)
+	c.expect("quote Q 2", "live Q 2", "book* B 2 3=3", "live B 2")
+}
+
+func TestSlotsThatLostTheirMeaningMisrouteNothing(t *testing.T) {
+	s, c := threeChannels(t)
+	for _, slot := range []int{-1, 0, 99, 1 << 30} {
+		s.slots["trades:NEW"] = slot
+		s.send("trades:NEW", trade(1))
+	}
+	c.expect()
+	s.slots["trades:NEW"] = s.slots["trades:T"]
+	s.send("trades:NEW", waiting, trade(1))
+	c.expect("removed T 1", "waiting NEW 0", "trade NEW 1")
+}
+
+func TestSuspensionMasksStreamsUntilFreshData(t *testing.T) {
+	s, c := threeChannels(t)
+	old := time.Now()
+	s.hub.Suspend("pipeline down")
+	c.expect("stale T 1", "stale Q 1", "stale B 1")
+	subscribe(t, s, all("x:book:B")).expect("subscribed x:book:B", "stale B 1")
+
+	fresh := old.Add(time.Second)
+	s.hub.Resume(fresh)
+	s.sendAt(old, "trades:T", trade(2), status(market.Quiet), live)
+	s.sendAt(old, "book:B", update("2=2"))
+	s.sendAt(old, "trades:NEW", waiting, trade(1), live)
+	c.expect("trade T 2", "waiting NEW 0", "trade NEW 1", "stale NEW 1")
+
+	s.sendAt(fresh, "trades:T", trade(3))
+	s.sendAt(fresh, "book:B", update("3=3"), update("1=0"))
+	s.sendAt(fresh, "quotes:Q", status(market.Halted))
+	c.expect("trade T 3", "live T 3", "book* B 2 3=3 2=2 1=1", "live B 2", "book B 3 1=0", "halted Q 1")
+}
+
+func TestHubSurvivesAPanicInPublish(t *testing.T) {
+	s, c := threeChannels(t)
+	armed := false
+	bomb := join(t, s, JoinOptions{Wake: func(Signal) {
+		if armed {
+			panic("boom")
+		}
+	}})
+	bomb.Subscribe(all("x:trades:T"))
+	bomb.messages()
+	armed = true
+	func() {
+		defer func() { armed = recover() == nil }()
+		s.send("trades:T", trade(2))
+	}()
+	s.send("trades:T", trade(3))
+	c.expect("trade T 2", "trade T 3")
+	if armed {
+		t.Error("Publish did not panic")
+	}
+}
