@@ -7,6 +7,10 @@ import (
 
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/binance"
+	"github.com/tickd/tickd/internal/venue/bybit"
+	"github.com/tickd/tickd/internal/venue/coinbase"
+	"github.com/tickd/tickd/internal/venue/kraken"
+	"github.com/tickd/tickd/internal/venue/okx"
 	"github.com/tickd/tickd/internal/venue/sim"
 )
 
@@ -16,6 +20,10 @@ var entries = []struct {
 }{
 	{venue: sim.Venue},
 	{venue: binance.Venue},
+	{venue: coinbase.Venue},
+	{venue: kraken.Venue},
+	{venue: okx.Venue},
+	{venue: bybit.Venue},
 }
 
 // Lookup finds a venue by its name or an alias, in any letter case.

@@ -1,0 +1,58 @@
+// Package bybit translates the public feeds of Bybit, version 5: spot, or linear by its URL.
+package bybit
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+const defaultDepth = 200
+
+// Venue describes Bybit.
+var Venue = &venue.Venue{
+	Name:         "bybit",
+	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books},
+	URL:          "wss://stream.bybit.com/v5/public/spot",
+	Depths:       []int{50, 200, 1000},
+	DefaultDepth: defaultDepth,
+	Canonical:    canonical,
+	Spell:        spell,
+	Limits: venue.Limits{
+		Dials:            venue.Rate{Count: 500, Per: 5 * time.Minute},
+		TopicsPerRequest: 10,
+		// A connection's topics may total 21,000 characters, which leaves 42 for each.
+		TopicsPerConnection: 500,
+		PingEvery:           18 * time.Second,
+	},
+	Rules: venue.Rules{TradeIDs: venue.Unique, CutToDepth: true},
+
+	NewProtocol: newProtocol,
+	NewDecoder:  newDecoder,
+}
+
+// expiry matches the end of a dated future's name, as in BTC-USDT-26MAR27.
+var expiry = regexp.MustCompile(`-\d{1,2}[A-Z]{3}\d\d$`)
+
+// canonical takes BTC-USDT, BTC-PERP for a USDC perpetual, and a pair or a coin with an expiry.
+func canonical(typed string) (string, error) {
+	folded := market.FoldSymbol(typed)
+	if base, ok := strings.CutSuffix(folded, "PERP"); ok && base != "" && !strings.Contains(base, "-") {
+		return "", fmt.Errorf("symbol %q is not a pair; for the USDC perpetual, write %q", typed, base+"-PERP")
+	}
+	symbol, err := venue.Instrument(typed)
+	if err == nil && strings.Count(expiry.ReplaceAllString(symbol, ""), "-") > 1 {
+		return "", fmt.Errorf("symbol %q has too many parts; write BTC-USDT, also for a perpetual, or BTC-USDT-26MAR27 for a future", typed)
+	}
+	return symbol, err
+}
+
+// spell joins base and quote, and keeps the dash before an expiry.
+func spell(symbol string) string {
+	date := expiry.FindString(symbol)
+	return venue.Joined(strings.TrimSuffix(symbol, date)) + date
+}

@@ -1,0 +1,86 @@
+package bybit
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/scan"
+	"github.com/tickd/tickd/market"
+)
+
+// A decoder knows the depth that books are cut to.
+type decoder struct{ depth int }
+
+func newDecoder(options venue.Options) venue.Decoder {
+	return scan.NewDecoder(decoder{cmp.Or(options.Depth, defaultDepth)}.translate)
+}
+
+func (d decoder) translate(dst *event.List, root scan.Value, _ string) {
+	switch name, rest, _ := strings.Cut(root.Get("topic").String(), "."); name {
+	case "publicTrade":
+		trades(dst, root.Get("data"), rest)
+	case "orderbook":
+		levels, symbol, _ := strings.Cut(rest, ".")
+		switch depth, err := strconv.Atoi(levels); {
+		case err != nil: // orderbook.full and the like follow other rules
+		case depth == 1:
+			quote(dst, root, symbol)
+		default:
+			d.book(dst, root, symbol, depth)
+		}
+	}
+}
+
+func trades(dst *event.List, data scan.Value, symbol string) {
+	if !data.Array().IsArray() {
+		dst.Add(event.Trade, market.Trades, symbol)
+		data.Finish(dst)
+	}
+	for item := range data.Items() {
+		e := dst.Add(event.Trade, market.Trades, symbol)
+		e.ID = item.Get("i").Text()
+		e.Price, e.Size = item.Get("p").Decimal(), item.Get("v").Decimal()
+		e.Side = item.Get("S").Side("Buy", "Sell")
+		e.Time = item.Get("T").Time()
+		item.Finish(dst)
+	}
+}
+
+// quote is numbered by u, which stays the same when an unchanged quote is sent again. The
+// engine's seq does not: it moves with the rest of the book.
+func quote(dst *event.List, root scan.Value, symbol string) {
+	e, data := dst.Add(event.Quote, market.Quotes, symbol), root.Get("data")
+	if kind := root.Get("type"); kind.String() == "delta" {
+		kind.Fail("snapshot, since a delta leaves out a side that has not changed")
+	}
+	e.Sequenced, e.Seq = true, data.Get("u").Uint()
+	e.Bid, e.Ask = best(data.Get("b")), best(data.Get("a"))
+	e.Time = root.Get("ts").Time()
+	root.Finish(dst)
+}
+
+func best(side scan.Value) market.Level {
+	if top := side.Array().Index(0); top.Present() {
+		return top.Level()
+	}
+	return market.Level{}
+}
+
+func (d decoder) book(dst *event.List, root scan.Value, symbol string, depth int) {
+	e, data := dst.Add(event.Book, market.Books, symbol), root.Get("data")
+	if depth > d.depth { // cut shorter, the book would have holes that no check could show
+		root.Get("topic").Fail(fmt.Sprintf("a depth of %d, or the feed's depth set to %d", d.depth, depth))
+	}
+	e.Sequenced, e.Seq = true, data.Get("u").Uint()
+	// The count starts again at 1, with the whole book, when Bybit restarts.
+	if e.Snapshot = root.Get("type").String() == "snapshot" || e.Seq == 1; !e.Snapshot {
+		e.Prev = max(e.Seq, 1) - 1
+	}
+	e.Bids, e.Asks = data.Get("b").Levels(dst), data.Get("a").Levels(dst)
+	e.Time = root.Get("ts").Time()
+	root.Finish(dst)
+}

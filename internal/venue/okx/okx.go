@@ -1,0 +1,46 @@
+// Package okx translates the public feed of OKX, version 5.
+package okx
+
+import (
+	"strings"
+	"time"
+
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+const (
+	bookDepth = 400
+	// OKX advises fewer than 30 books on a connection, and a symbol has up to three topics.
+	topicsPerConnection = 29 * 3
+)
+
+// Venue describes OKX.
+var Venue = &venue.Venue{
+	Name:         "okx",
+	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books},
+	URL:          "wss://ws.okx.com/ws/v5/public",
+	Depths:       []int{bookDepth},
+	DefaultDepth: bookDepth,
+	Canonical:    canonical,
+	Spell:        venue.Unchanged,
+	Limits: venue.Limits{
+		Dials:               venue.Rate{Count: 3, Per: time.Second},
+		ConnectionRequests:  []venue.Rate{{Count: 480, Per: time.Hour}},
+		TopicsPerRequest:    topicsPerConnection,
+		TopicsPerConnection: topicsPerConnection,
+		PingEvery:           20 * time.Second,
+	},
+	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, CutToDepth: true, MayCross: true, Checksum: checksum},
+
+	NewProtocol: newProtocol,
+	NewDecoder:  newDecoder,
+}
+
+// underscores puts back those of ids such as BTC-USD_UM_XPERP-310404, which folding takes for dashes.
+var underscores = strings.NewReplacer("-UM-XPERP-", "_UM_XPERP-", "-UM-", "_UM-")
+
+func canonical(typed string) (string, error) {
+	symbol, err := venue.Instrument(typed)
+	return underscores.Replace(symbol), err
+}
