@@ -6,10 +6,13 @@ import (
 	"strings"
 
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/alpaca"
 	"github.com/tickd/tickd/internal/venue/binance"
 	"github.com/tickd/tickd/internal/venue/bybit"
 	"github.com/tickd/tickd/internal/venue/coinbase"
+	"github.com/tickd/tickd/internal/venue/finnhub"
 	"github.com/tickd/tickd/internal/venue/kraken"
+	"github.com/tickd/tickd/internal/venue/massive"
 	"github.com/tickd/tickd/internal/venue/okx"
 	"github.com/tickd/tickd/internal/venue/sim"
 )
@@ -24,6 +27,9 @@ var entries = []struct {
 	{venue: kraken.Venue},
 	{venue: okx.Venue},
 	{venue: bybit.Venue},
+	{venue: alpaca.Venue},
+	{venue: massive.Venue, aliases: []string{"polygon"}},
+	{venue: finnhub.Venue},
 }
 
 // Lookup finds a venue by its name or an alias, in any letter case.

@@ -1,0 +1,24 @@
+// Package alpaca translates Alpaca's stream of US stocks.
+package alpaca
+
+import (
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+// Venue describes Alpaca. It has no default URL, since the URL decides whose data comes, and how late.
+var Venue = &venue.Venue{
+	Name:        "alpaca",
+	Channels:    []market.Channel{market.Trades, market.Quotes},
+	Credentials: []string{"key", "secret"},
+	Canonical:   venue.Ticker,
+	Spell:       venue.Unchanged,
+	Wildcard:    true,
+	Stocks:      true,
+	Limits:      venue.Limits{TopicsPerRequest: 500, Exclusive: true},
+	// Exchange D merges several reporting facilities, so different trades can share every key.
+	Rules: venue.Rules{TradeIDs: venue.Unkeyed},
+
+	NewProtocol: newProtocol,
+	NewDecoder:  newDecoder,
+}
