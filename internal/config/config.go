@@ -113,6 +113,6 @@ func (f *Feed) origin() string {
 	if len(f.URLs) > 0 {
 		source = f.URLs[0]
 	}
-	sum := sha256.Sum256([]byte(f.Venue.Name + "\n" + source))
+	sum := sha256.Sum256([]byte(f.Venue.Name + string(f.Venue.Definition) + "\n" + source))
 	return hex.EncodeToString(sum[:4])
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/generic"
 )
 
 var feedName = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
@@ -13,6 +14,7 @@ var feedName = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
 // feedParts read the rest of a [[feed]] once its venue is known. A new key or table is a function
 // added here.
 var feedParts = []func(t *feedTable, f *Feed){
+	readGeneric, // first, since it may make the venue
 	readTopics, readReplay, readURLs, readCredentials, readLines, readWatchdogs, readRetries, readBudget, readSim,
 }
 
@@ -22,6 +24,8 @@ type feedTable struct {
 	// venue is for checks and messages: its Name is as the file has it if that is a ${NAME}. It is
 	// blank if the file names no good one.
 	venue venue.Venue
+	// described means that the venue is to be made from [feed.generic].
+	described bool
 }
 
 // unsuited notes a value that does not fit the venue, if the venue is known.
@@ -73,6 +77,9 @@ func readVenue(t *feedTable) *venue.Venue {
 	t.require("venue", `"binance"`)
 	s, ok := t.text("venue")
 	if !ok || t.dormant {
+		return nil
+	}
+	if t.described = fold(s.value) == generic.Name; t.described {
 		return nil
 	}
 	v, err := t.venues.find(s.value)

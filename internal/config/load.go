@@ -14,6 +14,7 @@ import (
 
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/catalog"
+	"github.com/tickd/tickd/internal/venue/generic"
 )
 
 const maxFileSize = 4 << 20
@@ -27,7 +28,7 @@ type venueCatalog struct {
 	names  func() []string
 }
 
-var builtInVenues = venueCatalog{catalog.Lookup, catalog.Names}
+var builtInVenues = venueCatalog{catalog.Lookup, func() []string { return append(catalog.Names(), generic.Name) }}
 
 // Load reads and checks a file. If there is none, the error wraps fs.ErrNotExist.
 func Load(path string) (*Config, error) {

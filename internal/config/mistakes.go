@@ -50,9 +50,11 @@ func (r *reader) refuseUnknownKeys() {
 }
 
 func (r *reader) adviseOnKey(title, key string) string {
+	nearest, isNear := suggest.Nearest(key, maps.Keys(r.known[title]))
 	var homes []string
 	for other, keys := range r.known {
-		if keys[key] {
+		// A description has keys such as "symbol", which elsewhere are more likely a slip.
+		if keys[key] && (!isNear || !strings.HasPrefix(other, genericTitle)) {
 			homes = append(homes, other)
 		}
 	}
@@ -60,7 +62,7 @@ func (r *reader) adviseOnKey(title, key string) string {
 		slices.Sort(homes)
 		return "it belongs in " + series(homes, "or")
 	}
-	if nearest, ok := suggest.Nearest(key, maps.Keys(r.known[title])); ok {
+	if isNear {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "the keys there are " + series(slices.Sorted(maps.Keys(r.known[title])), "and")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/generic"
 	"github.com/tickd/tickd/market"
 )
 
@@ -47,6 +48,9 @@ func Depth(v *venue.Venue, typed int) (int, error) {
 func (c venueCatalog) find(typed string) (*venue.Venue, error) {
 	if v, ok := c.lookup(fold(typed)); ok {
 		return v, nil
+	}
+	if fold(typed) == generic.Name {
+		return nil, errors.New("a generic venue exists only in a config; describe it under [feed.generic], and give that feed the capture as replay")
 	}
 	return nil, fmt.Errorf("unknown venue %.60q%s; use %s", typed, didYouMean(fold(typed), c.names()), series(c.names(), "or"))
 }

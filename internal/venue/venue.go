@@ -40,6 +40,9 @@ type Venue struct {
 
 	NewProtocol func(Options) Protocol
 	NewDecoder  func(Options) Decoder
+	// Definition is JSON from which the decoder of a venue that a config describes can be built
+	// again. It holds no secret, and is nil for a built-in venue.
+	Definition []byte
 }
 
 // Options are the parts of a feed's config that a venue reads.

@@ -1,0 +1,130 @@
+package config
+
+import (
+	"errors"
+
+	"github.com/tickd/tickd/internal/venue/generic"
+	"github.com/tickd/tickd/market"
+)
+
+const genericTitle = "[feed.generic"
+
+// A description is one table of [feed.generic].
+type description struct{ *table }
+
+// readGeneric makes the venue of a feed that the file describes.
+func readGeneric(t *feedTable, f *Feed) {
+	earlier := len(t.mistakes)
+	top := description{t.section("generic")}
+	top.dormant = top.dormant || !t.described
+	tables := map[string]description{"": top, "spelling": {top.section("spelling")}}
+	for _, channel := range generic.Channels {
+		tables[string(channel)] = description{top.section(string(channel))}
+	}
+	spec := readSpec(tables)
+	if !t.described && t.has("generic") {
+		t.unsuited(t.line("generic"), `[feed.generic] is under a feed from %s; move it under one with venue = "generic"`, t.venue.Name)
+	}
+	if top.dormant || len(t.mistakes) > earlier { // a value that could not be read would seem to be missing
+		return
+	}
+
+	v, err := generic.New(spec)
+	if mistakes, bad := errors.AsType[generic.Mistakes](err); bad {
+		for _, m := range mistakes {
+			t.invalid(tables[m.Table].lineOfItem(m.Key, m.Index), "%s", m.Message)
+		}
+		return
+	}
+	f.Venue, f.Limits, t.venue = v, v.Limits, *v
+}
+
+func readSpec(tables map[string]description) generic.Spec {
+	top, spelling := tables[""], tables["spelling"]
+	spec := generic.Spec{
+		Session: generic.Session{
+			OnConnect: top.words("on_connect", `['{"op":"hello"}']`),
+			Ready:     top.words("ready", `["type = welcome"]`),
+			Denied:    top.words("denied", `["error = bad key"]`),
+			Ping:      top.word("ping"),
+			PingEvery: top.duration("ping_every", 0),
+			Batch:     top.integer("batch", 1, 1, 10_000),
+			Requests:  map[market.Channel]generic.Requests{},
+		},
+		Format: generic.Format{
+			Heartbeats: top.words("heartbeats", `["type = pong"]`),
+			Layouts:    map[market.Channel]generic.Layout{},
+			Spelling: generic.Spelling{
+				Kind:             spelling.word("kind"),
+				Separator:        spelling.optional("separator"),
+				Case:             spelling.word("case"),
+				Map:              spelling.words("map", `["BTC-USD = XBTUSD"]`),
+				RequestSeparator: spelling.optional("request_separator"),
+				RequestCase:      spelling.word("request_case"),
+				RequestMap:       spelling.words("request_map", `["BTC-USD = xbtusd"]`),
+			},
+		},
+	}
+	for _, channel := range generic.Channels {
+		d := tables[string(channel)]
+		requests := generic.Requests{Subscribe: d.word("subscribe"), Unsubscribe: d.word("unsubscribe")}
+		if layout := d.layout(channel); top.has(string(channel)) {
+			spec.Session.Requests[channel], spec.Format.Layouts[channel] = requests, layout
+		}
+	}
+	return spec
+}
+
+func (d description) layout(channel market.Channel) generic.Layout {
+	l := generic.Layout{
+		Items: d.word("items"), Match: d.words("match", `["type = trade"]`), TimeUnit: d.word("time_unit"),
+		Fields: map[string]string{},
+	}
+	for _, name := range generic.FieldNames(channel) {
+		if path := d.word(name); path != "" {
+			l.Fields[name] = path
+		}
+	}
+	if channel == market.Trades {
+		l.Buy, l.Sell, l.IDs = d.word("buy"), d.word("sell"), d.word("ids")
+	}
+	return l
+}
+
+// word also takes a bare number or boolean, since an array's index is a path and true may be a side.
+func (d description) word(key string) string {
+	s, ok := d.scalar(key, "a string in quotes")
+	if !ok {
+		return ""
+	}
+	return d.literal(key, s)
+}
+
+func (d description) optional(key string) *string {
+	if word := d.word(key); d.has(key) {
+		return &word
+	}
+	return nil
+}
+
+func (d description) words(key, example string) (all []string) {
+	for _, s := range d.texts(key, example) {
+		all = append(all, d.literal(key, s))
+	}
+	return all
+}
+
+// literal keeps the environment out of a description, where tickd could not tell a secret to hide it.
+func (d description) literal(key string, s text) string {
+	if s.fromEnvironment() {
+		d.invalid(s.line, `%s reads a variable, which [feed.generic] may not; set key or secret in [[feed]], and write {key} or {secret} in the message`, key)
+	}
+	return s.value
+}
+
+func (d description) lineOfItem(key string, index int) int {
+	if n := d.node.latest(key); n != nil && index < len(n.items) {
+		return n.items[index].line
+	}
+	return d.line(key)
+}

@@ -1,0 +1,71 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// described is ten lines long.
+const described = `[[feed]]
+name = 'g'
+venue = 'Generic'
+url = 'wss://g.test'
+symbols = ['btc/usd']
+[feed.generic.trades]
+match = ['e = t']
+symbol = 's'
+price = 'p'
+size = 2
+`
+
+func TestUnchangedDescriptionIsAnUnchangedFeed(t *testing.T) {
+	feed, again := mustParse(t, described).Feeds[0], mustParse(t, "# edited\n"+described).Feeds[0]
+	equal(t, "feed", again, feed)
+	equal(t, "streams", fmt.Sprint(mustParse(t, described).Streams()), "[g:trades:BTC-USD]")
+	changed := mustParse(t, described+"side = 'S'").Feeds[0]
+	equal(t, "a new description keeps the origin", changed.origin() == feed.origin(), false)
+}
+
+func TestMistakesInADescriptionGetTheirLineAndAWayOut(t *testing.T) {
+	t.Setenv("TOKEN", "hunter2")
+	const top, spelling = described + "[feed.generic]\n", described + "[feed.generic.spelling]\n"
+	swap := func(old, replacement string) string { return strings.Replace(described, old, replacement, 1) }
+	for _, c := range []struct {
+		content string
+		line    int
+		want    string
+	}{
+		{described[:strings.Index(described, "[feed.g")], 1, "add [feed.generic.trades]"},
+		{swap("url = 'wss://g.test'", ""), 1, "no default url"},
+		{swap("Generic", "coins"), 6, `venue = "generic"`},
+		{swap("symbols", "channels = ['quotes']\nsymbols"), 5, "generic has no quotes channel; it has trades"},
+		{swap("price = 'p'", ""), 6, "price is missing from the description of trades"},
+		{swap("match = ['e = t']", ""), 6, "match is missing"},
+		{swap("'e = t'", "'e = t',\n'k == 1'"), 8, `write "path = value"`},
+		{swap("['e = t']", "{e = 't'}"), 7, `as in match = ["type = trade"]`},
+		{swap("'p'", "'d[0].p'"), 9, `"data.0.price"`},
+		{described + "tyme = 'T'", 11, `did you mean "time"?`},
+		{described + "time_unit = 'min'", 11, `"ns" or "rfc3339"`},
+		{described + "ids = 'unique'", 11, "id is not"},
+		{described + "buy = true", 6, "side is missing"},
+		{described + "side = 'S'\nsell = 'BUY'", 12, "sell and buy are both"},
+		{described + `subscribe = '{"s":{symbol},"k":"hunter2"}'`, 11, "each placeholder inside quotes"},
+		{described + `subscribe = '["{symbol}","{sym}"]'`, 11, "placeholder {sym}; those that work there are {symbol}, "},
+		{described + `subscribe = '{"all":true}'`, 11, "with on_connect"},
+		{described + `subscribe = '{"s":"{symbol}"}'` + "\n[feed.generic]\nbatch = 5", 11, "outside any array"},
+		{top + `ping = '["{symbol}"]'`, 12, "placeholder {symbol}"},
+		{top + `ready = ['ok']`, 12, `write "path = value"`},
+		{top + `on_connect = ['["${TOKEN}"]']`, 12, "write {key} or {secret}"},
+		{top + `on_connect = ['["{secret}"]']`, 1, "generic needs a secret"},
+		{spelling + "case = 'small'", 12, `"upper" or "lower"`},
+		{spelling + "map = ['XBTUSD = BTC-USD']", 12, "tickd's name before the ="},
+		{spelling + "map = ['A-B = x',\n'a/b = y']", 13, "twice"},
+		{coins + "symbol = 'A-B'", 5, `did you mean "symbols"?`},
+	} {
+		got := refusal(t, c.content)
+		if !strings.HasPrefix(got, fmt.Sprintf("c.toml:%d: ", c.line)) || !strings.Contains(got, c.want) || strings.Contains(got, "\n") || strings.Contains(got, "hunter2") {
+			t.Errorf("got %s\nwant one mistake, on line %d, with %q and no secret", got, c.line, c.want)
+		}
+	}
+}
