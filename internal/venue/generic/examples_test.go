@@ -25,7 +25,7 @@ var examples = []struct {
 	builtIn *venue.Venue
 	capture string
 }{
-	{binance.Venue, "binance/btcusdt-2024-08-08.jsonl.gz"},
+	{binance.Venue, "binance/btcusdt-no-snapshot-2026-07-07.jsonl.gz"},
 	{kraken.Venue, "kraken/eth-usd-depth10-2026-07-07.jsonl.gz"},
 }
 
