@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,8 +38,9 @@ type Daemon struct {
 	// Stop asks the daemon to stop, if it has not, and returns how it ended.
 	Stop func() error
 
-	t   testing.TB
-	log lockedText
+	t     testing.TB
+	log   lockedText
+	ended atomic.Bool
 }
 
 // Start runs a daemon inside the test's process. Its listeners are on free loopback ports: the
@@ -72,10 +74,15 @@ func Exec(t testing.TB, program, text string) *Daemon {
 		t.Fatal(err)
 	}
 	d.Process = command.Process
+	wait := sync.OnceValue(command.Wait)
+	go func() {
+		_ = wait() // Stop reports it
+		d.ended.Store(true)
+	}()
 	d.Stop = sync.OnceValue(func() error {
 		_ = command.Process.Signal(os.Interrupt) // it may have ended
 		defer time.AfterFunc(Patience, func() { _ = command.Process.Kill() }).Stop()
-		return command.Wait()
+		return wait()
 	})
 	return d.await()
 }
@@ -105,6 +112,9 @@ func (d *Daemon) await() *Daemon {
 		}
 	})
 	Eventually(d.t, "the daemon listens", func() bool {
+		if d.ended.Load() {
+			d.t.Fatal("the daemon ended before it listened")
+		}
 		for line := range strings.Lines(d.Log()) {
 			var entry struct{ Listener, Address string }
 			if json.Unmarshal([]byte(line), &entry) == nil && entry.Address != "" {

@@ -1,0 +1,268 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickd/tickd/internal/daemontest"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venue/catalog"
+	"github.com/tickd/tickd/internal/venuetest"
+	"github.com/tickd/tickd/market"
+)
+
+// A recording is one capture, and which of its expected results are on tickd's channels.
+type recording struct {
+	name    string
+	symbols string
+	depth   int
+	// aggregated means that its trades are Binance's aggTrade, which tickd passes over.
+	aggregated bool
+	// quotes means that its top_of_book is tickd's quote channel.
+	quotes bool
+	// update is found in each of its book updates, if they have a check that shows a loss.
+	update string
+}
+
+var recordings = []recording{
+	{name: "binance/btcusdt-2024-08-08", symbols: "BTC-USDT", quotes: true, update: "depthUpdate"},
+	{name: "binance/btcusdt-no-snapshot-2026-07-07", symbols: "BTC-USDT", quotes: true},
+	{name: "binance/four-symbols-2021-10-12", symbols: "BLZ-ETH,LRC-BTC,NKN-USDT,RUNE-EUR", aggregated: true, quotes: true, update: `"depthUpdate"`},
+	{name: "binance/us-four-symbols-2021-10-12", symbols: "COMP-USDT,CRV-USDT,OMG-BUSD,ZRX-USDT", aggregated: true, quotes: true, update: `"depthUpdate"`},
+	{name: "coinbase/btc-usd-2026-07-07", symbols: "BTC-USD"},
+	{name: "coinbase/five-symbols-2021-04-17", symbols: "BAND-BTC,CRV-EUR,NMR-EUR,NU-GBP,SKL-USD"},
+	{name: "kraken/eth-usd-depth10-2026-07-07", symbols: "ETH-USD", depth: 10, update: `"book","type":"update"`},
+	{name: "kraken/btc-usd-depth10-2026-08-01", symbols: "BTC-USD", depth: 10, update: `"book","type":"update"`},
+	{name: "kraken/btc-usd-depth25-2026-08-02", symbols: "BTC-USD", depth: 25, update: `"book","type":"update"`},
+	{name: "okx/books-2022-05-13", symbols: "BTC-USDT,UNI-USD-SWAP", update: `"action":"update"`},
+	{name: "okx/books-l2-tbt-2022-02-27", update: `"action":"update"`, symbols: "BTC-USD-220325-40000-C,ELON-USDT,ETH-USD-220228-3000-C," +
+		"ETH-USD-220325-8800-P,ETH-USD-220429-1900-P,ETH-USD-220624-12000-P,ETH-USD-220624-20000-C,PROPS-ETH,UNI-USD-SWAP,ZEN-USDT"},
+	{name: "bybit/spot-btcusdt-2026-08-09", symbols: "BTC-USDT", depth: 200, update: `"topic":"orderbook`},
+	{name: "bybit/linear-btcusdt-solusdt-2026-08-09", symbols: "BTC-USDT,SOL-USDT", depth: 200, update: `"topic":"orderbook`},
+	{name: "bybit/spot-level1-2025-06-13", symbols: "KCS-USDT,OP-USDC,TUSD-USDT", quotes: true},
+}
+
+func (r recording) venue() string { return filepath.Dir(r.name) }
+
+func (r recording) path(t *testing.T) string { return daemontest.Captures(t, r.name+".jsonl.gz") }
+
+func eachRecording(t *testing.T, test func(*testing.T, recording)) {
+	t.Parallel()
+	found, _ := filepath.Glob(daemontest.Captures(t, "*", "*.jsonl.gz"))
+	equal(t, "captures in the folder", len(found), len(recordings))
+	for _, r := range recordings {
+		t.Run(r.name, func(t *testing.T) { test(t, r) })
+	}
+}
+
+// A judge compares holdings with a recording's expected results.
+type judge struct {
+	recording
+	outcomes map[string]outcome
+	repeats  map[string]int
+}
+
+func newJudge(t *testing.T, r recording, frames []upstream.Frame) judge {
+	j := judge{recording: r, outcomes: outcomesOf(t, r.path(t)), repeats: map[string]int{}}
+	last := map[string]uint64{}
+	for _, frame := range frames {
+		var quote struct {
+			Topic string
+			Data  struct{ U uint64 }
+		}
+		if !bytes.Contains(frame.Data, []byte(`"orderbook.1.`)) || json.Unmarshal(frame.Data, &quote) != nil {
+			continue
+		}
+		if symbol := strings.TrimPrefix(quote.Topic, "orderbook.1."); last[symbol] == quote.Data.U {
+			j.repeats[symbol]++
+		} else {
+			last[symbol] = quote.Data.U
+		}
+	}
+	return j
+}
+
+func (j judge) differences(held *holdings) (all comparison) {
+	v, _ := catalog.Lookup(j.venue())
+	for symbol := range strings.SplitSeq(j.symbols, ",") {
+		var c comparison
+		want, found := j.outcomes[v.Spell(symbol)]
+		c.add("has expected results", found, true)
+		if j.aggregated {
+			want.Trades = nil
+		}
+		c.trades(held.of(symbol), want)
+		if j.quotes {
+			c.quotes(held.of(symbol), want, j.repeats[v.Spell(symbol)])
+		} else {
+			want.Top = nil
+		}
+		if want.Top != nil && j.venue() == "bybit" {
+			want.Book = nil // orderbook.1 is quotes
+		}
+		c.book(held.of(symbol), want)
+		for _, difference := range c {
+			all = append(all, symbol+": "+difference)
+		}
+	}
+	return all
+}
+
+// decode runs the program on a capture, and returns its warnings.
+func (r recording) decode(t *testing.T, path string, take func(market.Message), flags ...string) string {
+	if flags = append(flags, "--venue", r.venue(), "--symbols", r.symbols); r.depth > 0 {
+		flags = append(flags, "--depth", strconv.Itoa(r.depth))
+	}
+	command := exec.Command(program(t), append([]string{"decode", path}, flags...)...)
+	var warnings strings.Builder
+	command.Stderr = &warnings
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("tickd decode: %v: %s", err, &warnings)
+	}
+	for line := range bytes.Lines(output) {
+		var m market.Message
+		must(t, json.Unmarshal(line, &m))
+		take(m)
+	}
+	return warnings.String()
+}
+
+func TestEveryCaptureDecodesToItsExpectedResults(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		held := newHoldings()
+		equal(t, "warnings", r.decode(t, r.path(t), held.take), "")
+		for _, difference := range append(newJudge(t, r, framesOf(t, r.path(t))).differences(held), held.troubles...) {
+			t.Error(difference)
+		}
+	})
+}
+
+// serveReplies answers each of the capture's depth requests once, after the returned function has
+// been called with it.
+func serveReplies(v *venuetest.Venue, symbols []string) (release func(upstream.Frame)) {
+	replies := map[string]chan []byte{}
+	for _, symbol := range symbols {
+		replies[strings.ReplaceAll(symbol, "-", "")] = make(chan []byte, 1)
+	}
+	v.HandleREST(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case body := <-replies[r.URL.Query().Get("symbol")]:
+			_, _ = w.Write(body)
+		case <-r.Context().Done():
+		}
+	})
+	return func(frame upstream.Frame) {
+		if asked, err := url.Parse(frame.URL); err == nil && strings.HasSuffix(asked.Path, "/depth") {
+			replies[asked.Query().Get("symbol")] <- frame.Data
+		}
+	}
+}
+
+func TestEveryCapturePlayedByAMockVenueGivesItsExpectedResults(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		v, symbols, frames := venuetest.Start(t), strings.Split(r.symbols, ","), framesOf(t, r.path(t))
+		if r.venue() == "binance" {
+			v.Respond(venuetest.BinanceAcks) // the other captures hold their own answers
+		}
+		release := serveReplies(v, symbols)
+		list, _ := json.Marshal(symbols)
+		settings := []string{fmt.Sprintf("venue = %q", r.venue()), fmt.Sprintf("symbols = %s", list), `channels = ["trades", "quotes", "book"]`, `max_lag = "0s"`}
+		if r.depth > 0 {
+			settings = append(settings, fmt.Sprint("depth = ", r.depth))
+		}
+		d := daemontest.Exec(t, program(t), "[server]\nmax_backlog = \"100MiB\"\n"+feedOn(v, "x", settings...))
+		conn, s := accept(v), d.Subscribe("x:*:*")
+
+		var sent uint64
+		for _, frame := range frames {
+			if frame.Kind == upstream.Reply {
+				release(frame)
+			} else if conn.Send(string(frame.Data)) {
+				sent++
+			}
+		}
+		j, held := newJudge(t, r, frames), newHoldings()
+		daemontest.Eventually(t, "every frame has been checked", func() bool { return feedStatus(t, d, "x").Frames >= sent })
+		// An answer to a request comes after all that was published before it.
+		for deadline := time.Now().Add(daemontest.Patience); len(j.differences(held)) > 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+			s.Send(`{"op":"unsubscribe","streams":["none:*:*"]}`)
+			for m := s.Next(); m.Type != "unsubscribed"; m = s.Next() {
+				held.take(m)
+			}
+		}
+		for _, difference := range append(j.differences(held), held.troubles...) {
+			t.Error(difference)
+		}
+		equal(t, "failed checks", feedStatus(t, d, "x").Rejects["failed_check"], 0)
+		equal(t, "dials", v.Dials(), 1)
+	})
+}
+
+func TestMissingBookMessageMakesTheStreamStaleAndNoWrongBookIsDelivered(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		if r.update == "" {
+			return
+		}
+		// follow tells of the top of a book, which is what every venue's check covers, at each change.
+		follow := func(path string, see func(string)) *holdings {
+			held := newHoldings()
+			r.decode(t, path, func(m market.Message) {
+				if held.take(m); m.Type == "book" {
+					book := held.of(m.Stream[strings.LastIndex(m.Stream, ":")+1:]).book
+					see(fmt.Sprint(m.Stream, m.Received, book.Bids.AppendTop(nil, 10), book.Asks.AppendTop(nil, 10)))
+				}
+			}, "--channels", "book")
+			return held
+		}
+		frames := framesOf(t, r.path(t))
+		frames = frames[:min(len(frames), 5000)]
+		truth := map[string]bool{}
+		follow(writeCapture(t, frames), func(book string) { truth[book] = true })
+
+		var updates []int
+		for i, frame := range frames {
+			if bytes.Contains(frame.Data, []byte(r.update)) {
+				updates = append(updates, i)
+			}
+		}
+		// A checksum cannot miss what the next message overwrites, so not every loss is one to report.
+		stale := false
+		for _, missing := range updates[len(updates)/2:][:10] {
+			held := follow(writeCapture(t, slices.Delete(slices.Clone(frames), missing, missing+1)), func(book string) {
+				if !truth[book] {
+					t.Fatalf("without frame %d, a book was delivered that the venue never had: %s", missing, book)
+				}
+			})
+			if stale = len(held.troubles) > 0 && strings.Contains(held.troubles[0], "stale"); stale {
+				break
+			}
+		}
+		equal(t, "went stale", stale, true)
+	})
+}
+
+func writeCapture(t *testing.T, frames []upstream.Frame) string {
+	var text bytes.Buffer
+	for _, frame := range frames {
+		line := map[string]any{"time": time.Unix(0, frame.Time), "data": string(frame.Data)}
+		if frame.Kind == upstream.Reply {
+			line["url"] = frame.URL
+		}
+		must(t, json.NewEncoder(&text).Encode(line))
+	}
+	path := filepath.Join(t.TempDir(), "capture.jsonl")
+	must(t, os.WriteFile(path, text.Bytes(), 0o600))
+	return path
+}
