@@ -18,6 +18,8 @@ type feed struct {
 	present int
 	history history
 	wanted  bool
+	// unseen is the status, by channel, of a wildcard feed's symbols that have had no data yet.
+	unseen map[market.Channel]condition
 }
 
 func (f *feed) takesAnySymbol(channel market.Channel) bool {
@@ -28,7 +30,7 @@ func (f *feed) takesAnySymbol(channel market.Channel) bool {
 func (h *Hub) describe(description *event.Feed) *feed {
 	f := h.feeds[description.Name]
 	if f == nil {
-		f = &feed{Feed: *description}
+		f = &feed{Feed: *description, unseen: map[market.Channel]condition{}}
 		f.Wildcard = nil
 		h.feeds[f.Name] = f
 	}
@@ -104,6 +106,19 @@ func (h *Hub) restate(f *feed, s *stream, e *event.Event, current bool) {
 	default:
 		h.bind(s, e.Slot)
 		s.setStatus(condition{e.State, strings.Clone(e.Reason)})
+	}
+}
+
+func (h *Hub) restateUnseen(f *feed, e *event.Event) {
+	if e.State == market.Removed {
+		delete(f.unseen, e.Channel)
+		return
+	}
+	f.unseen[e.Channel] = condition{e.State, strings.Clone(e.Reason)}
+	for _, s := range h.streams.placeholders(f) {
+		if s.id.Channel == e.Channel {
+			s.setStatus(f.unseen[e.Channel])
+		}
 	}
 }
 

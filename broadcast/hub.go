@@ -69,6 +69,8 @@ func (h *Hub) Publish(batch event.Batch) {
 		e := &batch.Events[i]
 		s := h.find(f, e)
 		switch {
+		case e.Kind == event.Status && e.Symbol == market.Any:
+			h.restateUnseen(f, e)
 		case e.Kind == event.Status:
 			h.restate(f, s, e, current)
 		case s != nil:

@@ -1,6 +1,7 @@
 package broadcast
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -152,7 +153,7 @@ func (h *Hub) streamOrStandIn(id market.Stream) *stream {
 	case s != nil && s.feed != nil:
 	case f.takesAnySymbol(id.Channel):
 		s = h.open(f, id)
-		s.setStatus(condition{state: market.Waiting})
+		s.setStatus(cmp.Or(f.unseen[id.Channel], condition{state: market.Waiting}))
 	case s == nil:
 		s = newStream(h, id)
 		s.label, s.epoch = encodeLabel(s.name, false), h.newEpoch()

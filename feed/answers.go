@@ -16,6 +16,10 @@ const (
 	// by a pace that doubles, within these bounds, each time that it happens again.
 	throttledRest            = time.Second
 	fastestPace, slowestPace = 250 * time.Millisecond, 30 * time.Second
+	// A few refused topics are retried one by one, so that none spoils another's request. More
+	// than that, due within retryTogether, point to a whole channel, and share requests.
+	mostRetriedAlone = 20
+	retryTogether    = time.Second
 )
 
 // answer acts on an Accepted, Refused or Throttled notice.
@@ -105,13 +109,17 @@ func (r *requests) accept(asking *request, topics []venue.Topic) {
 }
 
 func (r *requests) refuse(topics []venue.Topic, words string, now time.Duration) {
+	var news []venue.Topic
 	for _, topic := range topics {
 		known, isNew := r.refusals.note(topic, quoting("the venue refused the symbol", words))
 		if isNew {
-			r.audience.logger().Warn().Str("symbol", topic.Symbol).Str("channel", string(topic.Channel)).
-				Str("reason", words).Msg("the venue refused a symbol; the others are served")
+			news = append(news, topic)
 		}
 		r.setAside(topic, known, now)
+	}
+	if len(news) > 0 {
+		r.audience.logger().Warn().Str("symbol", news[0].Symbol).Str("channel", string(news[0].Channel)).Int("count", len(news)).
+			Str("reason", words).Msg("the venue refused a symbol; the others are served")
 	}
 }
 
@@ -162,20 +170,33 @@ func (r *requests) expire(now time.Duration) time.Duration {
 		return true
 	})
 	if r.nextRetry <= now {
-		r.nextRetry = never
-		for topic, due := range r.retries {
-			if due > now {
-				r.nextRetry = min(r.nextRetry, due)
-				continue
-			}
-			delete(r.retries, topic)
-			r.subscribe([]venue.Topic{topic}) // alone, so that it spoils no other's request
-		}
+		r.retry(now)
 	}
 	if len(r.queue) == 0 && len(r.unanswered) == 0 {
 		r.pace = 0
 	}
 	return min(next, r.nextRetry) - now
+}
+
+// retry asks again for the refused topics that are due, or nearly.
+func (r *requests) retry(now time.Duration) {
+	r.nextRetry = never
+	var again []venue.Topic
+	for _, topic := range r.hand.topics {
+		if due, refused := r.retries[topic]; refused && due > now+retryTogether {
+			r.nextRetry = min(r.nextRetry, due)
+		} else if refused {
+			delete(r.retries, topic)
+			again = append(again, topic)
+		}
+	}
+	if len(again) > mostRetriedAlone {
+		r.subscribe(again)
+		return
+	}
+	for _, topic := range again {
+		r.subscribe([]venue.Topic{topic})
+	}
 }
 
 // conclude deals with what is left of a request that will get no more answers.

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/tickd/tickd/internal/budget"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/market"
 )
 
 // A Feed is the supervised service for one venue's streams. It is safe for concurrent use.
@@ -68,12 +70,13 @@ func New(settings config.Feed, pipe upstream.Pipe, budgets *budget.Hosts, log ze
 		stopped:     "the feed has not started",
 		health:      health{since: time.Now()},
 	}
+	f.description.Secrets = f.secrets.replacer
 	f.deal()
 	return f
 }
 
 // Update applies settings with no redial, if they differ in no more than Symbols, Channels,
-// History, QuietAfter and MaxLag. Otherwise it changes nothing and returns false.
+// History, QuietAfter, MaxLag and Record. Otherwise it changes nothing and returns false.
 func (f *Feed) Update(settings config.Feed) bool {
 	if settings.Venue != f.settings.Venue || !reflect.DeepEqual(fixedPart(settings), fixedPart(f.settings)) {
 		return false
@@ -82,6 +85,7 @@ func (f *Feed) Update(settings config.Feed) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.description = settings.Describe()
+	f.description.Secrets = f.secrets.replacer
 	f.report(upstream.Described, 0, upstream.Detail{Description: f.description})
 	if f.stopped != "" {
 		f.report(upstream.Stopped, 0, upstream.Detail{Reason: f.stopped})
@@ -94,8 +98,12 @@ func (f *Feed) Update(settings config.Feed) bool {
 }
 
 func fixedPart(settings config.Feed) config.Feed {
-	settings.Venue, settings.Symbols, settings.Channels = nil, nil, nil
-	settings.History, settings.QuietAfter, settings.MaxLag = 0, 0, 0
+	// Between a wildcard and a list, trades could fall between the two subscriptions unseen.
+	if !slices.Contains(settings.Symbols, market.Any) {
+		settings.Symbols = nil
+	}
+	settings.Venue, settings.Channels = nil, nil
+	settings.History, settings.QuietAfter, settings.MaxLag, settings.Record = 0, 0, 0, config.Record{}
 	return settings
 }
 

@@ -76,14 +76,16 @@ func (l *link) keep(ctx context.Context, r *run) {
 func (l *link) handOver(old, successor *connection) bool {
 	overlap := longestOverlap
 	if age := l.feed.settings.Limits.MaxAge; age > 0 {
-		overlap = min(overlap, age/10)
+		overlap = min(overlap, age/2)
 	}
 	subscribed := successor.subscribed.passed
-	var overlapped <-chan time.Time
+	var proving, overlapped <-chan time.Time
 	for {
 		select {
 		case <-subscribed:
-			subscribed, overlapped = nil, time.After(overlap)
+			subscribed, proving, overlapped = nil, time.After(overlap/2), time.After(overlap)
+		case <-proving:
+			old.pingNow() // its pong shows that the two overlapped, even if the market is silent
 		case <-overlapped:
 			old.retire()
 			return true
@@ -154,18 +156,18 @@ func (l *link) begin(ctx context.Context, r *run, index int) *connection {
 func (l *link) remind() {
 	l.feed.locked(func() {
 		if l.up == 0 && l.down != nil {
-			l.reportDown(lastConn.Add(1), l.url, l.down)
+			l.reportDown(lastConn.Add(1), upstream.Detail{URL: l.url}, l.down)
 		}
 	})
 }
 
 // reportDown speaks for all the shard's topics. The feed's lock is held.
-func (l *link) reportDown(conn uint32, url string, end *ending) {
+func (l *link) reportDown(conn uint32, detail upstream.Detail, end *ending) {
 	select {
 	case <-l.changed: // this report covers the change
 	default:
 	}
-	detail := upstream.Detail{Line: l.line, URL: url, Reason: end.reason, Topics: l.shard.load().topics}
+	detail.Line, detail.Reason, detail.Topics = l.line, end.reason, l.shard.load().topics
 	if end.blame == denied {
 		l.feed.report(upstream.Refused, conn, detail)
 	}

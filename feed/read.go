@@ -44,7 +44,7 @@ func (c *connection) read(ctx context.Context) {
 		}
 		now := time.Now()
 		heard := c.pulse.hear(now)
-		data, isMarketData, end := c.interpret(data)
+		isMarketData, end := c.interpret(data)
 		if isMarketData {
 			c.pulse.fed.Store(heard)
 		}
@@ -87,28 +87,22 @@ func whyUnreadable(err error) *ending {
 	}
 }
 
-// interpret acts on a control frame, and says if that ends the connection. Since frames may be
-// recorded, it returns the frame without any secret that an answer echoes.
-func (c *connection) interpret(frame []byte) (data []byte, isMarketData bool, end *ending) {
+// interpret acts on a control frame, and says if that ends the connection.
+func (c *connection) interpret(frame []byte) (isMarketData bool, end *ending) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	notices := c.protocol.Read(frame)
-	mayEcho := false
 	for _, notice := range notices {
 		if notice.Reply != nil {
 			c.outbox.queueReply(notice.Reply)
 			c.work.ring()
 		}
-		mayEcho = mayEcho || notice.Kind != venue.Alive || notice.Reason != ""
 		if notice.Kind != venue.Alive && end == nil {
 			end = c.heed(notice)
 			c.work.ring()
 		}
 	}
-	if mayEcho {
-		frame = []byte(c.feed.secrets.hide(string(frame)))
-	}
-	return frame, len(notices) == 0, end
+	return len(notices) == 0, end
 }
 
 func (c *connection) heed(notice venue.Notice) *ending {

@@ -1,8 +1,10 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"reflect"
 	"sync"
@@ -61,7 +63,7 @@ func (r *Replay) Serve(ctx context.Context) error {
 		r.health.noteError(err.Error())
 		r.mu.Unlock()
 		r.log.Error().Err(err).Msg("the replay cannot go on")
-		r.report(upstream.Stopped, upstream.Detail{Reason: err.Error()})
+		r.report(upstream.Stopped, upstream.Detail{Reason: "the capture cannot be read; the log says why"})
 	}
 	<-ctx.Done()
 	return nil
@@ -97,6 +99,7 @@ func (r *Replay) play(ctx context.Context, description *upstream.Description) er
 	defer r.setPlaying(false)
 
 	pace := replayPace{speed: r.settings.Speed}
+	var firstOrigin string
 	for {
 		frame, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -105,6 +108,14 @@ func (r *Replay) play(ctx context.Context, description *upstream.Description) er
 		} else if err != nil {
 			return err
 		}
+		switch frame.Kind {
+		case upstream.Removed:
+			continue // that was another config
+		case upstream.Described:
+			if frame.Description, err = underRecordedTerms(description, frame.Description, &firstOrigin); err != nil {
+				return err
+			}
+		}
 		if err := pace.await(ctx, frame.Time); err != nil {
 			return err
 		}
@@ -112,6 +123,19 @@ func (r *Replay) play(ctx context.Context, description *upstream.Description) er
 			return err
 		}
 	}
+}
+
+// underRecordedTerms returns the configured description, with what the recorded data was checked by.
+func underRecordedTerms(configured, recorded *upstream.Description, firstOrigin *string) (*upstream.Description, error) {
+	if recorded.Venue.Name != configured.Venue.Name {
+		return nil, fmt.Errorf("the recording is of %s, and the feed's venue is %s", recorded.Venue.Name, configured.Venue.Name)
+	}
+	merged := *configured
+	merged.Depth, merged.MaxLag = recorded.Depth, recorded.MaxLag
+	if *firstOrigin = cmp.Or(*firstOrigin, recorded.Origin); recorded.Origin != *firstOrigin {
+		merged.Origin += recorded.Origin
+	}
+	return &merged, nil
 }
 
 func (r *Replay) setPlaying(playing bool) {

@@ -71,13 +71,14 @@ func TestManyBooksOnTwoFeedsRecoverWithinTheHostsBudget(t *testing.T) {
 	})
 }
 
-func TestLinesShareOneSnapshot(t *testing.T) {
+func TestLinesThatAskDuringAFetchShareTheNext(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
-		r.settings.Lines = 2
+		r.settings.Lines = 4
 		fetches := r.serveBooks(func(int, http.ResponseWriter) bool { time.Sleep(time.Second); return false })
 		r.start()
 		r.pass(time.Minute)
-		r.want("fetches and replies", []int{len(fetches()), len(r.all(upstream.Reply))}, []int{1, 2})
+		r.wantBetween("fetches", len(fetches()), 1, 2)
+		r.want("replies", len(r.all(upstream.Reply)), 4)
 	})
 }
 

@@ -20,6 +20,7 @@ const (
 
 // secrets hides a feed's credentials, in each spelling that an error or a venue may give them.
 type secrets struct {
+	// replacer is nil if there are none.
 	replacer *strings.Replacer
 }
 
@@ -40,6 +41,9 @@ func secretsOf(settings config.Feed) secrets {
 	var pairs []string
 	for _, spelling := range spellings {
 		pairs = append(pairs, spelling, "[hidden]")
+	}
+	if len(pairs) == 0 {
+		return secrets{}
 	}
 	return secrets{strings.NewReplacer(pairs...)}
 }
@@ -63,7 +67,12 @@ func secretsIn(rawURL string) []string {
 	return append(whole, slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestToken })...)
 }
 
-func (s secrets) hide(text string) string { return s.replacer.Replace(text) }
+func (s secrets) hide(text string) string {
+	if s.replacer == nil {
+		return text
+	}
+	return s.replacer.Replace(text)
+}
 
 // clean makes text from a venue or the network fit for a log or a status: one short line, with no secret.
 func (s secrets) clean(text string) string {

@@ -57,7 +57,7 @@ func (s *snapshots) close() {
 	s.client.CloseIdleConnections()
 }
 
-// order has a snapshot sent to c. One that is on its way for another connection serves both.
+// order has a snapshot sent to c. One that is yet to be fetched for another connection serves both.
 func (s *snapshots) order(c *connection, symbol, path string, weight int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -74,8 +74,12 @@ func (s *snapshots) fill(ctx context.Context, symbol, path string, weight int) {
 	f := s.run.feed
 	for failures := 1; ; failures++ {
 		err := s.try(ctx, symbol, path, weight)
-		if err == nil || ctx.Err() != nil {
+		if ctx.Err() != nil || err == nil && s.finish(symbol) {
 			return
+		}
+		if err == nil {
+			failures = 0
+			continue
 		}
 		reason := f.secrets.clean("cannot fetch the book of " + symbol + ": " + err.Error())
 		f.locked(func() { f.health.noteError(reason) })
@@ -98,18 +102,20 @@ func (s *snapshots) try(ctx context.Context, symbol, path string, weight int) er
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if s.abandon(symbol) {
+	if wanting := s.waiting(symbol); !slices.ContainsFunc(wanting, func(c *connection) bool { return c.wantsBook(symbol) }) {
+		s.release(symbol, wanting)
 		return nil
 	}
 	if err := s.host.Wait(ctx, budget.REST, weight); err != nil {
 		return err
 	}
+	served := s.waiting(symbol) // one that subscribes from here on could miss what the snapshot does
 	body, err := s.get(ctx, path)
 	if err != nil {
 		return err
 	}
-	for _, c := range s.take(symbol) {
-		c.noteFetched(symbol) // first, since the reply may bring the next demand
+	s.release(symbol, served) // first, since the reply may bring the next demand
+	for _, c := range served {
 		if c.wantsBook(symbol) {
 			detail := &upstream.Detail{Line: c.link.line, URL: s.run.feed.secrets.publicURL(s.base) + path}
 			frame := upstream.Frame{Kind: upstream.Reply, Conn: c.number, Time: time.Now().UnixNano(), Data: body, Detail: detail}
@@ -119,27 +125,30 @@ func (s *snapshots) try(ctx context.Context, symbol, path string, weight int) er
 	return nil
 }
 
-func (s *snapshots) take(symbol string) []*connection {
+func (s *snapshots) waiting(symbol string) []*connection {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	waiting := s.orders[symbol]
-	delete(s.orders, symbol)
-	return waiting
+	return slices.Clone(s.orders[symbol])
 }
 
-// abandon closes an order that nobody wants any more, and reports whether it did.
-func (s *snapshots) abandon(symbol string) bool {
+// release takes connections off an order.
+func (s *snapshots) release(symbol string, served []*connection) {
 	s.mu.Lock()
-	waiting := s.orders[symbol]
-	if slices.ContainsFunc(waiting, func(c *connection) bool { return c.wantsBook(symbol) }) {
-		s.mu.Unlock()
+	s.orders[symbol] = slices.DeleteFunc(s.orders[symbol], func(c *connection) bool { return slices.Contains(served, c) })
+	s.mu.Unlock()
+	for _, c := range served {
+		c.noteFetched(symbol)
+	}
+}
+
+// finish closes an order that nobody waits for, and reports whether it did.
+func (s *snapshots) finish(symbol string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.orders[symbol]) > 0 {
 		return false
 	}
 	delete(s.orders, symbol)
-	s.mu.Unlock()
-	for _, c := range waiting {
-		c.noteFetched(symbol)
-	}
 	return true
 }
 

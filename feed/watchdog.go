@@ -30,6 +30,14 @@ func (p *pulse) hear(now time.Time) int64 {
 	return at
 }
 
+// lastHeard is in Unix nanoseconds, and may be too early by the time spent blocked.
+func (p *pulse) lastHeard() int64 {
+	if p.start.IsZero() {
+		return 0
+	}
+	return p.start.UnixNano() + p.heard.Load()
+}
+
 func (p *pulse) excuse(since time.Time) {
 	now := time.Now()
 	p.excused.Add(int64(now.Sub(since)))

@@ -47,6 +47,13 @@ func (c *connection) queuePong(payload string) {
 	c.work.ring()
 }
 
+func (c *connection) pingNow() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.outbox.nextPing = time.Now()
+	c.work.ring()
+}
+
 // write sends all that the connection has to say. It sets no deadline, since the watchdog ends a
 // connection that is stuck. Nor does a failed write end it: the reader will meet the same fault,
 // after the venue's last words.

@@ -46,7 +46,7 @@ func (d *downtime) stopped() {
 		defer d.mu.Unlock()
 		if d.alarm == alarm {
 			d.suspended = true
-			d.hub.Suspend("tickd's pipeline is down")
+			d.hub.Suspend("tickd's pipeline stopped, and no value has come since")
 		}
 	})
 	d.alarm = alarm

@@ -2,11 +2,13 @@ package pipeline
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tickd/tickd/internal/ledger"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/internal/venue"
 )
@@ -27,6 +29,8 @@ type Inbox struct {
 	decoder venue.Decoder
 	ledger  *ledger.Ledger
 
+	secrets  atomic.Pointer[strings.Replacer]
+	recorder atomic.Pointer[record.Recorder]
 	// restate asks the validator to make up for what the broadcaster lost.
 	restate atomic.Bool
 	// condemned is the number of the last batch whose data is thrown away under quarantine.
@@ -47,12 +51,15 @@ type Inbox struct {
 
 func newInbox(p *Pipeline, name string) *Inbox {
 	in := &Inbox{pipeline: p, name: name, demands: upstream.NewDemands()}
-	in.ledger = ledger.New(in.demands, func(r ledger.Reject) { p.rejects.add(name, r) })
+	in.ledger = ledger.New(in.demands, in.reject)
 	return in
 }
 
 // Demands returns the validator's wishes for the feed.
 func (in *Inbox) Demands() *upstream.Demands { return in.demands }
+
+// RecordTo has the feed's frames recorded from now on, or no longer if recorder is nil.
+func (in *Inbox) RecordTo(recorder *record.Recorder) { in.recorder.Store(recorder) }
 
 // Put queues a frame, as upstream.Pipe says.
 func (in *Inbox) Put(ctx context.Context, frame upstream.Frame) (waited bool, err error) {

@@ -59,12 +59,21 @@ type rejectLog struct {
 	added int
 }
 
-func (l *rejectLog) add(feed string, r ledger.Reject) {
+func (in *Inbox) hide(text string) string {
+	if secrets := in.secrets.Load(); secrets != nil {
+		return secrets.Replace(text)
+	}
+	return text
+}
+
+func (in *Inbox) reject(r ledger.Reject) {
+	frame := in.hide(string(r.Frame[:min(len(r.Frame), 2*rejectBytes)])) // a secret that is cut in two would not be found
+	l := &in.pipeline.rejects
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.ring[l.added%rejectsKept] = Reject{
-		Time: time.Unix(0, r.Time).UTC(), Feed: feed, Stream: r.Stream, Cause: r.Cause.String(), Reason: r.Reason,
-		Frame: string(r.Frame[:min(len(r.Frame), rejectBytes)]),
+		Time: time.Unix(0, r.Time).UTC(), Feed: in.name, Stream: r.Stream, Cause: r.Cause.String(), Reason: in.hide(r.Reason),
+		Frame: frame[:min(len(frame), rejectBytes)],
 	}
 	l.added++
 }

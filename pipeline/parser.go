@@ -17,6 +17,7 @@ func parse(b *batch) {
 		result := parseResult{first: len(b.parsed.Events)}
 		switch {
 		case frame.Kind == upstream.Described:
+			in.secrets.Store(frame.Description.Secrets)
 			in.decoder = frame.Description.Venue.NewDecoder(venue.Options{Depth: frame.Description.Depth})
 		case isPayload(frame.Kind) && in.decoder != nil && !b.isCondemned():
 			var url string
@@ -25,7 +26,9 @@ func parse(b *batch) {
 			}
 			result.unreadable = in.decoder.Decode(&b.parsed, frame.Data, url)
 		}
-		result.end = len(b.parsed.Events)
+		if result.end = len(b.parsed.Events); result.end == result.first && in.secrets.Load() != nil {
+			frame.Data = []byte(in.hide(string(frame.Data))) // it may be an error that quotes a key, and may be recorded
+		}
 		for i := result.first; i < result.end; i++ {
 			b.parsed.Events[i].Received = frame.Time
 		}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/decode"
+	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/catalog"
+	"github.com/tickd/tickd/market"
 )
 
 // decodeFlags describe the feed that the captures were taken from.
@@ -23,19 +25,22 @@ type decodeFlags struct {
 func decodeCommand() *cobra.Command {
 	var flags decodeFlags
 	cmd := &cobra.Command{
-		Use:   "decode --venue VENUE --symbols A,B CAPTURE...",
+		Use:   "decode [--venue VENUE --symbols A,B] CAPTURE...",
 		Short: "Turn recorded traffic into tickd's objects",
 		Long: `Run captures through the daemon's own pipeline at full speed, and print what a
 subscriber would have received, one JSON object a line. The same captures give
 the same output every time. Several are merged by recorded time.
 
-A capture is a file of JSON Lines, gzipped or plain, or a folder of such files:
+tickd's own recordings need no flags; --symbols and --channels select from them.
+Any other capture needs --venue and --symbols. It is a file of JSON Lines,
+gzipped or plain, or a folder of such files:
 
   {"time":"2026-01-05T14:30:00.125Z","data":"<a message from the venue>"}
 
 What was rejected is summed up on standard error.`,
-		Example: `  tickd decode --venue binance --symbols BTC-USDT monday.jsonl.gz
-  tickd decode --venue binance --symbols BTC-USDT,ETH-USDT --channels trades captures/ | jq .price`,
+		Example: `  tickd decode captures/
+  tickd decode captures/binance --symbols BTC-USDT --channels trades | jq .price
+  tickd decode --venue binance --symbols BTC-USDT monday.jsonl.gz`,
 		Args: needs("a capture: a .jsonl or .jsonl.gz file, or a folder of them"),
 		RunE: action(func(cmd *cobra.Command, paths []string) error {
 			options, err := flags.options()
@@ -44,7 +49,7 @@ What was rejected is summed up on standard error.`,
 			}
 			options.Paths = paths
 			options.Warn = func(warning string) { report(cmd.ErrOrStderr(), "warning: "+warning) }
-			return decode.Run(cmd.Context(), cmd.OutOrStdout(), options)
+			return flags.explain(decode.Run(cmd.Context(), cmd.OutOrStdout(), options))
 		}),
 	}
 	cmd.Flags().StringVar(&flags.venue, "venue", "", "the `VENUE` that was recorded: "+strings.Join(catalog.Names(), ", "))
@@ -56,22 +61,33 @@ What was rejected is summed up on standard error.`,
 
 func (f decodeFlags) options() (o decode.Options, err error) {
 	symbols, channels := withoutBlanks(f.symbols), withoutBlanks(f.channels)
-	switch {
-	case f.venue == "":
-		return o, fmt.Errorf("--venue is missing; use one of %s", strings.Join(catalog.Names(), ", "))
-	case len(symbols) == 0:
-		return o, errors.New("--symbols is missing; name them, as in --symbols BTC-USDT,ETH-USDT")
-	}
-	if o.Venue, err = config.Venue(f.venue); err != nil {
-		return o, err
+	// With no venue, the flags only select among recorded streams, which may be of any venue.
+	v := &venue.Venue{
+		Name: "tickd", Channels: []market.Channel{market.Trades, market.Quotes, market.Books},
+		Canonical: venue.Ticker, Spell: venue.Unchanged, Wildcard: true,
 	}
 	var symbolsErr, channelsErr, depthErr error
-	o.Symbols, symbolsErr = config.Symbols(o.Venue, symbols)
-	o.Depth, depthErr = config.Depth(o.Venue, f.depth)
-	if o.Channels = o.Venue.Channels; len(channels) > 0 {
-		o.Channels, channelsErr = config.Channels(o.Venue, channels)
+	if f.venue != "" {
+		if v, err = config.Venue(f.venue); err != nil {
+			return o, err
+		}
+		o.Venue = v
+		o.Depth, depthErr = config.Depth(v, f.depth)
 	}
+	o.Symbols, symbolsErr = config.Symbols(v, symbols)
+	o.Channels, channelsErr = config.Channels(v, channels)
 	return o, errors.Join(symbolsErr, channelsErr, depthErr)
+}
+
+// explain names the flag that a capture needs, if that is what err is about.
+func (f decodeFlags) explain(err error) error {
+	switch {
+	case !errors.Is(err, decode.ErrUndescribed):
+		return err
+	case f.venue == "":
+		return misuse(fmt.Errorf("%w, and --venue is missing; use one of %s", err, strings.Join(catalog.Names(), ", ")))
+	}
+	return misuse(fmt.Errorf("%w, and --symbols is missing; name them, as in --symbols BTC-USDT,ETH-USDT", err))
 }
 
 // withoutBlanks forgives a stray comma in a list.

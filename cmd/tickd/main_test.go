@@ -42,6 +42,9 @@ func save(t *testing.T, name, content string) string {
 
 func TestBadUsageExitsWithTwoAndSaysWhatWouldWork(t *testing.T) {
 	t.Chdir(t.TempDir())
+	if err := os.WriteFile("plain.jsonl", []byte(`{"time":"2026-01-05T14:30:00Z","data":"{}"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for line, want := range map[string]string{
 		"stauts":                                 "status",
 		"run --confg x":                          "See 'tickd run --help'",
@@ -56,8 +59,8 @@ func TestBadUsageExitsWithTwoAndSaysWhatWouldWork(t *testing.T) {
 		"ctl restart feeds":                      "use stop, start or crash",
 		"ctl stop":                               "name one path",
 		"decode --venue sim --symbols A-B":       "name a capture",
-		"decode x":                               "--venue is missing",
-		"decode --venue sim x":                   "--symbols is missing",
+		"decode plain.jsonl":                     "--venue is missing",
+		"decode --venue sim plain.jsonl":         "--symbols is missing",
 		"decode --venue binanse --symbols A-B x": "binance",
 		"decode --venue binance --symbols BTCUSDT x":              "write BTC-USDT",
 		"decode --venue binance --symbols A-B --channels trade x": "trades",

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"
@@ -28,6 +29,7 @@ type Daemon interface {
 type Feed struct {
 	feed.Status
 	pipeline.Stats
+	Recording *record.Stats `json:"recording,omitzero"`
 }
 
 // Changes is what a reload did.

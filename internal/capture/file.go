@@ -11,8 +11,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/tickd/tickd/internal/upstream"
 )
 
 const (
@@ -32,6 +30,8 @@ type file struct {
 	source *os.File
 	text   *bufio.Reader
 	limit  int
+	// own means that tickd recorded it.
+	own bool
 	// end is why there are no more lines, once that is known.
 	end error
 	// line is the number of the latest line, and lastWhole that of the latest good one.
@@ -57,21 +57,21 @@ func openFile(path string) (*file, error) {
 
 func (f *file) close() { f.source.Close() }
 
-// next returns the next line's frame. After the last it returns io.EOF, or errCutShort.
-func (f *file) next() (upstream.Frame, error) {
-	line, err := f.nextText()
+// next returns the next line. After the last it returns io.EOF, or errCutShort.
+func (f *file) next() (line, error) {
+	text, err := f.nextText()
 	switch {
 	case errors.Is(err, io.EOF):
-		return upstream.Frame{}, io.EOF
+		return line{}, io.EOF
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return upstream.Frame{}, errCutShort
+		return line{}, errCutShort
 	case err != nil:
-		return upstream.Frame{}, fmt.Errorf("%s:%d: %w", f.path, max(f.line, 1), err)
+		return line{}, fmt.Errorf("%s:%d: %w", f.path, max(f.line, 1), err)
 	}
 
-	frame, err := parseLine(line)
+	frame, err := parseLine(text, f.own)
 	if err == nil {
-		f.lastWhole = f.line
+		f.lastWhole, f.own = f.line, f.own || frame.header != nil
 		return frame, nil
 	}
 	number := f.line

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,16 +18,23 @@ const lineShape = `each line must be one object, as in {"time":"2026-01-05T14:30
 
 var errUnfinished = errors.New("the line ends in the middle of an object; " + lineShape)
 
-// parseLine returns the frame that a line stands for, less its Conn.
-func parseLine(line []byte) (frame upstream.Frame, err error) {
-	if line[0] != '{' {
-		return frame, fmt.Errorf("found %.40q; %s", line, lineShape)
+// A line stands for a frame or, in tickd's own recordings, for the start or the end of a file.
+type line struct {
+	upstream.Frame
+	header    *Header
+	continued bool
+}
+
+// parseLine reads one line. Only in tickd's own recordings do keys but time, url and data count.
+func parseLine(text []byte, own bool) (frame line, err error) {
+	if text[0] != '{' {
+		return frame, fmt.Errorf("found %.40q; %s", text, lineShape)
 	}
-	if !gjson.ValidBytes(line) {
-		return frame, explain(line)
+	if !gjson.ValidBytes(text) {
+		return frame, explain(text)
 	}
-	var when, url, data gjson.Result
-	gjson.ParseBytes(line).ForEach(func(key, value gjson.Result) bool {
+	var when, url, data, kind, conn, binary gjson.Result
+	gjson.ParseBytes(text).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "time":
 			when = value
@@ -34,6 +42,12 @@ func parseLine(line []byte) (frame upstream.Frame, err error) {
 			url = value
 		case "data":
 			data = value
+		case "kind":
+			kind = value
+		case "conn":
+			conn = value
+		case "bytes":
+			binary = value
 		}
 		return true
 	})
@@ -41,13 +55,22 @@ func parseLine(line []byte) (frame upstream.Frame, err error) {
 	if frame.Time, err = parseTime(when); err != nil {
 		return frame, err
 	}
-	if data.Type != gjson.String {
+	switch {
+	case kind.Str == headerKind && !data.Exists(), own && kind.Exists():
+		return parseOwn(text, frame.Time)
+	case own && binary.Exists():
+		if frame.Data, err = base64.StdEncoding.DecodeString(binary.Str); err != nil {
+			return frame, wrongField("bytes", binary, "in base64")
+		}
+	case data.Type != gjson.String:
 		return frame, wrongField("data", data, "the venue's message as a JSON string")
+	default:
+		frame.Data = []byte(data.Str)
 	}
 	if url.Type != gjson.String && url.Type != gjson.Null {
 		return frame, wrongField("url", url, "a string")
 	}
-	frame.Data = []byte(data.Str)
+	frame.Conn = uint32(conn.Uint())
 	if url.Str != "" {
 		frame.Kind, frame.Detail = upstream.Reply, &upstream.Detail{URL: url.Str}
 	}

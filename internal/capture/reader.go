@@ -6,7 +6,8 @@
 //	{"time":"2026-01-05T14:30:00.125Z","data":"<the text of the message>"}
 //	{"time":"2026-01-05T14:30:00.250Z","url":"<what was asked for>","data":"<the body>"}
 //
-// The time is when it was received. Other keys are ignored.
+// The time is when it was received. Other keys are ignored. tickd's own recordings start with a
+// header, and have a line for every other kind of frame too.
 package capture
 
 import (
@@ -31,9 +32,10 @@ type Options struct {
 	Warn func(warning string)
 }
 
-// A Reader gives a capture's frames: Opened and Subscribed, then Data and Reply with Ticks among
-// them, then Ended. The caller sends Described first, with a MaxLag of 0, since a recorder's clock
-// says nothing about lag.
+// A Reader gives a capture's frames, and then Ended. One of tickd's own recordings gives Described,
+// a Checkpoint, and what was recorded. Any other gives Opened and Subscribed, then Data and Reply
+// with Ticks among them; the caller describes it, with a MaxLag of 0, since another recorder's
+// clock says nothing about lag.
 type Reader struct {
 	path    string
 	options Options
@@ -46,19 +48,47 @@ type Reader struct {
 	opened bool
 	cut    bool // a file was cut short since the latest line
 	ended  bool
+
+	// header is that of the latest own recording, and continued means that it was read to its end.
+	header    *Header
+	continued bool
 }
 
 // Open prepares to read the file or folder at path.
 func Open(path string, options Options) (*Reader, error) {
-	paths, err := list(path)
+	paths, err := List(path)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{path: path, options: options, paths: paths}, nil
+	reader := OpenFiles(paths, options)
+	reader.path = path
+	return reader, nil
 }
 
-// list returns a capture's files in name order.
-func list(path string) ([]string, error) {
+// OpenFiles prepares to read one file or more, in order, as one capture.
+func OpenFiles(paths []string, options Options) *Reader {
+	return &Reader{path: paths[0], options: options, paths: paths}
+}
+
+// HeaderOf returns the header of one of tickd's own recordings, and nil for any other file.
+func HeaderOf(path string) (*Header, error) {
+	f, err := openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.close()
+	first, err := f.next()
+	if errors.Is(err, io.EOF) || errors.Is(err, errCutShort) {
+		return nil, ErrNoLine
+	}
+	return first.header, err
+}
+
+// ErrNoLine says that a file ends before its first line does.
+var ErrNoLine = errors.New("the file has no whole line")
+
+// List returns a capture's files in name order.
+func List(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
@@ -86,7 +116,7 @@ func list(path string) ([]string, error) {
 // Next returns the next frame, which is the caller's to keep, and io.EOF after Ended. Any other
 // error names the file and line, and ends the reading.
 func (r *Reader) Next() (upstream.Frame, error) {
-	if r.taken == len(r.queue) {
+	for r.taken == len(r.queue) {
 		r.queue, r.taken = r.queue[:0], 0
 		if err := r.refill(); err != nil {
 			return upstream.Frame{}, err
@@ -121,6 +151,13 @@ func (r *Reader) refill() error {
 		return err
 	}
 
+	if r.file.own {
+		r.takeOwn(frame)
+		return nil
+	}
+	if r.header != nil {
+		return fmt.Errorf("%s: this is not one of tickd's own recordings, and the file before it is; keep them apart", r.file.path)
+	}
 	if r.cut && r.opened {
 		r.add(upstream.Frame{Kind: upstream.Lost, Time: r.now, Detail: &upstream.Detail{Reason: "part of the capture is missing"}})
 	}
@@ -131,9 +168,31 @@ func (r *Reader) refill() error {
 		// Only the last tick of a silence is given, so a long one costs nothing.
 		r.add(upstream.Frame{Kind: upstream.Tick, Time: tick})
 	}
-	r.add(frame)
+	r.add(frame.Frame)
 	r.now, r.opened, r.cut = frame.Time, true, false
 	return nil
+}
+
+// takeOwn passes over a header that only repeats what the file before has led up to.
+func (r *Reader) takeOwn(l line) {
+	switch h := l.header; {
+	case l.continued:
+	case h == nil:
+		r.queue = append(r.queue, l.Frame)
+	case r.continued && h.Run == r.header.Run && h.Part == r.header.Part+1 && h.Missed == 0:
+		r.header = h
+	default:
+		if h.Missed > 0 {
+			r.options.Warn(fmt.Sprintf("%s: the %d frames before this file could not be recorded", r.file.path, h.Missed))
+		}
+		if r.opened {
+			r.queue = append(r.queue, upstream.Frame{Kind: upstream.Stopped, Time: r.now, Detail: &upstream.Detail{Reason: "the recording is interrupted"}})
+		}
+		r.header, r.queue = h, append(r.queue,
+			upstream.Frame{Kind: upstream.Described, Time: h.Time, Detail: &upstream.Detail{Description: h.Description}},
+			upstream.Frame{Kind: upstream.Checkpoint, Time: h.Time, Detail: &upstream.Detail{State: h.State}})
+	}
+	r.now, r.opened, r.cut, r.continued = l.Time, true, false, l.continued
 }
 
 func (r *Reader) add(frame upstream.Frame) {
@@ -142,7 +201,7 @@ func (r *Reader) add(frame upstream.Frame) {
 }
 
 // nextLine reads on from one file into the next.
-func (r *Reader) nextLine() (frame upstream.Frame, err error) {
+func (r *Reader) nextLine() (frame line, err error) {
 	for r.file != nil || len(r.paths) > 0 {
 		if r.file == nil {
 			if r.file, err = openFile(r.paths[0]); err != nil {

@@ -73,6 +73,7 @@ type Feed struct {
 	Breaker Breaker
 	Backoff Backoff
 	Sim     Sim
+	Record  Record
 
 	// Replay is a file or folder to read in place of the venue, Speed times as fast as recorded.
 	Replay string

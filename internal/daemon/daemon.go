@@ -4,6 +4,7 @@ package daemon
 import (
 	"context"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -65,6 +66,7 @@ func newDaemon(options Options) *daemon {
 		supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 3, Window: 5 * time.Second, OnEvent: d.logEvent},
 		supervise.Child{Name: "writers", Service: d.subscribers.Writers()},
 		supervise.Child{Name: "subscribers", Service: d.subscribers.Subscribers()},
+		supervise.Child{Name: "recorders", Service: d.feeds.recorders.supervisor},
 		supervise.Child{Name: "pipeline", Service: d.pipeline.Supervisor()},
 		supervise.Child{Name: "feeds", Service: d.feeds.supervisor},
 		supervise.Child{Name: "server", Service: public, AwaitReady: true},
@@ -91,7 +93,7 @@ func (d *daemon) Rejects() []pipeline.Reject     { return d.pipeline.Rejects() }
 // status, and does not count.
 func (d *daemon) Ready() bool {
 	for _, child := range d.tree.Children() {
-		if child.State != supervise.StateRunning && child.Name != "feeds" && child.Name != "reload" {
+		if child.State != supervise.StateRunning && !slices.Contains([]string{"feeds", "recorders", "reload"}, child.Name) {
 			return false
 		}
 	}

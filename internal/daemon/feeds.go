@@ -43,12 +43,13 @@ type feeds struct {
 	pipeline   *pipeline.Pipeline
 	hub        *broadcast.Hub
 	budgets    *budget.Hosts
+	recorders  *recorders
 	log        zerolog.Logger
 	running    atomic.Pointer[[]runningFeed]
 }
 
 func newFeeds(p *pipeline.Pipeline, hub *broadcast.Hub, log zerolog.Logger) *feeds {
-	f := &feeds{pipeline: p, hub: hub, budgets: budget.NewHosts(), log: log}
+	f := &feeds{pipeline: p, hub: hub, budgets: budget.NewHosts(), recorders: newRecorders(p, log), log: log}
 	f.supervisor = supervise.New(supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 10, Window: time.Minute})
 	f.running.Store(new([]runningFeed))
 	return f
@@ -57,6 +58,7 @@ func newFeeds(p *pipeline.Pipeline, hub *broadcast.Hub, log zerolog.Logger) *fee
 // apply touches only the feeds that differ. It stops all that must stop before it starts any, so
 // that a key which allows one connection never has two.
 func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
+	err = f.recorders.start(wanted)
 	kept := map[string]runningFeed{}
 	var touched []*pipeline.Inbox
 	for _, old := range *f.running.Load() {
@@ -102,7 +104,7 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 	for _, inbox := range touched {
 		_ = inbox.Flush(ctx) // the change stays queued
 	}
-	return changes, err
+	return changes, errors.Join(err, f.recorders.stopOthers(wanted))
 }
 
 func (f *feeds) build(settings config.Feed) runningFeed {
@@ -120,8 +122,13 @@ func (f *feeds) build(settings config.Feed) runningFeed {
 }
 
 func (f *feeds) list() (list []admin.Feed) {
+	recorders := f.recorders.all()
 	for _, running := range *f.running.Load() {
-		list = append(list, admin.Feed{Status: running.source.Status(), Stats: running.inbox.Stats()})
+		entry := admin.Feed{Status: running.source.Status(), Stats: running.inbox.Stats()}
+		if recorder, found := recorders[entry.Name]; found {
+			entry.Recording = new(recorder.Stats())
+		}
+		list = append(list, entry)
 	}
 	return list
 }

@@ -6,12 +6,15 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/capture"
 	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -28,7 +31,8 @@ const (
 	quietAfter = time.Minute
 )
 
-// Options describe the captures, and the feed that they came from. It is named after its venue.
+// Options name the captures, and describe the feed of those that do not do so themselves. That feed
+// is named after its venue. Of tickd's own recordings, Symbols and Channels select what is printed.
 type Options struct {
 	Paths    []string
 	Venue    *venue.Venue
@@ -42,58 +46,107 @@ type Options struct {
 // Run writes what a subscriber to every stream would receive, one object a line. If a capture turns
 // out to be bad, all that came before the fault has been written.
 func Run(ctx context.Context, out io.Writer, options Options) error {
-	feed := &upstream.Description{
-		Name: options.Venue.Name, Venue: options.Venue, Symbols: options.Symbols,
-		Channels: options.Channels, Depth: options.Depth, QuietAfter: quietAfter,
-	}
-	captures := &merger{topics: feed.Topics()}
-	defer captures.close()
-	if err := captures.open(options.Paths, options.Warn); err != nil {
+	in, err := sortOut(options.Paths, options.Warn)
+	if err != nil {
 		return err
 	}
-	d := newDecoder(out, feed.Name)
-
-	var err error
-	frame := upstream.Frame{Kind: upstream.Described, Time: captures.start(), Detail: &upstream.Detail{Description: feed}}
-	for err == nil {
-		if err := d.put(ctx, frame); err != nil {
+	d := newDecoder(out, options.patterns())
+	defer d.captures.close()
+	if err := d.openPlain(ctx, in, options); err != nil {
+		return err
+	}
+	for _, feed := range in.feeds() {
+		reader := capture.OpenFiles(in.filesOf(feed), capture.Options{Warn: options.Warn})
+		if err := d.captures.add(&source{feed: feed, reader: reader}); err != nil {
 			return err
 		}
-		frame, err = captures.next()
 	}
-	if err := d.print(); err != nil {
-		return err
+
+	for {
+		feed, frame, err := d.captures.next()
+		if err != nil {
+			return d.finish(err, options.Warn)
+		}
+		if err := d.put(ctx, feed, frame); err != nil {
+			return err
+		}
 	}
-	if summary := summarize(d.inbox.Stats(), d.stages.Rejects()); summary != "" {
-		options.Warn(summary)
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
-// A decoder is a pipeline with one feed and one subscriber.
-type decoder struct {
-	stages *pipeline.Pipeline
-	inbox  *pipeline.Inbox
-	outbox *broadcast.Outbox
-	out    *bufio.Writer
+func (o Options) patterns() (patterns []string) {
+	symbols, channels := o.Symbols, o.Channels
+	if len(symbols) == 0 {
+		symbols = []string{market.Any}
+	}
+	if len(channels) == 0 {
+		channels = []market.Channel{market.Any}
+	}
+	for _, symbol := range symbols {
+		for _, channel := range channels {
+			patterns = append(patterns, market.Stream{Feed: market.Any, Channel: channel, Symbol: symbol}.String())
+		}
+	}
+	return patterns
+}
 
-	frames, bytes int // put since the last print
+// A decoder is a pipeline with one subscriber.
+type decoder struct {
+	captures merger
+	stages   *pipeline.Pipeline
+	outbox   *broadcast.Outbox
+	out      *bufio.Writer
+
+	// feeds are those met so far, and inbox is that of the frames put since the last print.
+	feeds         []string
+	inbox         *pipeline.Inbox
+	frames, bytes int
 	objects       [][]byte
 }
 
-func newDecoder(out io.Writer, feed string) *decoder {
+func newDecoder(out io.Writer, patterns []string) *decoder {
 	hub := broadcast.NewHub(broadcast.Options{NewEpoch: func() string { return "00000001" }})
-	stages := pipeline.New(hub, zerolog.Nop())
-	d := &decoder{stages: stages, inbox: stages.Open(feed), outbox: hub.Join(broadcast.JoinOptions{}), out: bufio.NewWriterSize(out, 64<<10)}
-	d.outbox.Subscribe(broadcast.Request{Streams: []string{"*:*:*"}})
+	d := &decoder{stages: pipeline.New(hub, zerolog.Nop()), outbox: hub.Join(broadcast.JoinOptions{}), out: bufio.NewWriterSize(out, 64<<10)}
+	d.outbox.Subscribe(broadcast.Request{Streams: patterns})
 	d.outbox.Take(nil, takeBytes) // the answer, which is no part of the captures
 	return d
 }
 
-func (d *decoder) put(ctx context.Context, frame upstream.Frame) error {
+func (d *decoder) openPlain(ctx context.Context, in inputs, options Options) error {
+	switch {
+	case len(in.plain) == 0:
+		return nil
+	case options.Venue == nil || len(options.Symbols) == 0:
+		return fmt.Errorf("%s: %w", in.plain[0], ErrUndescribed)
+	case in.own[options.Venue.Name] != nil:
+		return fmt.Errorf("%s would be a second feed named %s; decode it apart from tickd's own recordings", in.plain[0], options.Venue.Name)
+	}
+	feed := &upstream.Description{
+		Name: options.Venue.Name, Venue: options.Venue, Symbols: options.Symbols,
+		Channels: options.Channels, Depth: options.Depth, QuietAfter: quietAfter,
+	}
+	if len(feed.Channels) == 0 {
+		feed.Channels = feed.Venue.Channels
+	}
+	topics := feed.Topics()
+	for i, path := range in.plain {
+		reader, err := capture.Open(path, capture.Options{Conn: uint32(i + 1), Topics: topics, Warn: options.Warn})
+		if err == nil {
+			err = d.captures.add(&source{feed: feed.Name, topics: topics, reader: reader})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return d.put(ctx, feed.Name, upstream.Frame{Kind: upstream.Described, Time: d.captures.start(), Detail: &upstream.Detail{Description: feed}})
+}
+
+func (d *decoder) put(ctx context.Context, feed string, frame upstream.Frame) error {
+	if inbox := d.stages.Open(feed); inbox != d.inbox {
+		d.stages.Drain() // or this frame could join a batch that is ahead of the other feed's
+		if d.inbox = inbox; !slices.Contains(d.feeds, feed) {
+			d.feeds = append(d.feeds, feed)
+		}
+	}
 	if d.frames == runFrames || d.bytes+len(frame.Data) > runBytes {
 		if err := d.print(); err != nil {
 			return err
@@ -105,6 +158,25 @@ func (d *decoder) put(ctx context.Context, frame upstream.Frame) error {
 	d.frames, d.bytes = d.frames+1, d.bytes+len(frame.Data)
 	_, err := d.inbox.Put(ctx, frame)
 	return err
+}
+
+// finish prints what is left, given the error that ended the reading.
+func (d *decoder) finish(end error, warn func(string)) error {
+	if err := d.print(); err != nil {
+		return err
+	}
+	for _, feed := range d.feeds {
+		rejects := slices.DeleteFunc(d.stages.Rejects(), func(r pipeline.Reject) bool { return r.Feed != feed })
+		if summary := summarize(d.stages.Open(feed).Stats(), rejects); summary != "" && len(d.feeds) > 1 {
+			warn(feed + ": " + summary)
+		} else if summary != "" {
+			warn(summary)
+		}
+	}
+	if errors.Is(end, io.EOF) {
+		return nil
+	}
+	return end
 }
 
 // print runs what has been put through the stages, and writes the result.

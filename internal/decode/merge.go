@@ -2,7 +2,6 @@ package decode
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"slices"
 
@@ -11,18 +10,20 @@ import (
 	"github.com/tickd/tickd/internal/venue"
 )
 
-// A merger interleaves captures by recorded time, as connections of one feed. Among equal times,
-// the capture named first comes first.
+// A merger interleaves captures by recorded time. Among equal times, the one added first comes first.
 type merger struct {
-	topics []venue.Topic
 	// sources are those that have not ended, earliest first.
 	sources []*source
 	// stale means that the first source's frame has been given out.
 	stale bool
 }
 
+// A source is all of one feed's own recordings, or another recorder's capture of one connection.
 type source struct {
+	feed   string
+	topics []venue.Topic // of that connection
 	reader *capture.Reader
+	rank   int
 	frame  upstream.Frame
 }
 
@@ -32,26 +33,15 @@ func (s *source) advance() (err error) {
 }
 
 func byTime(a, b *source) int {
-	return cmp.Or(cmp.Compare(a.frame.Time, b.frame.Time), cmp.Compare(a.frame.Conn, b.frame.Conn))
+	return cmp.Or(cmp.Compare(a.frame.Time, b.frame.Time), cmp.Compare(a.rank, b.rank))
 }
 
-// open reads the first frame of every capture, so that a wrong path fails before any output.
-func (m *merger) open(paths []string, warn func(string)) error {
-	if len(paths) == 0 {
-		return errors.New("no capture is named")
-	}
-	for i, path := range paths {
-		reader, err := capture.Open(path, capture.Options{Conn: uint32(i + 1), Topics: m.topics, Warn: warn})
-		if err != nil {
-			return err
-		}
-		m.sources = append(m.sources, &source{reader: reader})
-		if err := m.sources[i].advance(); err != nil {
-			return err
-		}
-	}
+// add reads the source's first frame, so that a bad capture fails before any output.
+func (m *merger) add(s *source) error {
+	s.rank, m.sources = len(m.sources), append(m.sources, s)
+	err := s.advance()
 	slices.SortFunc(m.sources, byTime)
-	return nil
+	return err
 }
 
 // start returns the time of the first frame, before next is called.
@@ -63,14 +53,14 @@ func (m *merger) close() {
 	}
 }
 
-// next returns the earliest frame, and io.EOF after Ended.
-func (m *merger) next() (upstream.Frame, error) {
+// next returns the earliest frame and its feed, and io.EOF once every feed has Ended.
+func (m *merger) next() (feed string, frame upstream.Frame, err error) {
 	if len(m.sources) == 0 {
-		return upstream.Frame{}, io.EOF
+		return "", frame, io.EOF
 	}
 	if m.stale {
 		if err := m.sources[0].advance(); err != nil {
-			return upstream.Frame{}, err
+			return "", frame, err
 		}
 		// This costs a step for each capture that overlaps, and few do.
 		for s := m.sources; len(s) > 1 && byTime(s[0], s[1]) > 0; s = s[1:] {
@@ -78,11 +68,12 @@ func (m *merger) next() (upstream.Frame, error) {
 		}
 	}
 
-	frame := m.sources[0].frame
+	first := m.sources[0]
+	frame = first.frame
 	if m.stale = frame.Kind != upstream.Ended; !m.stale {
-		if m.sources = m.sources[1:]; len(m.sources) > 0 {
-			frame.Kind, frame.Detail = upstream.Dropped, &upstream.Detail{Topics: m.topics, Reason: "a capture has ended"}
+		if m.sources = m.sources[1:]; slices.ContainsFunc(m.sources, func(s *source) bool { return s.feed == first.feed }) {
+			frame.Kind, frame.Detail = upstream.Dropped, &upstream.Detail{Topics: first.topics, Reason: "a capture has ended"}
 		}
 	}
-	return frame, nil
+	return first.feed, frame, nil
 }

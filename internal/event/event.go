@@ -31,6 +31,7 @@ const (
 const (
 	Gap Kind = iota + 32
 	// Status gives a stream's State. The first one creates the stream, and market.Removed ends it.
+	// With the symbol "*", it speaks for those of a wildcard feed's symbols that have had no data.
 	Status
 )
 

@@ -19,8 +19,8 @@ type books struct {
 	*stream
 	// seq is that of the book served.
 	seq uint64
-	// behindSince is when a leader that had yet to reach seq took over, or 0.
-	behindSince int64
+	// behind means that the leader has taken over from one that was further on, and is not yet served.
+	behind bool
 	// refreshing means that a REST snapshot has been asked for while the book is good.
 	refreshing bool
 }
@@ -58,7 +58,7 @@ func (b *books) takeSnapshot(from *source, e *event.Event) {
 	if err := from.replica.load(b.ledger, e); err != nil {
 		b.fail(from, FailedCheck, err)
 	} else if b.leader == nil || b.leader == from {
-		b.promote(from)
+		b.serveFrom(from)
 	}
 }
 
@@ -80,23 +80,56 @@ func (b *books) takeUpdate(from *source, e *event.Event) {
 		b.fail(from, FailedCheck, err)
 	case !applied:
 		b.ledger.counts.Repeats++
-	case from == b.leader && b.behindSince == 0, b.isShared() && b.leader != nil && follows(e, b.seq, b.isREST()):
-		b.leader, b.seq, b.behindSince = from, r.seq, 0
+	case from == b.leader && !b.behind, b.isShared() && b.leader != nil && b.condition.Actionable() && follows(e, b.seq, b.isREST()):
+		b.leader, b.seq, b.behind, b.doubted = from, r.seq, false, 0
 		if len(e.Bids)+len(e.Asks) > 0 {
 			b.publish(e)
 		}
-	case from == b.leader && r.seq > b.seq:
-		b.promote(from)
-	case from != b.leader:
-		b.passOver(from)
+	case from == b.leader, b.behind && !b.isAheadOf(r):
+		b.follow(from)
+	default:
+		b.passOver(from, r.time > b.time || b.compares(r) && r.seq > b.seq)
 	}
 }
 
-// promote serves the source's book, from a snapshot.
+// compares reports whether the replica's sequence numbers are those of the book served.
+func (b *books) compares(r *replica) bool { return b.isShared() && r.sequenced }
+
+func (b *books) isAheadOf(r *replica) bool {
+	if b.compares(r) {
+		return r.seq < b.seq && r.time <= b.time // a later time shows that the count has started over
+	}
+	return b.stream.isAheadOf(r.time, r.received)
+}
+
+// follow makes a source that is in sync the leader, without ever taking the book back in time.
+func (b *books) follow(s *source) {
+	switch r := s.replica; {
+	case b.isAheadOf(r):
+		b.leader, b.behind = s, true
+		b.suspect(behindReason)
+	case b.compares(r) && r.seq == b.seq && b.condition.Actionable():
+		b.leader, b.behind, b.doubted = s, false, 0
+	default:
+		b.serveFrom(s)
+	}
+}
+
 func (b *books) promote(to *source) {
-	if r := to.replica; r.book != nil {
-		b.leader, b.seq, b.behindSince = to, r.seq, 0
-		b.publish(new(r.snapshot(b.ledger.out)))
+	if r := to.replica; r.book != nil && !b.isAheadOf(r) {
+		b.follow(to)
+	}
+}
+
+// serveFrom serves the source's book, from a snapshot.
+func (b *books) serveFrom(s *source) {
+	b.leader, b.seq, b.behind = s, s.replica.seq, false
+	b.publish(new(s.replica.snapshot(b.ledger.out)))
+}
+
+func (b *books) expire(reason string) {
+	if b.behind && b.leader != nil {
+		b.set(market.Stale, reason)
 	}
 }
 
@@ -114,8 +147,8 @@ func (b *books) publish(e *event.Event) {
 
 // restate brings a stream that has just been added to the config level with the book kept for it.
 func (b *books) restate() {
-	if b.leader != nil {
-		b.promote(b.leader)
+	if b.leader != nil && !b.behind {
+		b.serveFrom(b.leader)
 	} else {
 		b.set(b.condition, b.reason)
 	}
@@ -138,17 +171,10 @@ func (b *books) fail(s *source, cause Cause, err error) {
 func (b *books) replaceLeader(reason string) {
 	b.leader = nil
 	for _, s := range b.sources {
-		switch r := s.replica; {
-		case r.book == nil:
-			continue
-		case b.isShared() && r.checked && r.seq == b.seq:
-			b.leader, b.behindSince = s, 0
-		case b.isShared() && r.checked && r.seq < b.seq:
-			b.leader, b.behindSince = s, b.now()
-		default:
-			b.promote(s)
+		if s.replica.book != nil {
+			b.follow(s)
+			return
 		}
-		return
 	}
 	b.refreshing = false
 	b.set(market.Stale, reason)
@@ -170,8 +196,9 @@ func (b *books) detached(gone *source) {
 	}
 }
 
-func (b *books) doubt(s *source) {
-	if r := s.replica; r.book != nil && !r.checked {
+// doubt trusts a checksum only so far, since it covers just the top of a book.
+func (b *books) doubt(s *source, mangled bool) {
+	if r := s.replica; r.book != nil && !r.sequenced && (mangled || !r.checksummed) {
 		b.fail(s, FailedCheck, errors.New("a frame could not be read, and may have changed the book"))
 	}
 }
@@ -180,7 +207,7 @@ func (b *books) lost(string) {
 	b.leader, b.refreshing = nil, false
 	for _, s := range b.sources {
 		b.ledger.counts.Resyncs++
-		s.replica = &replica{}
+		s.replica = &replica{seq: s.replica.seq}
 		b.ask(s)
 	}
 }
@@ -195,9 +222,6 @@ func (b *books) tick() {
 	}
 	if b.leader == nil {
 		return
-	}
-	if b.behindSince != 0 && b.now()-b.behindSince >= leaderSilence {
-		b.promote(b.leader)
 	}
 	if r := b.leader.replica; !r.known.holds(r.book, max(b.ledger.description.Depth/10, 1)) {
 		b.refresh()

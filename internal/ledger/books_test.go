@@ -77,7 +77,8 @@ func TestUnreadableFrameResyncsOnlyABookWithNoCheck(t *testing.T) {
 	r.garble(1)
 	r.expect("")
 	r.send(1, snapshot(0, "1x1|2x1"))
-	r.garble(1)
+	r.junk(1, "hello")
+	r.wait(time.Second)
 	r.expect("snapshot[1x1|2x1] stale")
 }
 
@@ -159,6 +160,29 @@ func TestBookWithNothingToMergeBySwitchesWithASnapshot(t *testing.T) {
 	r.expect("")
 	r.drop(1)
 	r.expect("snapshot[100x2|101x1]")
+}
+
+func TestLineThatIsBehindNeverTakesABookBackInTime(t *testing.T) {
+	for _, shared := range []bool{false, true} {
+		r := liveBook(t, venue.Rules{SharedSequence: shared})
+		r.connect(2)
+		r.send(2, snapshot(10, "99x1,100x1|101x1"))
+		r.send(1, at(1, update(10, 11, "100x2|")), at(2, update(11, 12, "100x3|")))
+		r.wait(4 * time.Second)
+		r.send(2, at(1, update(10, 11, "100x2|")))
+		r.wait(4 * time.Second)
+		r.drop(1)
+		r.wait(3 * time.Second)
+		r.send(2, at(2, update(11, 12, "100x3|")))
+		r.expect("update[100x2|] update[100x3|] stale snapshot[100x3,99x1|101x1] live")
+	}
+}
+
+func TestSnapshotOlderThanTheBookThatFailedIsRefused(t *testing.T) {
+	r := liveBook(t, restRules)
+	r.send(1, update(10, 20, "100x0|"), event.Event{Kind: event.Invalid, Channel: market.Books, Symbol: "X"})
+	r.reply(1, snapshot(10, "100x1|101x1"))
+	r.expect("update[100x0|] stale")
 }
 
 func TestQuotesCanBeTheTopOfTheBook(t *testing.T) {

@@ -1,19 +1,26 @@
 package ledger
 
 import (
-	"hash/maphash"
+	"hash/fnv"
+	"slices"
+	"time"
 
 	"github.com/tickd/tickd/internal/event"
 )
 
-// keysKept is the least number of a feed's newest trades in which a repeat is found.
-const keysKept = 100_000
-
-var keySeed = maphash.MakeSeed()
+const (
+	// longestLag is how far one line may be behind another and still be in use, by default.
+	longestLag = int64(10 * time.Second)
+	// keysKept is the least number of a feed's newest trades in which a repeat is found.
+	keysKept = 100_000
+	// keysSaved is how many of them a checkpoint holds: more than one line is ever behind another.
+	keysSaved = 4096
+)
 
 // recentKeys remembers trades in two generations, so that forgetting costs nothing per trade.
 type recentKeys struct {
 	newer, older map[uint64]struct{}
+	tail         []uint64
 }
 
 func (r *recentKeys) has(key uint64) bool {
@@ -33,10 +40,24 @@ func (r *recentKeys) add(key uint64) {
 		clear(r.newer)
 	}
 	r.newer[key] = struct{}{}
+	if len(r.tail) == 2*keysSaved {
+		r.tail = slices.Delete(r.tail, 0, keysSaved)
+	}
+	r.tail = append(r.tail, key)
 }
 
+func (r *recentKeys) newest() []uint64 { return slices.Clone(r.tail[max(0, len(r.tail)-keysSaved):]) }
+
+// keyOf is part of the recording format.
 func (t *trades) keyOf(e *event.Event) uint64 {
-	return maphash.Comparable(keySeed, [...]string{t.symbol.name, e.Scope, e.ID})
+	text := t.ledger.scratch[:0]
+	for _, part := range [...]string{t.symbol.name, e.Scope, e.ID} {
+		text = append(append(text, part...), 0)
+	}
+	t.ledger.scratch = text
+	hash := fnv.New64a()
+	hash.Write(text)
+	return hash.Sum64()
 }
 
 // takeKeyed merges trades whose ids show a repeat but not a loss. A new source proves that it
@@ -92,7 +113,7 @@ func (t *trades) joinOverlapping() {
 		switch held := s.trades.held; {
 		case s.trades.joined:
 		case len(held) == 0:
-			s.trades.joined = s.overlaps(t.joinedSource())
+			s.trades.joined = s.overlaps(t.joinedSource(), longestLag)
 		case t.now()-max(held[0].Received, t.delivered) >= lineWait:
 			t.promote(s)
 			t.join(s)

@@ -13,12 +13,16 @@ const (
 	lagWindow = int64(time.Second)
 	// lateRun is how many events in a row must be late, since single late prints are normal.
 	lateRun = 3
+	// lagMemory is how long new connections are held to the usual lag of one that was given up for
+	// lagging. A lag that lasts longer is more likely a change of clock.
+	lagMemory = int64(5 * time.Minute)
 )
 
 // A lagMeter learns how late a connection's data usually is. That absorbs a skewed clock and a
 // delayed feed. The usual lag only ever falls, or a slow slide would become the new normal.
 type lagMeter struct {
-	usual int64
+	usual     int64
+	inherited bool
 	// least holds the least lag of the newest windows that had data. A lag becomes usual only once
 	// each of them has reached it, so a few wrong timestamps change nothing.
 	least   [3]int64
@@ -26,6 +30,24 @@ type lagMeter struct {
 	opened  int64
 
 	late streak
+}
+
+type lastLag struct{ usual, until int64 }
+
+func (l lastLag) meter(now int64) lagMeter { return lagMeter{usual: l.usual, inherited: now < l.until} }
+
+// A streak is a run of like events.
+type streak struct {
+	count int
+	since int64
+}
+
+// extend adds an event, and reports whether the run has reached both count and span.
+func (s *streak) extend(now int64, count int, span int64) bool {
+	if s.count++; s.count == 1 {
+		s.since = now
+	}
+	return s.count >= count && now-s.since >= span
 }
 
 // observe reports whether all data has lately been more than limit later than usual.
@@ -39,7 +61,7 @@ func (m *lagMeter) observe(now, lag, limit int64) bool {
 	}
 	current := &m.least[(m.windows-1)%len(m.least)]
 	*current = min(*current, lag)
-	if m.windows == 1 {
+	if m.windows == 1 && !m.inherited {
 		m.usual = max(*current, 0)
 	}
 
@@ -62,6 +84,9 @@ func (l *Ledger) lags(conn *connection, e *event.Event) bool {
 	}
 	reason := fmt.Sprintf("data lags by more than max_lag (%v)", limit)
 	l.demands.Raise(upstream.Demand{Conn: conn.id, Redial: reason})
+	if !conn.lag.inherited {
+		l.lastLag = lastLag{conn.lag.usual, l.now() + lagMemory}
+	}
 	l.close(conn, reason)
 	return true
 }

@@ -4,6 +4,7 @@
 package ledger
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -27,6 +28,7 @@ type Ledger struct {
 	slots       slots
 	connections map[uint32]*connection
 	seen        recentKeys
+	lastLag     lastLag
 	counts      Counts
 	scratch     []byte
 
@@ -37,13 +39,16 @@ type Ledger struct {
 
 // A connection is one that is open and trusted.
 type connection struct {
-	id    uint32
-	line  int
-	heard int64
-	lag   lagMeter
+	id      uint32
+	heard   int64
+	lag     lagMeter
+	garbles garbles
 	// wildcards are the channels on which it carries every symbol.
 	wildcards []market.Channel
 }
+
+// garbles counts the frames that could not be read, and those of them that began like JSON.
+type garbles struct{ all, mangled uint32 }
 
 // New returns a ledger that raises its demands on demands, and tells report of each reject.
 func New(demands *upstream.Demands, report func(Reject)) *Ledger {
@@ -86,6 +91,8 @@ func (l *Ledger) Check(out *event.List, frame *upstream.Frame, events []event.Ev
 		l.forget()
 	case upstream.Removed:
 		l.describe(&upstream.Description{Name: l.description.Name, Venue: l.description.Venue, Origin: l.description.Origin})
+	case upstream.Checkpoint:
+		l.restore(frame.State)
 	case upstream.Lost:
 		for _, s := range l.streams {
 			s.lost(frame.Reason)
@@ -119,10 +126,9 @@ func (l *Ledger) data(events []event.Event, unreadable error) {
 
 func (l *Ledger) unreadable(conn *connection, err error) {
 	l.reject(Unreadable, nil, err.Error())
-	for _, s := range l.streams {
-		if source := s.sourceOn(conn); source != nil {
-			s.checker.doubt(source)
-		}
+	conn.garbles.all++
+	if text := bytes.TrimSpace(l.frame.Data); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
+		conn.garbles.mangled++
 	}
 }
 
@@ -141,12 +147,8 @@ func (l *Ledger) reply(events []event.Event, unreadable error) {
 }
 
 func (l *Ledger) opened() {
-	conn := &connection{id: l.frame.Conn, heard: l.now()}
-	if l.frame.Detail != nil {
-		conn.line = l.frame.Line
-	}
-	if l.connections[conn.id] == nil {
-		l.connections[conn.id] = conn
+	if id := l.frame.Conn; l.connections[id] == nil {
+		l.connections[id] = &connection{id: id, heard: l.now(), lag: l.lastLag.meter(l.now())}
 	}
 }
 
@@ -176,7 +178,10 @@ func (l *Ledger) refused() {
 }
 
 func (l *Ledger) dropped() {
-	l.close(l.connections[l.frame.Conn], l.frame.Reason)
+	if conn := l.connections[l.frame.Conn]; conn != nil {
+		conn.heard = max(conn.heard, l.frame.Heard)
+		l.close(conn, l.frame.Reason)
+	}
 	for s := range l.streamsOf(l.frame.Topics) {
 		if len(s.sources) == 0 && s.condition != market.Rejected {
 			s.set(market.Stale, l.frame.Reason)
@@ -185,9 +190,6 @@ func (l *Ledger) dropped() {
 }
 
 func (l *Ledger) close(conn *connection, reason string) {
-	if conn == nil {
-		return
-	}
 	delete(l.connections, conn.id)
 	for _, s := range l.streams {
 		s.detach(conn, market.Stale, reason)

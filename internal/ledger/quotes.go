@@ -1,19 +1,13 @@
 package ledger
 
 import (
-	"time"
-
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/market"
 )
 
-// One absurd sequence number must not make every later quote look old. The count is taken to
-// have started over if it falls this far, or stays low for this many quotes and this long.
-const (
-	quoteFall     = 1_000_000
-	quoteLowCount = 3
-	quoteLowSpan  = int64(2 * time.Second)
-)
+// quoteFall is how far a sequence number must fall to show, by that alone, that the count has
+// started over or that the last number was absurd.
+const quoteFall = 1_000_000
 
 // quotes merges by the venue's sequence where there is one, and otherwise follows one source.
 type quotes struct {
@@ -21,23 +15,17 @@ type quotes struct {
 	// seq is the newest number seen, while ordered.
 	seq     uint64
 	ordered bool
-	low     streak
 	// top is the newest quote derived from a book.
 	top [2]market.Level
 }
 
-// A streak is a run of like events.
-type streak struct {
-	count int
-	since int64
-}
-
-// extend adds an event, and reports whether the run has reached both count and span.
-func (s *streak) extend(now int64, count int, span int64) bool {
-	if s.count++; s.count == 1 {
-		s.since = now
-	}
-	return s.count >= count && now-s.since >= span
+type quoteSource struct {
+	// newest is its last quote, if that was not delivered.
+	newest *event.Event
+	// reached is its last sequence number, and fallen how many quotes it has sent since its own
+	// numbers went backwards.
+	reached uint64
+	fallen  int
 }
 
 func (q *quotes) take(from *source, e *event.Event) {
@@ -45,42 +33,57 @@ func (q *quotes) take(from *source, e *event.Event) {
 	if fault != "" {
 		q.ledger.reject(Impossible, q.stream, fault)
 	}
+	from.quotes.newest = nil
 	switch {
-	case e.Sequenced && q.isOld(from, e.Seq):
+	case e.Sequenced && q.isOld(from, e):
 		q.ledger.counts.Repeats++
-	case !e.Sequenced && q.leader != nil && q.leader != from:
-		from.standby = nil
+		if from.quotes.fallen > 1 && fault == "" {
+			from.quotes.newest = new(*e)
+		}
+	case !e.Sequenced && q.leader != from && (q.leader != nil || q.doubted != 0 && q.isAheadOf(e.Time, e.Received)):
 		if fault == "" {
-			from.standby = new(*e)
-			q.passOver(from)
+			from.quotes.newest = new(*e)
+			q.passOver(from, e.Time > q.time)
 		}
 	case fault != "":
 		// The market has moved to a value that could not be read, so the one held is out of date.
-		q.leader = nil
+		q.leader, q.doubted = nil, 0
 		q.set(market.Stale, "a quote was rejected: "+fault)
 		if e.Sequenced {
-			q.seq, q.ordered = max(e.Seq, 1)-1, true // another line may have a good copy
+			q.seq, q.ordered = e.Seq, true // another line may have a good copy
 		}
 	default:
 		q.accept(from, e)
 	}
 }
 
-func (q *quotes) isOld(from *source, seq uint64) bool {
+func (q *quotes) isOld(from *source, e *event.Event) bool {
+	own := &from.quotes
+	fell := own.fallen > 0 || e.Seq < own.reached
+	own.reached = e.Seq
+	follower := q.leader != nil && q.leader != from
 	switch {
-	case !q.ordered || seq > q.seq:
+	case !q.ordered || e.Seq > q.seq:
 		return false
-	case seq == q.seq || q.leader != nil && q.leader != from:
+	case e.Seq == q.seq:
+		if own.fallen = 0; !follower && q.condition.Actionable() {
+			q.leader, q.doubted = from, 0
+		}
+		return follower || q.condition.Actionable()
+	case follower:
 		return true
-	case seq <= 1 || q.seq-seq > quoteFall:
+	case q.seq-e.Seq > quoteFall, fell && e.Seq <= 1, e.Time > q.time && q.time != 0:
 		return false
+	case fell:
+		own.fallen++
+		q.suspect("the venue's quotes are out of order")
 	}
-	return !q.low.extend(q.now(), quoteLowCount, quoteLowSpan)
+	return true
 }
 
 func (q *quotes) accept(from *source, e *event.Event) {
-	q.leader, from.standby = from, nil
-	q.seq, q.ordered, q.low = e.Seq, e.Sequenced, streak{}
+	q.leader, from.quotes = from, quoteSource{reached: e.Seq}
+	q.seq, q.ordered = e.Seq, e.Sequenced
 	q.deliver(e, quoteFlags(e))
 }
 
@@ -122,27 +125,49 @@ func (q *quotes) detached(gone *source) {
 	}
 	q.leader = nil
 	for _, other := range q.sources {
-		if other.standby != nil {
-			q.promote(other)
-			return
+		own := &other.quotes
+		switch {
+		case own.newest != nil && !own.newest.Sequenced && !q.isAheadOf(own.newest.Time, own.newest.Received):
+			q.accept(other, own.newest)
+		case q.ordered && own.reached == q.seq, other.since > q.delivered && other.overlaps(gone, lineWait):
+			q.leader = other // it has had nothing newer, and would have
+		default:
+			continue
 		}
-		if other.overlaps(gone) || other.since <= q.delivered {
-			return // it has had nothing newer, and would have
-		}
+		return
 	}
-	q.set(market.Stale, "the connection changed")
+	q.suspect(behindReason)
 }
 
 func (q *quotes) promote(to *source) {
-	if to.standby != nil {
-		q.accept(to, to.standby)
+	if to.quotes.newest != nil {
+		q.accept(to, to.quotes.newest)
+	}
+}
+
+func (q *quotes) doubt(from *source, mangled bool) {
+	if mangled && from == q.leader {
+		q.suspect("a frame could not be read, and may have held a quote")
+	}
+}
+
+// expire ends a doubt that nothing has settled. A source whose numbers fell and went on from
+// there has started over.
+func (q *quotes) expire(reason string) {
+	for _, s := range q.sources {
+		if s.quotes.fallen > 1 && s.quotes.newest != nil {
+			q.accept(s, s.quotes.newest)
+			return
+		}
+	}
+	if q.condition.Actionable() {
+		q.set(market.Stale, reason)
 	}
 }
 
 func (q *quotes) lost(string) { q.ordered, q.leader = false, nil }
 
 func (q *quotes) attached(*source) {}
-func (q *quotes) doubt(*source)    {}
 func (q *quotes) tick()            {}
 
 // derive delivers the top of the book that e has just changed, if the top is new.

@@ -21,7 +21,7 @@ func TestAbsurdSequenceDoesNotFreezeQuotes(t *testing.T) {
 	r.send(1, quote(9e15, "1", "2"), quote(11, "2", "3"), quote(5000, "3", "4"), quote(12, "4", "5"), quote(13, "5", "6"))
 	r.wait(2 * time.Second)
 	r.send(1, quote(14, "6", "7"))
-	r.expect("q1/2 live q2/3 q3/4 q6/7")
+	r.expect("q1/2 live q2/3 q3/4 q5/6 q6/7")
 }
 
 func TestRejectedQuoteMakesTheOneHeldStale(t *testing.T) {
@@ -58,11 +58,40 @@ func TestUnsequencedQuotesSwitchToTheOtherLinesNewest(t *testing.T) {
 	r.expect("q1/2 live q2/3")
 }
 
+func TestLineThatIsBehindNeverTakesAQuoteBackInTime(t *testing.T) {
+	for _, seq := range []uint64{0, 10} {
+		r := quotesRig(t)
+		r.connect(2)
+		first, second := at(0, quote(seq, "1", "2")), at(5, quote(2*seq, "5", "6"))
+		r.send(1, first)
+		r.wait(5 * time.Second)
+		r.send(1, second)
+		r.send(2, first)
+		r.wait(5 * time.Second)
+		r.drop(1)
+		r.wait(3 * time.Second)
+		r.send(2, second)
+		r.expect("q1/2 live q5/6 stale q5/6 live")
+	}
+}
+
+func TestMangledFrameMakesAQuoteStaleUnlessAnotherFollows(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(1, "1", "2"))
+	r.garble(1)
+	r.send(1, quote(2, "2", "3"))
+	r.wait(5 * time.Second)
+	r.garble(1)
+	r.wait(5 * time.Second)
+	r.expect("q1/2 live q2/3 stale")
+}
+
 func TestQuoteIsStaleIfTheLineLeftMayHaveMissedOne(t *testing.T) {
 	r := quotesRig(t)
 	r.send(1, quote(10, "1", "2"))
 	r.wait(5 * time.Second)
 	r.connect(2)
 	r.drop(1)
+	r.wait(3 * time.Second)
 	r.expect("q1/2 live stale")
 }

@@ -23,9 +23,9 @@ type replica struct {
 	book *market.Book
 	// The newest message took the sequence from prev to seq.
 	prev, seq uint64
-	// checked means that the venue's messages would show a loss.
-	checked bool
-	covered streak
+	// These say how the venue's messages would show a loss.
+	sequenced, checksummed bool
+	covered                streak
 	// time is the venue's, and received ours, of the newest message.
 	time, received int64
 	// asked is when a snapshot was last asked for.
@@ -78,7 +78,7 @@ func (r *replica) apply(l *Ledger, e *event.Event) error {
 		}
 	}
 	r.book.Apply(e.Bids, e.Asks)
-	r.checked, r.time, r.received = e.Sequenced || e.Checksummed, e.Time, e.Received
+	r.sequenced, r.checksummed, r.time, r.received = e.Sequenced, e.Checksummed, e.Time, e.Received
 
 	rules := &l.description.Venue.Rules
 	if depth := l.description.Depth; rules.CutToDepth && depth > 0 {

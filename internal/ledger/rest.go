@@ -106,7 +106,7 @@ func (b *books) startFrom(base *replica) (err error) {
 	for i, s := range b.sources {
 		// With no update to prove it, a snapshot is good only for the connection that asked for it,
 		// which was subscribed before it was taken.
-		if len(s.replica.queue.updates) == 0 && (s.conn.id != b.ledger.frame.Conn || base.seq < s.replica.seq && s.replica.book != nil) {
+		if len(s.replica.queue.updates) == 0 && (s.conn.id != b.ledger.frame.Conn || base.seq < s.replica.seq) {
 			err = errors.New("the snapshot may be older than the subscription")
 			continue
 		}
@@ -126,7 +126,7 @@ func (b *books) startFrom(base *replica) (err error) {
 		}
 	}
 	b.refreshing = false
-	b.promote(newest)
+	b.serveFrom(newest)
 	return nil
 }
 
@@ -135,7 +135,7 @@ func (b *books) adopt(s, from *source) {
 	if !b.isREST() || s.replica.book != nil || from == nil || from.replica.book == nil {
 		return
 	}
-	if queued := s.replica.queue.updates; len(queued) > 0 && queued[0].Prev <= from.replica.seq || len(queued) == 0 && s.overlaps(from) {
+	if queued := s.replica.queue.updates; len(queued) > 0 && queued[0].Prev <= from.replica.seq || len(queued) == 0 && s.overlaps(from, lineWait) {
 		if started, err := b.catchUp(from.replica, s); err == nil {
 			s.replica = started
 		} else {
@@ -148,7 +148,7 @@ func (b *books) adopt(s, from *source) {
 // catchUp returns a copy of base with the source's queued updates applied.
 func (b *books) catchUp(base *replica, s *source) (*replica, error) {
 	r := &replica{
-		book: base.book.Clone(), prev: base.seq, seq: base.seq, checked: true, known: base.known,
+		book: base.book.Clone(), prev: base.seq, seq: base.seq, sequenced: true, known: base.known,
 		time: base.time, received: base.received, asked: s.replica.asked,
 	}
 	for i := range s.replica.queue.updates {

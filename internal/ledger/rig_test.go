@@ -76,8 +76,11 @@ func (r *rig) reply(conn uint32, e event.Event) {
 	r.check(upstream.Frame{Kind: upstream.Reply, Conn: conn}, []event.Event{e}, nil)
 }
 
-func (r *rig) garble(conn uint32) {
-	r.check(upstream.Frame{Kind: upstream.Data, Conn: conn}, nil, errors.New("not JSON"))
+// garble sends what may have been data.
+func (r *rig) garble(conn uint32) { r.junk(conn, `{"p":`) }
+
+func (r *rig) junk(conn uint32, text string) {
+	r.check(upstream.Frame{Kind: upstream.Data, Conn: conn, Data: []byte(text)}, nil, errors.New("not JSON"))
 }
 
 func (r *rig) trades(conn uint32, ids ...uint64) {
@@ -183,6 +186,12 @@ func update(prev, seq uint64, sides string) event.Event {
 func snapshot(seq uint64, sides string) event.Event {
 	e := update(0, seq, sides)
 	e.Snapshot = true
+	return e
+}
+
+// at stamps an event with a venue time, in seconds.
+func at(second int64, e event.Event) event.Event {
+	e.Time = time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC).UnixNano() + second*int64(time.Second)
 	return e
 }
 

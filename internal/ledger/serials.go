@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/tickd/tickd/internal/event"
 )
@@ -13,14 +12,12 @@ import (
 //   - is further than farAhead or farBehind from the last;
 //   - falls back by more than reordering into a skip that fewer than confirmations trades have
 //     borne out, on a source that itself made the skip; or
-//   - ends a run of nothing but old ids that has lasted for stuckSpan.
+//   - is old, and every source has been stuck below the last for longer than a line can lag.
 const (
 	farAhead      = 100_000_000
 	farBehind     = 1_000_000
 	reordering    = 32
 	confirmations = 3
-	stuckCount    = 3
-	stuckSpan     = int64(15 * time.Second)
 )
 
 // serials is a stream's place in the venue's count of trades.
@@ -31,7 +28,9 @@ type serials struct {
 	last, abandoned event.Serial
 	// The newest skip went from skipFrom to skipTo.
 	skipFrom, skipTo uint64
-	stuck            streak
+	// stuck is since when every source has been below last, or 0. In the end that makes last doubtful.
+	stuck    int64
+	doubtful bool
 	// held are the events beyond a hole that another source may fill, in order.
 	held []event.Event
 }
@@ -56,7 +55,7 @@ func (t *trades) takeSerial(from *source, e *event.Event) {
 	s, id := &t.serials, e.Serial
 	reached := from.trades.reached
 	if e.Kind != event.LastTrade {
-		from.trades.reached = id.Last
+		from.trades.reached, from.trades.old = id.Last, false
 	}
 	switch {
 	case !s.known:
@@ -84,9 +83,9 @@ func (t *trades) takeOld(from *source, e *event.Event, afresh bool) {
 	switch {
 	case e.Kind == event.LastTrade:
 	case e.Serial.Last == s.last.Last && e.Serial.Series == s.last.Series:
-		s.stuck = streak{}
 		t.ledger.counts.Repeats++
-	case !afresh && !s.stuck.extend(t.now(), stuckCount, stuckSpan):
+	case !afresh && !s.doubtful:
+		from.trades.old = true
 		t.ledger.counts.Repeats++
 	case e.Kind == event.Invalid:
 		t.gap(e.Reason, 0) // its id is no more to be trusted than the rest of it
@@ -103,7 +102,7 @@ func (t *trades) takeOld(from *source, e *event.Event, afresh bool) {
 func (t *trades) startAt(from *source, e *event.Event) {
 	t.settle()
 	s := &t.serials
-	s.known, s.last, s.stuck = true, e.Serial, streak{}
+	s.known, s.last, s.stuck, s.doubtful = true, e.Serial, 0, false
 	s.skipFrom, s.skipTo = 0, e.Serial.Last
 	switch e.Kind {
 	case event.Trade:
@@ -130,9 +129,28 @@ func (t *trades) advance(from *source, e *event.Event) {
 		t.gap(reason, missing-s.last.Last)
 		s.skipFrom, s.skipTo = s.last.Last, e.Serial.Last
 	}
-	s.last, s.stuck, t.owed = e.Serial, streak{}, ""
+	s.last, s.stuck, s.doubtful, t.owed = e.Serial, 0, false, ""
 	if e.Kind == event.Trade {
 		t.accept(from, e)
+	}
+}
+
+// watchOldSerials announces the trades that were dropped as repeats, if the count never came back
+// up to show that they were.
+func (t *trades) watchOldSerials() {
+	s := &t.serials
+	old, level := false, false
+	for _, source := range t.sources {
+		old, level = old || source.trades.old, level || source.trades.reached == s.last.Last
+	}
+	switch {
+	case !old || level:
+		s.stuck, s.doubtful = 0, false
+	case s.stuck == 0:
+		s.stuck = t.now()
+	case !s.doubtful && t.now()-s.stuck >= longestLag:
+		s.doubtful = true
+		t.gap("trade ids went backwards", 0)
 	}
 }
 

@@ -30,6 +30,32 @@ func TestHaltOutlastsAReconnect(t *testing.T) {
 	r.expect("q1/2 live halted stale halted q2/3 waiting q3/4 live")
 }
 
+func TestNewTradeEndsAHaltWhoseResumeMayHaveBeenMissed(t *testing.T) {
+	r := tradesRig(t, venue.Consecutive)
+	r.send(1, at(0, event.Event{Kind: event.Halt, Symbol: "X"}), at(600, trade(1, "1")))
+	r.drop(1)
+	r.connect(2)
+	r.send(2, at(1, trade(2, "1")), at(700, trade(3, "1")))
+	r.expect("halted t1 stale halted t2 waiting t3 live")
+}
+
+func TestRedialDoesNotMakeLagNormal(t *testing.T) {
+	r := tradesRig(t, venue.Consecutive)
+	r.send(1, at(0, trade(1, "1")))
+	r.wait(time.Minute)
+	for conn, id := uint32(1), uint64(2); conn <= 2; conn++ {
+		for range 4 {
+			r.send(conn, at(0, trade(id, "1")))
+			r.wait(upstream.TickEvery)
+			id++
+		}
+		if last := r.said[len(r.said)-1]; last != "stale" {
+			t.Errorf("on connection %d the stream ends as %q, want stale", conn, last)
+		}
+		r.connect(conn + 1)
+	}
+}
+
 func TestRefusalOutlastsADrop(t *testing.T) {
 	r := quotesRig(t)
 	r.put(upstream.Refused, 1, upstream.Detail{Topics: r.description.Topics(), Reason: "bad key"})
@@ -59,7 +85,12 @@ func TestWildcardFeedFindsItsSymbols(t *testing.T) {
 	other.Symbol, nameless.Symbol = "Y", "*"
 	r.send(1, other, nameless)
 	r.drop(1)
-	r.expect("Y:waiting Y:waiting Y:t1 Y:live stale stale Y:stale Y:stale")
+	r.expect("*:waiting *:waiting Y:waiting Y:waiting Y:t1 Y:live stale stale *:stale *:stale Y:stale Y:stale")
+
+	r.connect(2)
+	r.said, other.Symbol = nil, "Z"
+	r.send(2, other)
+	r.expect("Z:waiting Z:waiting Z:gap(0) Z:t1 Z:live")
 }
 
 func TestLag(t *testing.T) {

@@ -4,13 +4,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tickd/tickd/internal/checkpoint"
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/market"
 )
 
-// leaderSilence is how long the connection that a stream follows may bring nothing for it, while
-// another does, before the stream follows the other.
-const leaderSilence = int64(2 * time.Second)
+// patience is how long a doubt about a stream's value may wait for the next value to settle it, and
+// how long the connection that a stream follows may bring nothing while another has something newer.
+const patience = int64(2 * time.Second)
+
+const behindReason = "the connection that is left is behind the one that was lost"
 
 const unserved = -1
 
@@ -31,7 +34,11 @@ type stream struct {
 	condition market.State
 	reason    string
 	told      status
-	delivered int64
+	// delivered is when it last had a value, and time the venue's stamp on that.
+	delivered, time int64
+	// doubted is since when the value may have been out of date, for doubtReason, or 0.
+	doubted     int64
+	doubtReason string
 }
 
 type status struct {
@@ -45,13 +52,18 @@ type checker interface {
 	attached(*source)
 	detached(*source)
 	take(*source, *event.Event)
-	// doubt says that the source sent a frame that could not be read.
-	doubt(*source)
+	// doubt says that the source sent a frame that could not be read. Mangled means that it began
+	// like JSON, and so was more likely data than a stray remark.
+	doubt(from *source, mangled bool)
+	// expire says that no value has come to settle a doubt.
+	expire(reason string)
 	// promote makes the stream follow the source, in place of a leader that has gone silent.
 	promote(*source)
 	// lost says that data went missing inside tickd.
 	lost(reason string)
 	tick()
+	save(*checkpoint.Stream)
+	restore(*checkpoint.Stream)
 }
 
 func newChecker(s *stream) checker {
@@ -69,18 +81,20 @@ func newChecker(s *stream) checker {
 type source struct {
 	conn  *connection
 	since int64
-	// unanswered is when it first brought data long after the leader's last, or 0.
+	// unanswered is when it first brought something newer than the value served.
 	unanswered int64
+	// garbles are those of its connection that have been acted on.
+	garbles garbles
 
 	// Each is used by one kind of checker.
 	trades  tradeSource
-	standby *event.Event
+	quotes  quoteSource
 	replica *replica
 }
 
-// overlaps reports whether the source was subscribed for long enough, while the other was being
-// heard, that nothing can have passed between the two.
-func (s *source) overlaps(other *source) bool { return other.conn.heard > s.since+lineWait }
+// overlaps reports whether the other was still being heard a span after this source was subscribed,
+// so that nothing has passed between the two unless it lagged by more.
+func (s *source) overlaps(other *source, span int64) bool { return other.conn.heard > s.since+span }
 
 func newStream(l *Ledger, sym *symbol, channel market.Channel) *stream {
 	s := &stream{ledger: l, symbol: sym, channel: channel, slot: unserved, condition: market.Waiting}
@@ -139,7 +153,7 @@ func (s *stream) attach(conn *connection) *source {
 	if known := s.sourceOn(conn); known != nil {
 		return known
 	}
-	added := &source{conn: conn, since: s.now()}
+	added := &source{conn: conn, since: s.now(), garbles: conn.garbles}
 	s.sources = append(s.sources, added)
 	if len(s.sources) == 1 {
 		s.set(market.Waiting, "")
@@ -155,39 +169,73 @@ func (s *stream) detach(conn *connection, state market.State, reason string) {
 	if gone == nil {
 		return
 	}
+	s.heedGarbles()
 	s.sources = slices.DeleteFunc(s.sources, func(source *source) bool { return source == gone })
 	s.checker.detached(gone)
 	if len(s.sources) == 0 {
-		s.leader = nil
+		s.leader, s.doubted = nil, 0
+		s.symbol.mayMissResume()
 		s.set(state, reason)
 	}
 }
 
 // detachAll ends every source at once, and leaves the state to the caller.
 func (s *stream) detachAll() {
+	s.heedGarbles()
+	s.symbol.mayMissResume()
 	gone := s.sources
 	s.sources = nil
 	for _, source := range gone {
 		s.checker.detached(source)
 	}
-	s.leader = nil
+	s.leader, s.doubted = nil, 0
 }
 
 // passOver notes that a source other than the leader brought data that could not be merged.
-func (s *stream) passOver(source *source) {
-	if source.unanswered <= s.delivered && s.now()-s.delivered > leaderSilence {
+func (s *stream) passOver(source *source, newer bool) {
+	if newer && source.unanswered <= s.delivered {
 		source.unanswered = s.now()
 	}
 }
 
-func (s *stream) tick() {
+// isAheadOf reports whether the value served is newer than one with these times.
+func (s *stream) isAheadOf(time, received int64) bool {
+	if time != 0 && s.time != 0 {
+		return time < s.time
+	}
+	return received+lineWait < s.delivered
+}
+
+func (s *stream) suspect(reason string) {
+	if s.doubted == 0 {
+		s.doubted, s.doubtReason = s.now(), reason
+	}
+}
+
+// heedGarbles acts on unreadable frames. Doing so only when a stream is next looked at keeps the
+// cost of one from growing with the number of streams.
+func (s *stream) heedGarbles() {
 	for _, source := range s.sources {
-		if source != s.leader && source.unanswered > s.delivered && s.now()-source.unanswered > lineWait {
+		if was, is := source.garbles, source.conn.garbles; was != is {
+			source.garbles = is
+			s.checker.doubt(source, was.mangled != is.mangled)
+		}
+	}
+}
+
+func (s *stream) tick() {
+	s.heedGarbles()
+	for _, source := range s.sources {
+		if source != s.leader && source.unanswered > s.delivered && s.now()-source.unanswered >= patience {
 			source.unanswered = 0
 			s.checker.promote(source)
 		}
 	}
 	s.checker.tick()
+	if s.doubted != 0 && s.now()-s.doubted >= patience {
+		s.doubted = 0
+		s.checker.expire(s.doubtReason)
+	}
 	quietAfter := int64(s.ledger.description.QuietAfter)
 	if s.condition == market.Live && quietAfter > 0 && s.now()-s.delivered >= quietAfter {
 		s.set(market.Quiet, "")
@@ -195,6 +243,7 @@ func (s *stream) tick() {
 }
 
 func (s *stream) lost(reason string) {
+	s.symbol.mayMissResume()
 	s.told = status{} // the broadcaster may have missed it
 	if s.condition.Actionable() {
 		s.set(market.Stale, reason)
@@ -218,7 +267,7 @@ func (s *stream) deliver(e *event.Event, flags event.Flags) {
 		s.ledger.counts.Events++
 		s.emit(e).Flags |= flags
 	}
-	s.delivered = s.now()
+	s.delivered, s.time, s.doubted = s.now(), e.Time, 0
 	if s.condition != market.Live {
 		s.set(market.Live, "")
 	}
@@ -235,7 +284,7 @@ func (s *stream) set(condition market.State, reason string) {
 func (s *stream) announce() {
 	shown := status{s.condition, s.reason}
 	if halt := s.symbol.halt; halt != nil && (s.condition.Actionable() || s.condition == market.Waiting) {
-		shown = status{market.Halted, *halt}
+		shown = status{market.Halted, halt.reason}
 	}
 	if shown != s.told && s.isServed() {
 		s.tell(shown)

@@ -21,12 +21,12 @@ const (
 	maxSymbolLength    = 100
 )
 
-// A symbol holds those of its streams that the feed needs.
+// A symbol holds those of its streams that the feed needs. On a wildcard feed, the symbol "*" gets
+// no data, and its states are those of the symbols not yet seen.
 type symbol struct {
 	name                 string
 	trades, quotes, book *stream
-	// halt is the venue's reason while trading is halted.
-	halt *string
+	halt                 *halt
 }
 
 func (sym *symbol) place(channel market.Channel) **stream {
@@ -43,31 +43,20 @@ func (sym *symbol) place(channel market.Channel) **stream {
 func (sym *symbol) take(conn *connection, e *event.Event) {
 	if e.Kind == event.Halt || e.Kind == event.Resume {
 		sym.takeHalt(e)
-	} else if s := *sym.place(e.Channel); s != nil && !s.isDerived() {
+		return
+	}
+	if sym.halt.isEndedBy(e) {
+		sym.takeHalt(e)
+	}
+	if s := *sym.place(e.Channel); s != nil && !s.isDerived() {
+		s.heedGarbles()
 		s.checker.take(s.attach(conn), e)
-	}
-}
-
-func (sym *symbol) takeHalt(e *event.Event) {
-	resumed := sym.halt != nil && e.Kind == event.Resume
-	sym.halt = nil
-	if e.Kind == event.Halt {
-		sym.halt = new(strings.Clone(e.Reason))
-	}
-	for _, s := range [...]*stream{sym.trades, sym.quotes, sym.book} {
-		switch {
-		case s == nil:
-		case resumed && s.condition.Actionable():
-			s.set(market.Waiting, "trading has resumed") // a value from before the halt no longer holds
-		default:
-			s.announce()
-		}
 	}
 }
 
 // symbolOf returns the event's symbol, or rejects the event.
 func (l *Ledger) symbolOf(e *event.Event) *symbol {
-	if known := l.symbols[e.Symbol]; known != nil {
+	if known := l.symbols[e.Symbol]; known != nil && e.Symbol != market.Any {
 		return known
 	}
 	switch {
@@ -90,6 +79,9 @@ func (l *Ledger) discover(name string) *symbol {
 	l.symbols[name] = found
 	first := len(l.streams)
 	l.equip(found)
+	if unseen := l.symbols[market.Any].trades; unseen != nil {
+		found.trades.checker.(*trades).owed = unseen.checker.(*trades).lastGap()
+	}
 	for _, conn := range l.openConnections() {
 		for _, s := range l.streams[first:] {
 			if slices.Contains(conn.wildcards, s.channel) {
@@ -115,7 +107,7 @@ func (l *Ledger) describe(d *upstream.Description) {
 	l.feed = &event.Feed{Name: d.Name, Simulated: d.Venue.Simulated, History: d.History, Origin: d.Origin}
 	names := d.Symbols
 	if l.isWildcard() {
-		l.feed.Wildcard, names = d.Channels, nil
+		l.feed.Wildcard, names = d.Channels, []string{market.Any}
 		if !moved {
 			for _, s := range l.streams {
 				names = append(names, s.symbol.name)

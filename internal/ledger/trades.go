@@ -1,11 +1,13 @@
 package ledger
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
 )
 
 const (
@@ -24,12 +26,15 @@ type trades struct {
 	serials serials
 	// owed is the reason for a gap that is due unless the next ids prove that nothing was lost.
 	owed      string
-	lastPrice float64
+	lastPrice market.Decimal
+	// settled is the reason of the last gap that was owed.
+	settled string
 }
 
 type tradeSource struct {
-	// reached is the serial of its newest trade.
+	// reached is the serial of its newest trade, and old means that it was below the stream's.
 	reached uint64
+	old     bool
 	// joined means that its trades are known to follow on from those delivered. Until then they
 	// are held.
 	joined bool
@@ -56,7 +61,7 @@ func (t *trades) take(from *source, e *event.Event) {
 	case ids != venue.Unkeyed && e.ID != "" && e.Kind == event.Trade:
 		t.takeKeyed(from, e)
 	case t.leader != nil && t.leader != from && (ids == venue.Unkeyed || e.Kind != event.Invalid):
-		t.passOver(from)
+		t.passOver(from, e.Time > t.time)
 	case e.Kind == event.Invalid && t.serials.known:
 		t.gap(e.Reason, 0) // the next id gives the count
 	case e.Kind == event.Invalid:
@@ -77,11 +82,10 @@ func (t *trades) accept(from *source, e *event.Event) {
 		return
 	}
 	var flags event.Flags
-	price := e.Price.Float64()
-	if t.lastPrice != 0 && math.Abs(price-t.lastPrice) > t.lastPrice*jumpShare {
+	if last := t.lastPrice.Float64(); last != 0 && math.Abs(e.Price.Float64()-last) > last*jumpShare {
 		flags = event.Jump
 	}
-	t.lastPrice = price
+	t.lastPrice = e.Price
 	t.deliver(e, flags)
 }
 
@@ -94,9 +98,11 @@ func (t *trades) gap(reason string, missed uint64) {
 func (t *trades) settle() {
 	if t.owed != "" {
 		t.gap(t.owed, 0)
-		t.owed = ""
+		t.owed, t.settled = "", t.owed
 	}
 }
+
+func (t *trades) lastGap() string { return cmp.Or(t.owed, t.settled) }
 
 // kept returns a copy of the event that outlives its batch.
 func kept(e *event.Event) event.Event {
@@ -126,15 +132,27 @@ func (t *trades) detached(gone *source) {
 	}
 }
 
-func (t *trades) doubt(from *source) {
-	unkeyed := t.isUnkeyed()
-	covered := slices.ContainsFunc(t.sources, func(other *source) bool {
-		return other != from && (unkeyed && other == t.leader || !unkeyed && other.trades.joined)
-	})
-	if !covered {
-		t.owed = "a frame could not be read, and may have held trades"
+func (t *trades) doubt(from *source, mangled bool) {
+	const reason = "a frame could not be read, and may have held trades"
+	switch {
+	case t.serials.known:
+		if mangled {
+			t.suspect(reason) // the next id will tell
+		}
+	case t.isUnkeyed():
+		if t.leader == nil || t.leader == from {
+			t.owed = reason
+		}
+	default:
+		// Another source covers the loss, unless it is in doubt too.
+		if from.trades.joined, from.since = false, t.now(); t.joinedSource() == nil {
+			t.owed = reason
+			t.join(t.sources[max(0, slices.IndexFunc(t.sources, func(s *source) bool { return len(s.trades.held) > 0 }))])
+		}
 	}
 }
+
+func (t *trades) expire(reason string) { t.gap(reason, 0) }
 
 func (t *trades) promote(to *source) {
 	t.leader, t.owed = to, "the connection went silent, and trades may have been missed"
@@ -147,6 +165,7 @@ func (t *trades) lost(reason string) {
 
 func (t *trades) tick() {
 	t.releaseSerials()
+	t.watchOldSerials()
 	t.joinOverlapping()
 	if len(t.sources) > 0 && !t.serials.known {
 		t.settle()

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -41,8 +42,48 @@ func TestLongRunOfOldIDsStartsAfresh(t *testing.T) {
 	r := tradesRig(t, venue.Consecutive)
 	r.trades(1, 500, 501, 502, 503, 1, 2)
 	r.wait(15 * time.Second)
+	r.expect("t500 live t501 t502 t503 gap(0)")
 	r.trades(1, 3, 4)
-	r.expect("t500 live t501 t502 t503 gap(0) t3 t4")
+	r.expect("gap(0) t3 t4")
+}
+
+func TestSlowLineIsNotTakenForARestartOfTheCount(t *testing.T) {
+	r := tradesRig(t, venue.Consecutive)
+	r.connect(2)
+	r.trades(1, 1, 2, 3, 4)
+	r.trades(2, 1, 2)
+	r.wait(20 * time.Second)
+	r.trades(2, 3, 4, 5)
+	r.expect("t1 live t2 t3 t4 t5")
+}
+
+func TestMangledFrameOnAStreamThatFallsSilentIsAGap(t *testing.T) {
+	r := tradesRig(t, venue.Consecutive)
+	r.trades(1, 1)
+	r.junk(1, "hello")
+	r.wait(5 * time.Second)
+	r.expect("t1 live")
+	r.garble(1)
+	r.wait(5 * time.Second)
+	r.expect("gap(0)")
+}
+
+func TestUniqueIDsOnTwoLinesCoverAnUnreadableFrameOnlyIfOneLineHadIt(t *testing.T) {
+	for want, second := range map[string]func(*rig){
+		"t2 t3":      func(r *rig) { r.trades(2, 2, 3) },
+		"gap(0) t3":  func(r *rig) { r.garble(2); r.trades(2, 3) },
+		"gap(0) t3 ": func(r *rig) { r.drop(2) },
+	} {
+		r := tradesRig(t, venue.Unique)
+		r.connect(2)
+		r.trades(1, 1)
+		r.trades(2, 1)
+		r.expect("t1 live")
+		r.garble(1)
+		r.trades(1, 3)
+		second(r)
+		r.expect(strings.TrimSpace(want))
+	}
 }
 
 func TestIDsProveWhatAReconnectLost(t *testing.T) {
@@ -186,11 +227,16 @@ func TestLinesWithNothingToMergeByAreFollowedOneAtATime(t *testing.T) {
 	r.expect("t1 live gap(0) t3")
 
 	r.connect(3)
+	r.send(2, at(1, trade(4, "100")))
 	r.wait(3 * time.Second)
-	r.trades(3, 4)
-	r.wait(time.Second)
-	r.trades(3, 5)
-	r.expect("gap(0) t5")
+	r.send(3, at(1, trade(4, "100")))
+	r.wait(3 * time.Second)
+	r.expect("t4")
+
+	r.send(3, at(6, trade(5, "100")))
+	r.wait(3 * time.Second)
+	r.send(3, at(9, trade(6, "100")))
+	r.expect("gap(0) t6")
 }
 
 func TestLossInsideTickdIsAnnounced(t *testing.T) {

@@ -5,8 +5,10 @@ package upstream
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/checkpoint"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -44,7 +46,7 @@ const (
 	Removed
 	// Lost stands where frames of any connection went missing inside tickd, for Reason.
 	Lost
-	// Checkpoint carries in Data the validator's own state, so that a recording can start there.
+	// Checkpoint carries the validator's own State, so that a recording can start there.
 	Checkpoint
 )
 
@@ -64,11 +66,14 @@ type Frame struct {
 // Detail holds the fields that only rare frames have. None holds a secret.
 type Detail struct {
 	// Line is the redundant line that Conn belongs to, from 0.
-	Line        int
-	URL         string
-	Reason      string
+	Line   int
+	URL    string
+	Reason string
+	// Heard is when a dropped connection last showed that it worked, if only by a pong.
+	Heard       int64
 	Topics      []venue.Topic
 	Description *Description
+	State       *checkpoint.State
 }
 
 // A Description is all that the pipeline needs to know about a feed. It is never changed.
@@ -85,6 +90,8 @@ type Description struct {
 	History int
 	// Origin changes when the feed's name comes to stand for other data.
 	Origin string
+	// Secrets hides the feed's credentials in text that the venue sent. It is nil if there are none.
+	Secrets *strings.Replacer
 }
 
 // Topics returns what must be subscribed at the venue to serve the feed's streams, symbol by symbol.

@@ -1,0 +1,177 @@
+// Package record writes a feed's frames to hourly files, each of which replays on its own. The disk
+// never holds up live data: what cannot be written is dropped and counted, and the next file says so.
+package record
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/internal/capture"
+	"github.com/tickd/tickd/internal/checkpoint"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/supervise"
+)
+
+const (
+	// writeEvery keeps what a kill can cost well under a second.
+	writeEvery = 250 * time.Millisecond
+	// retryEvery is the least time between a failure and the next file.
+	retryEvery = 5 * time.Second
+	// maxQueued is how many bytes of frames may wait for the disk. Each costs frameCost besides its data.
+	maxQueued = 64 << 20
+	frameCost = 64
+	never     = 1<<63 - 1
+)
+
+// A Recorder takes frames from the validator's goroutine, and writes them in Serve.
+type Recorder struct {
+	folder *folder
+	log    zerolog.Logger
+	run    string
+	// serving keeps a restart from meeting a run that is stuck in the disk.
+	serving sync.Mutex
+	// due is the time from which a new file is wanted.
+	due atomic.Int64
+
+	mu     sync.Mutex
+	queue  []entry
+	queued int
+	parts  int
+	// taking is false before the first file, and from a loss until the next.
+	taking bool
+	missed uint64 // since the last file began
+	stats  Stats
+}
+
+// An entry is a frame, or the start of a file.
+type entry struct {
+	frame  upstream.Frame
+	header *capture.Header
+}
+
+// Stats are a recorder's totals.
+type Stats struct {
+	Written   uint64 `json:"written"`
+	Dropped   uint64 `json:"dropped"`
+	LastError string `json:"last_error"`
+}
+
+// New returns a recorder that keeps up to keep bytes in the folder at path.
+func New(path string, keep int, log zerolog.Logger) *Recorder {
+	return &Recorder{folder: newFolder(path, int64(keep)), log: log, run: rand.Text()[:8]}
+}
+
+// Stats returns the totals so far.
+func (r *Recorder) Stats() Stats {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stats
+}
+
+// Due reports whether Begin should be called before the frame of that time is recorded.
+func (r *Recorder) Due(now int64) bool { return now >= r.due.Load() }
+
+// Begin starts a file from what the validator knows.
+func (r *Recorder) Begin(now int64, description *upstream.Description, state *checkpoint.State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.parts++
+	header := &capture.Header{Time: now, Run: r.run, Part: r.parts, Missed: r.missed, Description: description, State: state}
+	r.queue = append(r.queue, entry{header: header})
+	r.taking, r.missed = true, 0
+	r.due.Store(time.Unix(0, now).Truncate(time.Hour).Add(time.Hour).UnixNano())
+}
+
+// Record queues a frame, and never waits.
+func (r *Recorder) Record(frame *upstream.Frame) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.taking && r.queued < maxQueued:
+		r.queue = append(r.queue, entry{frame: *frame})
+		r.queued += frameCost + len(frame.Data)
+	case r.taking:
+		r.lose(1, "the disk is too slow")
+		r.due.Store(never) // until the queue has been written
+	case r.parts > 0:
+		r.lose(1, r.stats.LastError)
+	}
+}
+
+func (r *Recorder) lose(frames int, reason string) {
+	r.taking = false
+	r.missed += uint64(frames)
+	r.stats.Dropped += uint64(frames)
+	if reason != r.stats.LastError {
+		r.stats.LastError = reason
+		r.log.Error().Str("reason", reason).Msg("the recording has a hole; live data is not affected")
+	}
+}
+
+// Serve writes until ctx ends, and then what is left.
+func (r *Recorder) Serve(ctx context.Context) error {
+	r.serving.Lock()
+	defer r.serving.Unlock()
+	defer func() {
+		r.folder.close()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.lose(framesIn(r.queue), r.stats.LastError)
+		r.queue, r.queued = nil, 0
+		r.due.Store(never)
+	}()
+	supervise.Ready(ctx)
+	ticks := time.NewTicker(writeEvery)
+	defer ticks.Stop()
+	for {
+		r.write()
+		select {
+		case <-ticks.C:
+		case <-ctx.Done():
+			r.write()
+			return nil
+		}
+	}
+}
+
+func (r *Recorder) write() {
+	r.mu.Lock()
+	entries := r.queue
+	r.queue, r.queued = nil, 0
+	r.mu.Unlock()
+
+	unwritten, err := r.folder.write(entries)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stats.Written += uint64(framesIn(entries) - framesIn(unwritten))
+	switch {
+	case err != nil:
+		for _, e := range append(unwritten, r.queue...) {
+			if e.header != nil {
+				r.missed += e.header.Missed // that hole is not yet on record
+			}
+		}
+		r.lose(framesIn(unwritten)+framesIn(r.queue), err.Error())
+		r.queue, r.queued = nil, 0
+		r.due.Store(time.Now().Add(retryEvery).UnixNano())
+	case r.due.Load() == never && len(r.queue) == 0, r.taking && len(entries) > 0 && r.folder.isOversize() && !hasHeader(r.queue):
+		r.due.Store(0)
+	}
+}
+
+func framesIn(entries []entry) (frames int) {
+	for _, e := range entries {
+		if e.header == nil {
+			frames++
+		}
+	}
+	return frames
+}
+
+func hasHeader(entries []entry) bool { return framesIn(entries) < len(entries) }
