@@ -170,19 +170,30 @@ func serveReplies(v *venuetest.Venue, symbols []string) (release func(upstream.F
 	}
 }
 
+// feedOn returns the table of a feed, x, for the mock that will play the recording.
+func (r recording) feedOn(v *venuetest.Venue) string {
+	if r.venue() == "binance" {
+		v.Respond(venuetest.BinanceAcks) // the other captures hold their own answers
+	}
+	list, _ := json.Marshal(strings.Split(r.symbols, ","))
+	settings := []string{fmt.Sprintf("venue = %q", r.venue()), fmt.Sprintf("symbols = %s", list), `channels = ["trades", "quotes", "book"]`, `max_lag = "0s"`}
+	if r.depth > 0 {
+		settings = append(settings, fmt.Sprint("depth = ", r.depth))
+	}
+	return feedOn(v, "x", settings...)
+}
+
+// caughtUp reads all that has been published, since the answer to a request comes after it.
+func caughtUp(s *daemontest.Subscriber) []market.Message {
+	s.Send(`{"op":"unsubscribe","streams":["none:*:*"]}`)
+	return s.Until("unsubscribed")
+}
+
 func TestEveryCapturePlayedByAMockVenueGivesItsExpectedResults(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		v, symbols, frames := venuetest.Start(t), strings.Split(r.symbols, ","), framesOf(t, r.path(t))
-		if r.venue() == "binance" {
-			v.Respond(venuetest.BinanceAcks) // the other captures hold their own answers
-		}
 		release := serveReplies(v, symbols)
-		list, _ := json.Marshal(symbols)
-		settings := []string{fmt.Sprintf("venue = %q", r.venue()), fmt.Sprintf("symbols = %s", list), `channels = ["trades", "quotes", "book"]`, `max_lag = "0s"`}
-		if r.depth > 0 {
-			settings = append(settings, fmt.Sprint("depth = ", r.depth))
-		}
-		d := daemontest.Exec(t, program(t), "[server]\nmax_backlog = \"100MiB\"\n"+feedOn(v, "x", settings...))
+		d := daemontest.Exec(t, program(t), "[server]\nmax_backlog = \"100MiB\"\n"+r.feedOn(v))
 		conn, s := accept(v), d.Subscribe("x:*:*")
 
 		var sent uint64
@@ -195,10 +206,8 @@ func TestEveryCapturePlayedByAMockVenueGivesItsExpectedResults(t *testing.T) {
 		}
 		j, held := newJudge(t, r, frames), newHoldings()
 		daemontest.Eventually(t, "every frame has been checked", func() bool { return feedStatus(t, d, "x").Frames >= sent })
-		// An answer to a request comes after all that was published before it.
 		for deadline := time.Now().Add(daemontest.Patience); len(j.differences(held)) > 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-			s.Send(`{"op":"unsubscribe","streams":["none:*:*"]}`)
-			for m := s.Next(); m.Type != "unsubscribed"; m = s.Next() {
+			for _, m := range caughtUp(s) {
 				held.take(m)
 			}
 		}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math/big"
@@ -59,7 +60,7 @@ func framesOf(t *testing.T, path string) (frames []upstream.Frame) {
 	defer reader.Close()
 	for {
 		frame, err := reader.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return frames
 		}
 		must(t, err)

@@ -38,7 +38,7 @@ func TestStreamWithOnlyPongsGoesQuietAndIsNotRedialled(t *testing.T) {
 	daemontest.Eventually(t, "pings have gone on for longer than timeout", func() bool { return b.conn.Pings() > 3 })
 	b.daemon.Subscribe("x:trades:BTC-USDT").Expect("t1 quiet")
 	equal(t, "dials", b.venue.Dials(), 1)
-	equal(t, "breaker", string(feedStatus(t, b.daemon, "x").Breaker), "closed")
+	equal(t, "breaker", feedStatus(t, b.daemon, "x").Breaker, "closed")
 }
 
 func TestVenueThatHangsUpAtOnceOpensItsBreaker(t *testing.T) {
