@@ -46,8 +46,19 @@ type Stream struct {
 	// Price is the last trade's, and Owed the reason for a gap that is due.
 	Price market.Decimal `json:"price,omitzero"`
 	Owed  string         `json:"owed,omitzero"`
+	// Quote is the one that holds.
+	Quote *Quote `json:"quote,omitzero"`
 	// Refreshing means that a new snapshot of a good book has been asked for.
 	Refreshing bool `json:"refreshing,omitzero"`
+}
+
+// A Quote is the top of a market. An empty side is all zeros.
+type Quote struct {
+	Received    int64        `json:"received"`
+	Bid         market.Level `json:"bid"`
+	Ask         market.Level `json:"ask"`
+	BidExchange string       `json:"bid_exchange,omitzero"`
+	AskExchange string       `json:"ask_exchange,omitzero"`
 }
 
 // A Halt is in force. Unsure means that its end may have been missed.

@@ -142,7 +142,7 @@ func TestEachRecordedFileReplaysOnItsOwn(t *testing.T) {
 		must(t, err)
 		header, err := capture.HeaderOf(files[0])
 		must(t, err)
-		// Books, and quotes made from them, start with the checkpoint's value, which is older.
+		// Books and quotes start with the checkpoint's value, which is older.
 		isOlder := func(m market.Message) bool { return !m.Received.IsZero() && m.Received.UnixNano() < header.Time }
 		want := data(slices.DeleteFunc(seen, isOlder))
 		sameData(t, "the replay", data(slices.DeleteFunc(replayed, isOlder)), want)

@@ -175,11 +175,22 @@ func (q *quotes) save(saved *checkpoint.Stream) {
 	if q.ordered {
 		saved.Seq = new(q.seq)
 	}
+	if q.condition.Actionable() && !q.isDerived() {
+		saved.Quote = &checkpoint.Quote{
+			Received: q.received, Bid: q.bid, Ask: q.ask, BidExchange: string(q.bidExchange), AskExchange: string(q.askExchange),
+		}
+	}
 }
 
 func (q *quotes) restore(saved *checkpoint.Stream) {
 	if q.ordered = saved.Seq != nil && len(q.sources) > 0; q.ordered {
 		q.seq = *saved.Seq
+	}
+	if held := saved.Quote; held != nil && len(q.sources) > 0 {
+		q.publish(&event.Event{
+			Kind: event.Quote, Time: saved.Time, Received: held.Received,
+			Bid: held.Bid, Ask: held.Ask, Exchange: held.BidExchange, AskExchange: held.AskExchange,
+		})
 	}
 }
 

@@ -15,8 +15,10 @@ type quotes struct {
 	// seq is the newest number seen, while ordered.
 	seq     uint64
 	ordered bool
-	// top is the newest quote derived from a book.
-	top [2]market.Level
+	// These are of the quote served. Its exchanges are copied, so that it keeps no frame alive.
+	bid, ask                 market.Level
+	bidExchange, askExchange []byte
+	received                 int64
 }
 
 type quoteSource struct {
@@ -84,6 +86,12 @@ func (q *quotes) isOld(from *source, e *event.Event) bool {
 func (q *quotes) accept(from *source, e *event.Event) {
 	q.leader, from.quotes = from, quoteSource{reached: e.Seq}
 	q.seq, q.ordered = e.Seq, e.Sequenced
+	q.publish(e)
+}
+
+func (q *quotes) publish(e *event.Event) {
+	q.bid, q.ask, q.received = e.Bid, e.Ask, e.Received
+	q.bidExchange, q.askExchange = append(q.bidExchange[:0], e.Exchange...), append(q.askExchange[:0], e.AskExchange...)
 	q.deliver(e, quoteFlags(e))
 }
 
@@ -174,12 +182,9 @@ func (q *quotes) tick()            {}
 func (q *quotes) derive(book *market.Book, e *event.Event) {
 	bid, _ := book.Bids.Best()
 	ask, _ := book.Asks.Best()
-	if q.condition.Actionable() && same(bid, q.top[0]) && same(ask, q.top[1]) {
-		return
+	if !q.condition.Actionable() || !same(bid, q.bid) || !same(ask, q.ask) {
+		q.publish(&event.Event{Kind: event.Quote, Time: e.Time, Received: e.Received, Bid: bid, Ask: ask})
 	}
-	q.top = [...]market.Level{bid, ask}
-	quote := event.Event{Kind: event.Quote, Time: e.Time, Received: e.Received, Bid: bid, Ask: ask}
-	q.deliver(&quote, quoteFlags(&quote))
 }
 
 func same(a, b market.Level) bool { return a.Price.Cmp(b.Price) == 0 && a.Size.Cmp(b.Size) == 0 }
