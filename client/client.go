@@ -1,0 +1,202 @@
+// Package client subscribes to tickd. It reconnects, resumes each stream where it left off, and
+// keeps order books, so that its caller has the right data or has been told that it does not.
+//
+// Call [Client.Next] in a loop, and act on a stream only while its [Client.State] is actionable.
+// Next hands out everything that the daemon sends, and [Client.State] and [Client.Book] change only
+// within it, so the loop needs no locks.
+//
+// # Disconnects
+//
+// The client reports a lost connection with messages of its own, whose Code is [Disconnected]:
+//
+//   - An error, which gives the cause. From then on no stream is actionable. Each attempt that
+//     fails gives another.
+//   - A stale status for each stream.
+//   - A reset for a stream that it cannot ask to resume, such as one whose epoch had yet to arrive.
+//   - When a book resumes, a snapshot of it at the seq already reached. So the first book after a
+//     stale status is always a snapshot, as it is from the daemon.
+//
+// In mode [All] each stream then goes on from its next seq, or gets a reset. In mode [Latest] it
+// starts again with its last value.
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/tickd/tickd/market"
+)
+
+// Disconnected is the Code of every message that comes from the client and not from the daemon.
+const Disconnected = "disconnected"
+
+var (
+	// ErrRefused is wrapped by an error that trying again cannot mend: the token is refused, the
+	// request is wrong, or none of the named streams exists.
+	ErrRefused = errors.New("refused")
+	// ErrClosed is what Next returns after Close.
+	ErrClosed = errors.New("the client is closed")
+)
+
+// A Client is one subscription, over as many connections as it takes. Only Close may be called
+// while another method is running.
+type Client struct {
+	options Options
+	life    context.Context
+	close   context.CancelFunc
+	route   route
+	streams streams
+
+	link     *link    // nil between connections
+	own      []object // the client's messages, which go first
+	received []object // what is left of the link's last frame
+	last     object
+	answered bool  // some connection has brought a message
+	hoped    int   // how many names this connection has not been refused
+	ended    error // returned once own is empty
+}
+
+// New checks the options and returns a client, which connects on the first call of Next.
+func New(options Options) (*Client, error) {
+	options, nodes, err := options.resolve()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{
+		options: options,
+		route:   route{nodes: nodes, maxBackoff: options.MaxBackoff},
+		streams: streams{numbered: options.Mode == All, byName: map[string]*stream{}},
+	}
+	c.life, c.close = context.WithCancel(context.Background())
+	return c, nil
+}
+
+// Next waits for the next message, and brings State and Book up to it. Skip types that you do not know.
+//
+// If ctx ends, Next returns its error, loses nothing, and may be called again. Any other error is final.
+//
+// Little is read ahead. The daemon cuts off a caller that falls far behind, which then resumes.
+func (c *Client) Next(ctx context.Context) (market.Message, error) {
+	for {
+		switch {
+		case c.life.Err() != nil:
+			return market.Message{}, ErrClosed
+		case ctx.Err() != nil:
+			return market.Message{}, ctx.Err()
+		case len(c.own) > 0:
+			c.last, c.own = c.own[0], c.own[1:]
+			return c.last.Message, nil
+		case c.ended != nil:
+			return market.Message{}, c.ended
+		case len(c.received) > 0:
+			if c.take() {
+				return c.last.Message, nil
+			}
+		case c.link == nil:
+			c.connect()
+		default:
+			c.receive(ctx)
+		}
+	}
+}
+
+// Raw returns the JSON of the message that Next last returned, as the daemon wrote it.
+func (c *Client) Raw() json.RawMessage {
+	if c.last.raw == nil && c.last.Type != "" {
+		c.last.raw = encode(c.last.Message)
+	}
+	return c.last.raw
+}
+
+// Buffered returns how many messages arrived along with the last one and have yet to be handed out.
+// When it is 0, Next may have to wait, so that is the time to flush output or to act on a burst.
+func (c *Client) Buffered() int { return len(c.own) + len(c.received) }
+
+// State returns the state of a stream, named as in its messages. It is waiting before the first
+// status and after a reset, and stale from a disconnect until the next status.
+func (c *Client) State(stream string) market.State {
+	switch s := c.streams.byName[stream]; {
+	case s == nil:
+		return market.Waiting
+	case c.life.Err() != nil:
+		return market.Stale
+	default:
+		return s.state
+	}
+}
+
+// Book returns the order book of a stream, named as in its messages. It is empty if there is none,
+// and State says whether it is current. Do not change it, and Clone it to keep it past the next
+// call of Next.
+func (c *Client) Book(stream string) *market.Book {
+	if s := c.streams.byName[stream]; s != nil && s.book != nil {
+		return s.book
+	}
+	return market.NewBook()
+}
+
+// Close hangs up, and ends a call of Next that is waiting. It always returns nil.
+func (c *Client) Close() error {
+	c.close()
+	return nil
+}
+
+func (c *Client) connect() {
+	request := c.options.request(c.streams.positions())
+	c.link, c.hoped = open(c.life, c.options, c.route.node(), c.route.due, request), len(c.options.Streams)
+}
+
+func (c *Client) receive(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case frame, open := <-c.link.frames:
+		if open {
+			c.received, c.answered = frame, true
+		} else {
+			c.disconnect(c.link.err)
+		}
+	}
+}
+
+// take makes the oldest received object the last, or reports that something else has to go first.
+func (c *Client) take() bool {
+	next := &c.received[0]
+	if snapshot, owed := c.streams.restate(next); owed {
+		c.own = append(c.own, snapshot)
+		return false
+	}
+	if err := c.streams.apply(next); err != nil {
+		c.disconnect(fmt.Errorf("%s sent %w", c.link.host, err))
+		return false
+	}
+	c.last, c.received = *next, c.received[1:]
+	if c.last.Type == "error" && c.leavesNothing(&c.last.Message) {
+		c.disconnect(fmt.Errorf("%w by %s: %s", ErrRefused, c.link.host, c.last.Text))
+	}
+	return true
+}
+
+// leavesNothing reports whether an error from the daemon means that no data will follow.
+func (c *Client) leavesNothing(refusal *market.Message) bool {
+	switch refusal.Code {
+	case "bad_request", "limit":
+		return true
+	case "unknown_stream", "forbidden":
+		c.hoped -= len(refusal.Streams)
+	}
+	return c.hoped <= 0
+}
+
+func (c *Client) disconnect(cause error) {
+	c.link.hangUp()
+	c.route.moveOn(c.link.lasted, c.link.retryAfter)
+	c.link, c.received = nil, nil
+	if errors.Is(cause, ErrRefused) || c.options.FailFast && !c.answered && c.route.triedAll() {
+		c.ended = cause
+	} else {
+		c.own = append(c.own, object{Message: market.Message{Type: "error", Code: Disconnected, Text: cause.Error()}})
+	}
+	c.own = c.streams.interrupt(c.own, maxRequest-len(c.options.request(nil)))
+}
