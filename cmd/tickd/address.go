@@ -6,8 +6,6 @@ import (
 	"strings"
 )
 
-const streamPath = "/v1/stream"
-
 // httpURL reads the address that a flag gave: host:port, or an http or ws URL.
 func httpURL(flag, typed string) (*url.URL, error) {
 	typed = strings.TrimSpace(typed)
@@ -24,16 +22,5 @@ func httpURL(flag, typed string) (*url.URL, error) {
 		return nil, misuse(fmt.Errorf("--%s has the scheme %q; use http, https, ws or wss", flag, u.Scheme))
 	}
 	u.Scheme, u.Path = scheme, strings.TrimRight(u.Path, "/")
-	return u, nil
-}
-
-// streamURL returns the WebSocket endpoint at an address. Another path is taken as a proxy's prefix.
-func streamURL(typed string) (*url.URL, error) {
-	u, err := httpURL("url", typed)
-	if err != nil {
-		return nil, err
-	}
-	u.Scheme = strings.Replace(u.Scheme, "http", "ws", 1)
-	u.Path = strings.TrimSuffix(u.Path, streamPath) + streamPath
 	return u, nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -15,46 +14,45 @@ import (
 
 const simulatedLabel = " (simulated)"
 
-// A table shows objects to a person, a row for each.
+// A table shows messages to a person, a row for each.
 type table struct {
-	out   io.Writer
-	width int // of the stream column, which only grows; 0 until the heading is out
-	books map[string]*market.Book
+	out     io.Writer
+	width   int // of the stream column, which only grows; 0 until the heading is out
+	waiting []row
 }
 
-func newTable(out io.Writer) *table {
-	return &table{out: out, books: map[string]*market.Book{}}
+type row struct{ when, stream, event, detail string }
+
+// add makes a row of a message. bookOf gives a stream's book with that message applied.
+func (t *table) add(m market.Message, bookOf func(stream string) *market.Book) {
+	switch {
+	case m.Type == "subscribed" && len(m.Streams) == 0:
+		t.show()
+		fmt.Fprintln(t.out, "No stream matches yet.")
+	case m.Stream != "":
+		when := cmp.Or(m.Time, m.Received, time.Now()).Local().Format("15:04:05.000")
+		t.waiting = append(t.waiting, row{when, label(m), m.Type, detail(m, bookOf) + remarks(m)})
+	}
 }
 
-// show prints one message's objects. It reads them all first, to size the stream column.
-func (t *table) show(objects []json.RawMessage) error {
-	messages := make([]market.Message, len(objects))
+// show prints the rows that were added. They wait for it so that one heading fits them all.
+func (t *table) show() {
 	width := t.width
-	for i, object := range objects {
-		if err := json.Unmarshal(object, &messages[i]); err != nil {
-			return fmt.Errorf("cannot read %.100s: %w", object, err)
-		}
-		width = max(width, utf8.RuneCountInString(label(messages[i])))
+	for _, r := range t.waiting {
+		width = max(width, utf8.RuneCountInString(r.stream))
 	}
 	if width > t.width {
 		t.width = width
-		t.row("TIME", "STREAM", "EVENT", "DETAIL")
+		t.print(row{"TIME", "STREAM", "EVENT", "DETAIL"})
 	}
-
-	for _, m := range messages {
-		switch {
-		case m.Type == "subscribed" && len(m.Streams) == 0:
-			fmt.Fprintln(t.out, "No stream matches yet.")
-		case m.Stream != "":
-			when := cmp.Or(m.Time, m.Received, time.Now()).Local().Format("15:04:05.000")
-			t.row(when, label(m), m.Type, t.detail(m)+remarks(m))
-		}
+	for _, r := range t.waiting {
+		t.print(r)
 	}
-	return nil
+	t.waiting = t.waiting[:0]
 }
 
-func (t *table) row(when, stream, event, detail string) {
-	fmt.Fprintln(t.out, terminal.Harmless(fmt.Sprintf("%-12s  %-*s  %-6s  %s", when, t.width, stream, event, detail)))
+func (t *table) print(r row) {
+	fmt.Fprintln(t.out, terminal.Harmless(fmt.Sprintf("%-12s  %-*s  %-6s  %s", r.when, t.width, r.stream, r.event, r.detail)))
 }
 
 func label(m market.Message) string {
@@ -64,7 +62,7 @@ func label(m market.Message) string {
 	return m.Stream
 }
 
-func (t *table) detail(m market.Message) string {
+func detail(m market.Message, bookOf func(stream string) *market.Book) string {
 	deal := sizeAtPrice(market.Level{Price: m.Price, Size: m.Size})
 	switch m.Type {
 	case "trade":
@@ -76,7 +74,7 @@ func (t *table) detail(m market.Message) string {
 	case "quote":
 		return spread(market.Level{Price: m.Bid, Size: m.BidSize}, market.Level{Price: m.Ask, Size: m.AskSize})
 	case "book":
-		return t.applyToBook(m)
+		return topOf(bookOf(m.Stream))
 	case "status":
 		return strings.TrimSuffix(string(m.State)+": "+m.Reason, ": ")
 	case "gap":
@@ -87,14 +85,8 @@ func (t *table) detail(m market.Message) string {
 	return m.Reason
 }
 
-// applyToBook shows the top of the whole book, which says more than the levels that changed.
-func (t *table) applyToBook(m market.Message) string {
-	book := t.books[m.Stream]
-	if book == nil || m.Snapshot {
-		book = market.NewBook()
-		t.books[m.Stream] = book
-	}
-	book.Apply(m.Bids, m.Asks)
+// topOf shows the top of the whole book, which says more than the levels that changed.
+func topOf(book *market.Book) string {
 	bid, _ := book.Bids.Best()
 	ask, _ := book.Asks.Best()
 	return fmt.Sprintf("%s  (%d x %d levels)", spread(bid, ask), book.Bids.Len(), book.Asks.Len())

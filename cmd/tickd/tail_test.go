@@ -1,9 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/tickd/tickd/client"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 func mockDaemon(t *testing.T, wantStreams string, messages ...string) (address string) {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != streamPath || r.Header.Get("Authorization") != "Bearer secret" {
+		if r.URL.Path != "/v1/stream" || r.Header.Get("Authorization") != "Bearer secret" {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -34,7 +36,7 @@ func mockDaemon(t *testing.T, wantStreams string, messages ...string) (address s
 		}
 		defer conn.Close()
 		_, request, err := conn.ReadMessage()
-		if want := `{"op":"subscribe","streams":[` + wantStreams + "]}\n"; string(request) != want {
+		if want := `{"op":"subscribe","streams":[` + wantStreams + `],"mode":"all"}`; string(request) != want {
 			t.Errorf("request = %q, want %q", request, want)
 		}
 		for _, message := range messages {
@@ -52,12 +54,32 @@ func mockDaemon(t *testing.T, wantStreams string, messages ...string) (address s
 	return server.Listener.Addr().String()
 }
 
-func TestTailPrintsObjectsAsReceivedAndFailsWhenTheDaemonLeaves(t *testing.T) {
+func TestTailPrintsObjectsAsReceivedAndReconnectsWhenTheDaemonLeaves(t *testing.T) {
 	address := mockDaemon(t, `"a:trade:X-Y","a:trades:*"`, "["+unknownObject+","+tradeObject+"]", "")
-	tickd(t, "tail", "--url", address, "--token", "secret", "a:trade:X-Y, A:Trades:*,", "a:trades:*").expect(t, result{
-		code: exitFailure, stdout: unknownObject + "\n" + tradeObject + "\n",
-		stderr: "tickd: no stream a:trade:X-Y\\x1b[2J\ntickd: " + address + " closed the connection: shutting down (1001)",
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	untilSecondTrade := writerFunc(func(p []byte) {
+		if stdout.Write(p); strings.Count(stdout.String(), tradeObject) == 2 {
+			cancel()
+		}
 	})
+	code := run(ctx, []string{"tail", "--url", address, "--token", "secret", "a:trade:X-Y, A:Trades:*,", "a:trades:*"}, untilSecondTrade, &stderr)
+	received, cause := unknownObject+"\n"+tradeObject+"\n", address+" closed the connection: shutting down (1001)"
+	result{code, stdout.String(), stderr.String()}.expect(t, result{
+		code: exitOK,
+		stdout: received + `{"type":"error","code":"disconnected","message":"` + cause + `"}
+{"type":"reset","stream":"a:trades:X-Y","reason":"the connection was lost before the stream's epoch was known","code":"disconnected"}
+{"type":"status","stream":"a:trades:X-Y","state":"stale","reason":"disconnected from tickd","code":"disconnected","seq":0}
+` + received,
+		stderr: "tickd: no stream a:trade:X-Y\\x1b[2J\ntickd: reconnecting: " + cause,
+	})
+}
+
+func TestTailFailsAtOnceWhenNoDaemonAnswers(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer server.Close()
+	tickd(t, "tail", "--url", server.URL, "a:b:c").expect(t, result{code: exitFailure, stderr: "is tickd running there?"})
 }
 
 func TestTailFailsWhenNoNamedStreamExists(t *testing.T) {
@@ -67,43 +89,19 @@ func TestTailFailsWhenNoNamedStreamExists(t *testing.T) {
 }
 
 func TestTailExplainsARefusedToken(t *testing.T) {
-	tickd(t, "tail", "--url", mockDaemon(t, ""), "a:b:c").expect(t, result{code: exitFailure, stderr: "give a valid --token"})
+	tickd(t, "tail", "--url", mockDaemon(t, ""), "a:b:c").expect(t, result{code: exitFailure, stderr: "give a valid token"})
 }
 
-type interruptOnWrite context.CancelFunc
+type writerFunc func([]byte)
 
-func (interrupt interruptOnWrite) Write(p []byte) (int, error) {
-	interrupt()
+func (write writerFunc) Write(p []byte) (int, error) {
+	write(p)
 	return len(p), nil
-}
-
-func TestInterruptEndsTailWithSuccess(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	args := []string{"tail", "--url", mockDaemon(t, `"*:*:*"`, "["+tradeObject+"]"), "--token", "secret", "*:*:*"}
-	if got := run(ctx, args, interruptOnWrite(cancel), io.Discard); got != exitOK || ctx.Err() == nil {
-		t.Errorf("got exit %d with interruption %v, want 0 after the first output", got, ctx.Err())
-	}
-}
-
-func TestAddressWorksHoweverItIsTyped(t *testing.T) {
-	for typed, want := range map[string]string{
-		" localhost:8080 ":                 "ws://localhost:8080/v1/stream",
-		"[::1]:8080/v1/stream":             "ws://[::1]:8080/v1/stream",
-		"HTTP://localhost:8080/":           "ws://localhost:8080/v1/stream",
-		"ws://localhost:8080/v1/stream/":   "ws://localhost:8080/v1/stream",
-		"https://a.example/ticks":          "wss://a.example/ticks/v1/stream",
-		"wss://a.example/v1/stream?token=": "wss://a.example/v1/stream?token=",
-	} {
-		if got, err := streamURL(typed); err != nil || got.String() != want {
-			t.Errorf("streamURL(%q) = %v, %v; want %s", typed, got, err, want)
-		}
-	}
 }
 
 func TestTableLabelsSimulatedFeedsAndMakesVenueTextHarmless(t *testing.T) {
 	const at = `"received":"2026-01-05T14:30:00.125Z"`
-	var objects []json.RawMessage
+	var objects []string
 	for line := range strings.Lines(`{"type":"subscribed","streams":["s:trades:X-Y"]}
 		{"type":"trade","stream":"s:trades:X-Y",` + at + `,"simulated":true,"snapshot":true,"price":"1.5","size":"2","side":"buy","flags":["jump"]}
 		{"type":"status","stream":"s:trades:X-Y",` + at + `,"simulated":true,"state":"stale","reason":"bye\u001b[2J"}
@@ -112,10 +110,19 @@ func TestTableLabelsSimulatedFeedsAndMakesVenueTextHarmless(t *testing.T) {
 		{"type":"book","stream":"r:book:X-Y",` + at + `,"snapshot":true,"bids":[["2","5"],["1","6"]],"asks":[["3","7"]]}
 		{"type":"book","stream":"r:book:X-Y",` + at + `,"bids":[["2","0"]]}
 		{"type":"heartbeat"}`) {
-		objects = append(objects, json.RawMessage(line))
+		objects = append(objects, line)
 	}
 	var out bytes.Buffer
-	if err := newTable(&out).show(objects); err != nil {
+	address := mockDaemon(t, `"*:*:*"`, "["+strings.Join(objects, ",")+"]")
+	ticks, err := client.New(client.Options{URLs: []string{address}, Token: "secret", Streams: []string{"*:*:*"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ticks.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	buffer := bufio.NewWriter(writerFunc(func(p []byte) { out.Write(p); cancel() }))
+	if err := (&tail{ticks, buffer, io.Discard, &table{out: buffer}}).follow(ctx); ctx.Err() == nil {
 		t.Fatal(err)
 	}
 	want := strings.ReplaceAll(`TIME          STREAM                    EVENT   DETAIL
