@@ -1,0 +1,220 @@
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+// A Mode is a mode of subscription.
+type Mode string
+
+// The modes.
+const (
+	All    Mode = "all"
+	Latest Mode = "latest"
+)
+
+const (
+	latestDepth  = 5
+	closeTooSlow = 4008
+)
+
+// A client subscribes to every stream and checks each object against the truth. It shares no code
+// with tickd. When its connection ends it takes the next address, and in mode all it resumes.
+type client struct {
+	world     *World
+	name      string
+	mode      Mode
+	addresses []string
+
+	mu sync.Mutex
+	// socket is nil between connections.
+	socket *websocket.Conn
+	// idleUntil is when it next reads or dials.
+	idleUntil time.Time
+	views     map[string]*view
+}
+
+// An object is what the checks need of anything that tickd sends.
+type object struct {
+	Type     string      `json:"type"`
+	Stream   string      `json:"stream,omitzero"`
+	Epoch    string      `json:"epoch,omitzero"`
+	Seq      int64       `json:"seq,omitzero"`
+	State    string      `json:"state,omitzero"`
+	Reason   string      `json:"reason,omitzero"`
+	Message  string      `json:"message,omitzero"`
+	Missed   int64       `json:"missed,omitzero"`
+	Snapshot bool        `json:"snapshot,omitzero"`
+	Time     time.Time   `json:"time,omitzero"`
+	ID       string      `json:"id,omitzero"`
+	Price    string      `json:"price,omitzero"`
+	Size     string      `json:"size,omitzero"`
+	Side     string      `json:"side,omitzero"`
+	Bid      string      `json:"bid,omitzero"`
+	BidSize  string      `json:"bid_size,omitzero"`
+	Ask      string      `json:"ask,omitzero"`
+	AskSize  string      `json:"ask_size,omitzero"`
+	Bids     [][2]string `json:"bids,omitzero"`
+	Asks     [][2]string `json:"asks,omitzero"`
+
+	read time.Time
+}
+
+func (o object) String() string {
+	text, _ := json.Marshal(o) // it was read from JSON
+	return fmt.Sprintf("%s %.260s", o.read.UTC().Format(clock), text)
+}
+
+func (c *client) run() {
+	for turn := 0; c.rest(10 * time.Millisecond); turn++ {
+		socket, _, err := new(websocket.Dialer).DialContext(c.world.ctx, "ws://"+c.addresses[turn%len(c.addresses)]+"/v1/stream", nil)
+		if err != nil {
+			continue // Recover fails if this goes on
+		}
+		if websocket.IsCloseError(c.follow(socket), closeTooSlow) {
+			c.world.saw("closes for slowness", 1)
+		}
+	}
+}
+
+// rest waits for as long as the client is to be idle, and reports whether it is to go on.
+func (c *client) rest(least time.Duration) bool {
+	c.mu.Lock()
+	pause := max(least, time.Until(c.idleUntil))
+	c.mu.Unlock()
+	if pause > 0 {
+		select {
+		case <-time.After(pause):
+		case <-c.world.ctx.Done():
+		}
+	}
+	return c.world.ctx.Err() == nil
+}
+
+func (c *client) follow(socket *websocket.Conn) error {
+	defer c.world.closing(socket)()
+	defer c.disconnected()
+	if tcp, ok := socket.NetConn().(*net.TCPConn); ok {
+		_ = tcp.SetReadBuffer(64 << 10) // so that a pause soon reaches tickd
+	}
+	if err := socket.WriteJSON(c.connected(socket)); err != nil {
+		return err
+	}
+	for c.rest(0) {
+		_, text, err := socket.ReadMessage()
+		if err != nil {
+			return err
+		}
+		if err := c.take(text); err != nil {
+			c.world.fail(fmt.Errorf("%s: %w", c.name, err))
+		}
+	}
+	return nil
+}
+
+// connected returns the request to make.
+func (c *client) connected(socket *websocket.Conn) map[string]any {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.socket = socket
+	request, positions := map[string]any{"op": "subscribe", "streams": []string{"*:*:*"}, "mode": c.mode}, map[string]any{}
+	for name, v := range c.views {
+		v.history.add(object{Type: "(connected)", read: time.Now()})
+		if c.mode == All && v.epoch != "" {
+			positions[name] = map[string]any{"epoch": v.epoch, "seq": v.seq}
+		} else {
+			v.holding = holding{}
+		}
+	}
+	if c.mode == All {
+		request["resume"] = positions
+		c.world.saw("resumes asked for", len(positions))
+	} else {
+		request["interval_ms"], request["depth"] = 50, latestDepth
+	}
+	return request
+}
+
+func (c *client) disconnected() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.socket = nil
+	for _, v := range c.views {
+		v.state = ""
+	}
+}
+
+func (c *client) take(text []byte) error {
+	var objects []object
+	if err := json.Unmarshal(text, &objects); err != nil {
+		return fmt.Errorf("cannot read %.200q: %w", text, err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, o := range objects {
+		o.read = time.Now()
+		v := c.views[o.Stream]
+		if o.Type == "subscribed" || o.Type == "heartbeat" {
+			continue
+		} else if v == nil {
+			return fmt.Errorf("unexpected object %v", o)
+		}
+		c.world.saw(o.Type, 1)
+		v.history.add(o)
+		if err := v.take(&o); err != nil {
+			return v.explain(err)
+		}
+	}
+	return nil
+}
+
+// inspect returns nil if every view passes the check, and otherwise a function that explains why not.
+func (c *client) inspect(check func(*view) error) func() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, v := range c.views {
+		if err := check(v); err != nil {
+			return func() error {
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				return fmt.Errorf("%s: %w", c.name, v.explain(err))
+			}
+		}
+	}
+	return nil
+}
+
+// explain adds what led up to a breach.
+func (v *view) explain(breach error) error {
+	var notes string
+	v.venue.locked(func() { notes = v.venue.notes.String() })
+	return fmt.Errorf("%s: %w\nthe stream's last objects:\n%v\nlately at its venue:\n%s", v.name(), breach, v.history, notes)
+}
+
+const clock = "15:04:05.000"
+
+// A recent holds the last few of something.
+type recent[T any] []T
+
+func (r *recent[T]) add(item T) {
+	const kept = 24
+	if len(*r) == kept {
+		*r = append((*r)[:0], (*r)[1:]...)
+	}
+	*r = append(*r, item)
+}
+
+func (r recent[T]) String() string {
+	lines := make([]string, len(r))
+	for i, item := range r {
+		lines[i] = fmt.Sprint("  ", item)
+	}
+	return strings.Join(lines, "\n")
+}

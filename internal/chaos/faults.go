@@ -1,0 +1,116 @@
+package chaos
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// Faults that are armed now and applied later.
+const (
+	frameSkipped    = "frame skipped"
+	frameRepeated   = "frame repeated"
+	frameCut        = "frame cut short"
+	frameImpossible = "frame with a negative size"
+	frameAltered    = "frame with a wrong size"
+	restRefused     = "REST request refused"
+	restLate        = "REST reply late"
+)
+
+var frameFaults = []string{frameSkipped, frameSkipped, frameRepeated, frameCut, frameImpossible, frameAltered}
+
+// detects reports whether the protocol gives a reader the means to notice the fault.
+func (d *Dialect) detects(fault string, c channel) bool {
+	switch fault {
+	case frameSkipped:
+		return c == books || c == trades && d.countsTrades
+	case frameAltered:
+		return c == books && !d.numbered
+	}
+	return true
+}
+
+func pick[T any](dice *rand.Rand, from []T) T { return from[dice.IntN(len(from))] }
+
+func upTo(dice *rand.Rand, limit time.Duration) time.Duration {
+	return time.Duration(dice.Int64N(int64(limit)))
+}
+
+// Disturb does one random harm to a venue or a client. Each passes by itself, or on Recover.
+func (w *World) Disturb() {
+	// The choice has dice of its own, so that what it finds does not change the choices after it.
+	dice := rand.New(rand.NewPCG(w.dice.Uint64(), 0))
+	if len(w.clients) > 0 && dice.IntN(10) == 0 {
+		pick(dice, w.clients).disturb(dice)
+		return
+	}
+	v := pick(dice, w.venues)
+	v.locked(func() { v.disturb(dice) })
+}
+
+func (v *Venue) disturb(dice *rand.Rand) {
+	open := slices.DeleteFunc(slices.Clone(v.lines), func(l *line) bool { return l.dropped })
+	if len(open) == 0 {
+		return
+	}
+	roll := dice.IntN(100)
+	switch l := pick(dice, open); {
+	case roll < 10:
+		l.drop()
+		v.applied("connection dropped", l.String())
+	case roll < 13:
+		l.door.shutUntil = time.Now().Add(upTo(dice, time.Second))
+		for _, other := range open {
+			if other.door == l.door {
+				other.drop()
+			}
+		}
+		v.applied("address down", l.door.URL)
+	case roll < 16:
+		l.stall("connection silent", time.Hour)
+	case roll < 28:
+		l.stall("connection stalled", 50*time.Millisecond+upTo(dice, 700*time.Millisecond))
+	case roll < 31 && v.Dialect.leaving != "":
+		l.send(frame{text: v.Dialect.leaving, fault: "shutdown notice"})
+		time.AfterFunc(upTo(dice, time.Second), func() { v.locked(l.drop) })
+	case roll < 40 && !v.Dialect.greets:
+		v.restFault = pick(dice, []string{restRefused, restLate})
+	default:
+		fault, c := pick(dice, frameFaults), pick(dice, channels)
+		for !v.Dialect.detects(fault, c) {
+			fault, c = pick(dice, frameFaults), pick(dice, channels)
+		}
+		l.armed[c] = fault
+	}
+}
+
+// stall holds back all that the line would send, pongs included.
+func (l *line) stall(fault string, span time.Duration) {
+	if !l.isStalled() {
+		l.stalledUntil.Store(time.Now().Add(span).UnixNano())
+		l.venue.applied(fault, l.String())
+	}
+}
+
+// heal disarms the faults that are yet to be applied. A silent line is for tickd to give up.
+func (v *Venue) heal() {
+	v.restFault = ""
+	for _, l := range v.lines {
+		clear(l.armed)
+	}
+}
+
+func (c *client) disturb(dice *rand.Rand) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.socket == nil || time.Now().Before(c.idleUntil) {
+		return
+	}
+	c.idleUntil = time.Now().Add(upTo(dice, 1500*time.Millisecond))
+	if dice.IntN(3) == 0 {
+		c.world.Count("client stopped reading")
+		return
+	}
+	c.world.Count("client dropped")
+	_ = c.socket.Close() // the reader finds out
+}

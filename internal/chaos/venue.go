@@ -1,0 +1,209 @@
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+// Every venue lists the standing symbols, and a spare one for reloads to add and remove.
+var standing = []string{"BTC-USD", "ETH-USD"}
+
+const spare = "SOL-USD"
+
+// Brisk are settings under which a feed gets over a fault within about a second, and keeps so
+// little history that some resumes fail.
+const Brisk = `timeout = "1s"
+quiet_after = "500ms"
+history = "32KiB"
+backoff = {min = "10ms", max = "100ms"}
+breaker = {failures = 3, open_for = "300ms", probation = "100ms"}
+budget = {dials = "1000/s", requests = "1000/s", rest = "100000/s"}
+`
+
+// A Feed describes a mock venue and tickd's feed from it.
+type Feed struct {
+	Name    string
+	Dialect *Dialect
+	// Fallback gives the venue a second address.
+	Fallback bool
+	// Settings are more lines for the feed's table.
+	Settings string
+}
+
+// A Venue serves one market on loopback, to any number of connections.
+type Venue struct {
+	Feed
+	world    *World
+	listings map[string]*listing
+	doors    []*door
+
+	mu    sync.Mutex
+	dice  *rand.Rand
+	lines []*line
+	// restFault is for the next REST request.
+	restFault string
+	delisted  bool
+	closed    bool
+	notes     recent[string]
+}
+
+// A door is one of a venue's addresses.
+type door struct {
+	*httptest.Server
+	shutUntil time.Time
+}
+
+// Config returns the feed's table for tickd's config file.
+func (v *Venue) Config() string { return v.config(standing) }
+
+func (v *Venue) config(symbols []string) string {
+	var urls []string
+	for _, d := range v.doors {
+		urls = append(urls, "ws"+strings.TrimPrefix(d.URL, "http")+"/stream")
+	}
+	text := fmt.Sprintf("[[feed]]\nname = %q\nvenue = %q\nurl = [\"%s\"]\nsymbols = [\"%s\"]\nchannels = [\"trades\", \"quotes\", \"book\"]\n",
+		v.Name, v.Dialect.name, strings.Join(urls, `", "`), strings.Join(symbols, `", "`))
+	if !v.Dialect.greets {
+		text += fmt.Sprintf("rest_url = %q\n", v.doors[0].URL)
+	}
+	return text + v.Settings + "\n"
+}
+
+// Connections counts those that are open now.
+func (v *Venue) Connections() int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return len(v.lines)
+}
+
+func (v *Venue) openDoor() {
+	d := new(door)
+	d.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "close") // an idle connection would blur the count of descriptors
+		if websocket.IsWebSocketUpgrade(r) {
+			v.admit(d, w, r)
+		} else {
+			v.serveSnapshot(w, r)
+		}
+	}))
+	v.doors = append(v.doors, d)
+}
+
+func (v *Venue) admit(d *door, w http.ResponseWriter, r *http.Request) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.closed || time.Now().Before(d.shutUntil) {
+		v.applied("dial refused", d.URL)
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
+	socket, err := new(websocket.Upgrader).Upgrade(w, r, nil)
+	if err != nil {
+		return // Upgrade has answered
+	}
+	l := newLine(v, d, socket)
+	v.lines = append(v.lines, l)
+	v.note("%v opened", l)
+	v.world.running.Go(l.read)
+	v.world.running.Go(l.write)
+}
+
+func (v *Venue) serveSnapshot(w http.ResponseWriter, r *http.Request) {
+	listed := v.listings[unjoined(r.URL.Query().Get("symbol"))]
+	if listed == nil {
+		http.NotFound(w, r)
+		return
+	}
+	v.mu.Lock()
+	snapshot, fault := v.present(listed, books), v.restFault
+	if v.restFault = ""; fault != "" {
+		v.applied(fault, listed.symbol)
+	}
+	v.mu.Unlock()
+	switch fault {
+	case restRefused:
+		w.WriteHeader(http.StatusInternalServerError)
+		return
+	case restLate:
+		time.Sleep(300 * time.Millisecond)
+	}
+	fmt.Fprint(w, v.Dialect.encode(snapshot))
+}
+
+// present returns a quote or book as it stands.
+func (v *Venue) present(l *listing, c channel) update {
+	n := l.newest(c)
+	value := l.value(c, n, v.Dialect.depth)
+	return update{topic: topic{c, l.symbol}, n: n, time: l.time(c, n), snapshot: true, levels: value, after: value}
+}
+
+// step moves each channel of each symbol on, with the given chance.
+func (v *Venue) step(chance float64) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, symbol := range append(slices.Clip(standing), spare) {
+		for _, c := range channels {
+			if v.dice.Float64() < chance {
+				v.publish(v.listings[symbol], c)
+			}
+		}
+	}
+}
+
+// publish sends the channel's next value. A loss shows only in the frame after it, so after a skip
+// the market always moves again.
+func (v *Venue) publish(l *listing, c channel) {
+	u := update{topic: topic{c, l.symbol}, n: l.advance(c)}
+	u.time = l.time(c, u.n)
+	switch c {
+	case trades:
+		u.trade = l.trade(u.n)
+	case quotes:
+		u.levels = l.value(c, u.n, 1)
+	case books:
+		u.levels, u.after = l.changes(u.n, v.Dialect.depth), l.value(c, u.n, v.Dialect.depth)
+	}
+	text, skipped := v.Dialect.encode(u), false
+	for _, line := range v.lines {
+		skipped = line.offer(u, text) || skipped
+	}
+	if skipped {
+		v.publish(l, c)
+	}
+}
+
+// applied counts a fault. Like note, it needs the venue's lock.
+func (v *Venue) applied(fault, detail string) {
+	v.world.Count(fault)
+	v.note("%s: %s", fault, detail)
+}
+
+func (v *Venue) note(format string, args ...any) {
+	v.notes.add(time.Now().UTC().Format(clock) + " " + fmt.Sprintf(format, args...))
+}
+
+func (v *Venue) locked(do func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	do()
+}
+
+func (v *Venue) close() {
+	v.locked(func() {
+		v.closed = true
+		for _, l := range v.lines {
+			l.drop()
+		}
+	})
+	for _, d := range v.doors {
+		d.Close()
+	}
+}
