@@ -8,6 +8,9 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
+// mostDoublings of the pause between resubscriptions make 16 minutes of the default 30 seconds.
+const mostDoublings = 5
+
 // resyncs are the small breakers of a connection's books, by symbol.
 type resyncs struct {
 	books map[string]*bookBreaker
@@ -15,8 +18,7 @@ type resyncs struct {
 	due map[string]time.Time
 }
 
-// A bookBreaker paces the resyncs of one book. A resync has failed if another is demanded within
-// probation.
+// A bookBreaker paces the resyncs of one book. A resync has failed if another is demanded soon after.
 type bookBreaker struct {
 	failures int
 	fetching bool
@@ -31,6 +33,16 @@ func retryPause(settings *config.Feed, failures int) time.Duration {
 	pause := backoff(settings.Backoff, failures)
 	if failures >= settings.Breaker.Failures {
 		pause = max(pause, settings.Breaker.OpenFor)
+	}
+	return pause
+}
+
+// resubscribePause goes on growing once the breaker is open, since a resubscription spends requests
+// that the connection's other books need, and OKX allows only 480 an hour.
+func resubscribePause(settings *config.Feed, failures int) time.Duration {
+	pause := retryPause(settings, failures)
+	if doublings := failures - settings.Breaker.Failures; doublings > 0 {
+		pause = max(pause, jitter(settings.Breaker.OpenFor<<min(doublings, mostDoublings)))
 	}
 	return pause
 }
@@ -50,12 +62,17 @@ func (c *connection) resync(symbol string) {
 	if _, waiting := r.due[symbol]; waiting || book.fetching {
 		return
 	}
-	if time.Since(book.lastDone) > settings.Breaker.Probation {
+	pause, probation := retryPause, settings.Breaker.Probation
+	if _, overREST := c.protocol.(venue.Snapshotter); !overREST {
+		// A book that outlasts probation each time, or whose snapshot never comes, costs as much.
+		pause, probation = resubscribePause, max(probation, 2*settings.Breaker.OpenFor)
+	}
+	if time.Since(book.lastDone) > probation {
 		book.failures = 0
 	} else if book.failures++; book.failures == settings.Breaker.Failures {
 		c.log.Warn().Str("symbol", symbol).Msg("a book keeps failing its checks; resyncing it less often")
 	}
-	r.due[symbol] = time.Now().Add(retryPause(settings, book.failures))
+	r.due[symbol] = time.Now().Add(pause(settings, book.failures))
 	c.work.ring()
 }
 

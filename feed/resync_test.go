@@ -134,10 +134,24 @@ func TestOneBadBookIsResubscribedAloneAndPaced(t *testing.T) {
 		r.onFrame = r.demandSnapshots(upstream.Subscribed)
 		r.settings.Symbols = []string{"A", "B"} // only A keeps failing
 		r.start()
-		r.pass(5 * time.Minute)
+		r.pass(time.Hour)
 
-		resyncs := slices.Repeat([]string{"unsub book A", "sub book A"}, 1+4+9)
+		count := len(r.calls()) / 2
+		r.wantBetween("resyncs in the first hour", count, 12, 17)
+		resyncs := slices.Repeat([]string{"unsub book A", "sub book A"}, count)
 		r.want("calls", r.calls(), append([]string{"sub book A,B"}, resyncs...))
 		r.want("dials and breaker", []any{r.dials(), r.feed.Status().Breaker}, []any{1, "closed"})
+	})
+}
+
+func TestABookThatFailsJustAfterEachProbationIsResubscribedEverLess(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Channels = []market.Channel{market.Books}
+		r.start()
+		for range 120 {
+			r.pass(30 * time.Second)
+			r.demands.Raise(upstream.Demand{Conn: r.last(upstream.Opened).Conn, Resync: "A"})
+		}
+		r.wantBetween("resyncs in the first hour", len(r.calls())/2, 11, 17)
 	})
 }
