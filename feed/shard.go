@@ -1,11 +1,13 @@
 package feed
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync/atomic"
 
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
 )
 
 // A shard is as much of a feed as one connection carries.
@@ -17,6 +19,7 @@ type shard struct {
 // A hand is the topics that were dealt to a shard. It does not change once the shard holds it.
 type hand struct {
 	topics []venue.Topic
+	books  int
 	// dealt is the number of the deal that brought each topic. It shows that a topic left and came
 	// back, and so needs a new snapshot, to a connection that never saw it go.
 	dealt map[venue.Topic]int
@@ -29,7 +32,12 @@ func newHand() *hand { return &hand{dealt: map[venue.Topic]int{}} }
 func (h *hand) add(topic venue.Topic, deal int) {
 	h.topics = append(h.topics, topic)
 	h.dealt[topic] = deal
+	if isBook(topic) {
+		h.books++
+	}
 }
+
+func isBook(topic venue.Topic) bool { return topic.Channel == market.Books }
 
 func (h *hand) has(topic venue.Topic) bool { return h.dealt[topic] != 0 }
 
@@ -44,6 +52,7 @@ func (f *Feed) deal() {
 	f.refusals.keepOnly(wanted)
 
 	d := dealer{size: f.settings.Limits.TopicsPerConnection, homes: map[string]*hand{}, placed: map[venue.Topic]bool{}}
+	d.books = cmp.Or(f.settings.Limits.BooksPerConnection, math.MaxInt)
 	if d.size <= 0 || f.settings.Limits.Exclusive {
 		d.size = math.MaxInt
 	}
@@ -84,6 +93,7 @@ func (f *Feed) newShard() *shard {
 // A dealer builds the next hands.
 type dealer struct {
 	size   int
+	books  int
 	hands  []*hand
 	homes  map[string]*hand
 	placed map[venue.Topic]bool
@@ -103,7 +113,10 @@ func (d *dealer) keep(old, wanted *hand) {
 
 // place finds room for topics of one symbol.
 func (d *dealer) place(topics []venue.Topic, deal int) {
-	fits := func(h *hand) bool { return h != nil && len(h.topics)+len(topics) <= d.size }
+	hasBook := slices.ContainsFunc(topics, isBook)
+	fits := func(h *hand) bool {
+		return h != nil && len(h.topics)+len(topics) <= d.size && (!hasBook || h.books < d.books)
+	}
 	home := d.homes[topics[0].Symbol]
 	if !fits(home) {
 		i := slices.IndexFunc(d.hands, fits)

@@ -72,6 +72,7 @@ type Limits struct {
 	ConnectionRequests  []Rate
 	TopicsPerRequest    int
 	TopicsPerConnection int
+	BooksPerConnection  int
 	// Exclusive means one connection per key.
 	Exclusive bool
 	// MaxAge is a little less than the age at which the venue cuts a connection.

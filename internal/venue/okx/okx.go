@@ -12,7 +12,8 @@ import (
 const (
 	bookDepth = 400
 	// OKX advises fewer than 30 books on a connection, and a symbol has up to three topics.
-	topicsPerConnection = 29 * 3
+	booksPerConnection  = 29
+	topicsPerConnection = booksPerConnection * 3
 )
 
 // Venue describes OKX.
@@ -29,6 +30,7 @@ var Venue = &venue.Venue{
 		ConnectionRequests:  []venue.Rate{{Count: 480, Per: time.Hour}},
 		TopicsPerRequest:    topicsPerConnection,
 		TopicsPerConnection: topicsPerConnection,
+		BooksPerConnection:  booksPerConnection,
 		PingEvery:           20 * time.Second,
 	},
 	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, CutToDepth: true, MayCross: true, Checksum: checksum},
