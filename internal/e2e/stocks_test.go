@@ -29,7 +29,7 @@ func TestStockFeedWithOnlyPongsAllNightIsQuiet(t *testing.T) {
 		b.conn.Send(d.tradeOf(0, 2))
 		equal(t, "what follows the night", b.Next().Type, "trade")
 		equal(t, "dials", b.venue.Dials(), 1)
-		equal(t, "breaker", string(feedStatus(t, b.daemon, "x").Breaker), "closed")
+		equal(t, "breaker", feedStatus(t, b.daemon, "x").Breaker, "closed")
 	})
 }
 

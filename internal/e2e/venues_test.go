@@ -22,8 +22,8 @@ func atLeast(t *testing.T, what string, got, want time.Duration) {
 
 func TestVenueThatWantsItsOwnPingStaysConnected(t *testing.T) {
 	atEach(t, []dialect{kraken, okx, bybit}, func(t *testing.T, d dialect) {
-		b := d.open(t, "trades", `timeout = "1500ms"`)
-		for range 10 {
+		b := d.open(t, "trades", `timeout = "3s"`)
+		for range 5 { // longer than timeout, so its pongs are what keeps the connection
 			equal(t, "request", b.conn.NextRequest(), d.ping)
 		}
 		b.conn.Send(d.tradeOf(0, 1))
