@@ -3,7 +3,6 @@ package market
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -24,6 +23,13 @@ type Decimal struct {
 
 // ParseDecimal reads a number such as 70000.50 or 2.5e-7. It is exact, or it fails.
 func ParseDecimal(text string) (Decimal, error) {
+	if d, ok := parseShort(text); ok {
+		return d, nil
+	}
+	return parseAny(text)
+}
+
+func parseAny(text string) (Decimal, error) {
 	parsed, err := udecimal.Parse(text)
 	negative, hi, lo, places, fits := parsed.ToHiLo()
 	if err != nil || !fits {
@@ -81,28 +87,50 @@ func (d Decimal) Sign() int {
 func (d Decimal) IsZero() bool { return d.hi|d.lo == 0 }
 
 // Cmp returns -1 if d is less than e, 0 if they are equal, and 1 otherwise.
-func (d Decimal) Cmp(e Decimal) int {
-	if d.places == e.places && d.hi == e.hi && !d.negative && !e.negative {
-		return cmp.Compare(d.lo, e.lo)
-	}
-	return d.exact().Cmp(e.exact())
-}
+func (d Decimal) Cmp(e Decimal) int { return compare(&d, &e) }
 
 // Places returns how many digits followed the point when d was parsed, trailing zeros included.
 func (d Decimal) Places() int { return int(d.places) }
 
 // Float64 returns the nearest float, for charts and estimates.
 func (d Decimal) Float64() float64 {
-	if d.hi == 0 && d.lo < 1<<53 && !d.negative {
-		return float64(d.lo) / math.Pow10(int(d.places)) // both are exact, so this rounds once
+	if d.isShort() && d.lo < 1<<53 {
+		return float64(d.lo) / float64(powersOfTen[d.places]) // both are exact, so this rounds once
 	}
 	return d.exact().InexactFloat64()
 }
 
-// Append appends d to dst, with no exponent and no trailing zeros.
+// Append appends d to dst, with no exponent and no trailing zeros. Like its kin below, it may
+// overwrite dst's spare capacity.
 func (d Decimal) Append(dst []byte) []byte {
-	dst, _ = d.exact().AppendText(dst) // never fails
-	return dst
+	if !d.isPrintable() {
+		dst, _ = d.exact().AppendText(dst) // never fails
+		return dst
+	}
+	for d.places >= 4 && d.lo%10_000 == 0 {
+		d.lo, d.places = d.lo/10_000, d.places-4
+	}
+	for d.places > 0 && d.lo%10 == 0 {
+		d.lo, d.places = d.lo/10, d.places-1
+	}
+	return appendShort(dst, d.lo, d.places)
+}
+
+// AppendFixed appends d with the trailing zeros that it was parsed with.
+func (d Decimal) AppendFixed(dst []byte) []byte {
+	if !d.isPrintable() {
+		return append(dst, d.exact().StringFixed(d.places)...)
+	}
+	return appendShort(dst, d.lo, d.places)
+}
+
+// AppendUnscaled appends what AppendFixed would, less the point and any leading zeros.
+func (d Decimal) AppendUnscaled(dst []byte) []byte {
+	if !d.isPrintable() {
+		d.places = 0
+		return d.Append(dst)
+	}
+	return appendShort(dst, d.lo, 0)
 }
 
 // String returns d with no exponent and no trailing zeros.

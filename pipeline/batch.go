@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"sync"
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
@@ -41,18 +40,27 @@ type parseResult struct {
 	unreadable error
 }
 
-var batches = sync.Pool{New: func() any { return new(batch) }}
+// spareBatches are kept for their memory. A sync.Pool would lose them to every garbage collection.
+var spareBatches = make(chan *batch, 4*queueRoom)
+
+func newBatch() *batch {
+	select {
+	case b := <-spareBatches:
+		return b
+	default:
+		return new(batch)
+	}
+}
 
 func (b *batch) release() {
-	const oversize = 1 << 14 // levels or events; more are left to the garbage collector
-	if max(cap(b.parsed.Levels), cap(b.checked.Levels), cap(b.parsed.Events), cap(b.checked.Events)) > oversize {
-		return
-	}
 	clear(b.frames)
 	b.parsed.Reset()
 	b.checked.Reset()
 	*b = batch{frames: b.frames[:0], parsed: b.parsed, results: b.results[:0], checked: b.checked}
-	batches.Put(b)
+	select {
+	case spareBatches <- b:
+	default:
+	}
 }
 
 func isPayload(kind upstream.Kind) bool { return kind == upstream.Data || kind == upstream.Reply }

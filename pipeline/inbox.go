@@ -114,7 +114,7 @@ func (in *Inbox) append(frame upstream.Frame) {
 
 func (in *Inbox) begin() {
 	in.batches++
-	in.open = batches.Get().(*batch)
+	in.open = newBatch()
 	in.open.inbox, in.open.number, in.open.arrived = in, in.batches, time.Now()
 	in.pipeline.received.add(in.open)
 }

@@ -3,7 +3,6 @@
 package checkpoint
 
 import (
-	"bytes"
 	"encoding/json"
 
 	"github.com/tickd/tickd/market"
@@ -101,14 +100,5 @@ type Level struct{ market.Level }
 
 // MarshalJSON writes ["price","size"].
 func (l Level) MarshalJSON() ([]byte, error) {
-	return json.Marshal([...]string{padded(l.Price), padded(l.Size)})
-}
-
-func padded(d market.Decimal) string {
-	text := d.Append(nil)
-	_, fraction, pointed := bytes.Cut(text, []byte("."))
-	if !pointed && d.Places() > 0 {
-		text = append(text, '.')
-	}
-	return string(append(text, bytes.Repeat([]byte("0"), d.Places()-len(fraction))...))
+	return json.Marshal([...]string{string(l.Price.AppendFixed(nil)), string(l.Size.AppendFixed(nil))})
 }

@@ -187,16 +187,6 @@ func Eventually(t testing.TB, statement string, holds func() bool) {
 	}
 }
 
-// Captures returns the path of recorded traffic, or skips the test.
-func Captures(t testing.TB, path ...string) string {
-	t.Helper()
-	folder := os.Getenv("TICKD_CAPTURES")
-	if folder == "" {
-		t.Skip("set TICKD_CAPTURES to a folder of recorded traffic")
-	}
-	return filepath.Join(append([]string{folder}, path...)...)
-}
-
 // Python returns an interpreter that has the websockets package, or skips the test.
 func Python(t testing.TB) string {
 	t.Helper()

@@ -22,47 +22,12 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-// A recording is one capture, and which of its expected results are on tickd's channels.
-type recording struct {
-	name    string
-	symbols string
-	depth   int
-	// aggregated means that its trades are Binance's aggTrade, which tickd passes over.
-	aggregated bool
-	// quotes means that its top_of_book is tickd's quote channel.
-	quotes bool
-	// update is found in each of its book updates, if they have a check that shows a loss.
-	update string
-}
-
-var recordings = []recording{
-	{name: "binance/btcusdt-2024-08-08", symbols: "BTC-USDT", quotes: true, update: "depthUpdate"},
-	{name: "binance/btcusdt-no-snapshot-2026-07-07", symbols: "BTC-USDT", quotes: true},
-	{name: "binance/four-symbols-2021-10-12", symbols: "BLZ-ETH,LRC-BTC,NKN-USDT,RUNE-EUR", aggregated: true, quotes: true, update: `"depthUpdate"`},
-	{name: "binance/us-four-symbols-2021-10-12", symbols: "COMP-USDT,CRV-USDT,OMG-BUSD,ZRX-USDT", aggregated: true, quotes: true, update: `"depthUpdate"`},
-	{name: "coinbase/btc-usd-2026-07-07", symbols: "BTC-USD"},
-	{name: "coinbase/five-symbols-2021-04-17", symbols: "BAND-BTC,CRV-EUR,NMR-EUR,NU-GBP,SKL-USD"},
-	{name: "kraken/eth-usd-depth10-2026-07-07", symbols: "ETH-USD", depth: 10, update: `"book","type":"update"`},
-	{name: "kraken/btc-usd-depth10-2026-08-01", symbols: "BTC-USD", depth: 10, update: `"book","type":"update"`},
-	{name: "kraken/btc-usd-depth25-2026-08-02", symbols: "BTC-USD", depth: 25, update: `"book","type":"update"`},
-	{name: "okx/books-2022-05-13", symbols: "BTC-USDT,UNI-USD-SWAP", update: `"action":"update"`},
-	{name: "okx/books-l2-tbt-2022-02-27", update: `"action":"update"`, symbols: "BTC-USD-220325-40000-C,ELON-USDT,ETH-USD-220228-3000-C," +
-		"ETH-USD-220325-8800-P,ETH-USD-220429-1900-P,ETH-USD-220624-12000-P,ETH-USD-220624-20000-C,PROPS-ETH,UNI-USD-SWAP,ZEN-USDT"},
-	{name: "bybit/spot-btcusdt-2026-08-09", symbols: "BTC-USDT", depth: 200, update: `"topic":"orderbook`},
-	{name: "bybit/linear-btcusdt-solusdt-2026-08-09", symbols: "BTC-USDT,SOL-USDT", depth: 200, update: `"topic":"orderbook`},
-	{name: "bybit/spot-level1-2025-06-13", symbols: "KCS-USDT,OP-USDC,TUSD-USDT", quotes: true},
-}
-
-func (r recording) venue() string { return filepath.Dir(r.name) }
-
-func (r recording) path(t *testing.T) string { return daemontest.Captures(t, r.name+".jsonl.gz") }
+type recording struct{ venuetest.Recording }
 
 func eachRecording(t *testing.T, test func(*testing.T, recording)) {
 	t.Parallel()
-	found, _ := filepath.Glob(daemontest.Captures(t, "*", "*.jsonl.gz"))
-	equal(t, "captures in the folder", len(found), len(recordings))
-	for _, r := range recordings {
-		t.Run(r.name, func(t *testing.T) { test(t, r) })
+	for _, r := range venuetest.Recordings(t) {
+		t.Run(r.Name, func(t *testing.T) { test(t, recording{r}) })
 	}
 }
 
@@ -74,7 +39,7 @@ type judge struct {
 }
 
 func newJudge(t *testing.T, r recording, frames []upstream.Frame) judge {
-	j := judge{recording: r, outcomes: outcomesOf(t, r.path(t)), repeats: map[string]int{}}
+	j := judge{recording: r, outcomes: outcomesOf(t, r.Path), repeats: map[string]int{}}
 	last := map[string]uint64{}
 	for _, frame := range frames {
 		var quote struct {
@@ -94,21 +59,21 @@ func newJudge(t *testing.T, r recording, frames []upstream.Frame) judge {
 }
 
 func (j judge) differences(held *holdings) (all comparison) {
-	v, _ := catalog.Lookup(j.venue())
-	for symbol := range strings.SplitSeq(j.symbols, ",") {
+	v, _ := catalog.Lookup(j.Venue())
+	for symbol := range strings.SplitSeq(j.Symbols, ",") {
 		var c comparison
 		want, found := j.outcomes[v.Spell(symbol)]
 		c.add("has expected results", found, true)
-		if j.aggregated {
+		if j.Aggregated {
 			want.Trades = nil
 		}
 		c.trades(held.of(symbol), want)
-		if j.quotes {
+		if j.Quotes {
 			c.quotes(held.of(symbol), want, j.repeats[v.Spell(symbol)])
 		} else {
 			want.Top = nil
 		}
-		if want.Top != nil && j.venue() == "bybit" {
+		if want.Top != nil && j.Venue() == "bybit" {
 			want.Book = nil // orderbook.1 is quotes
 		}
 		c.book(held.of(symbol), want)
@@ -121,8 +86,8 @@ func (j judge) differences(held *holdings) (all comparison) {
 
 // decode runs the program on a capture, and returns its warnings.
 func (r recording) decode(t *testing.T, path string, take func(market.Message), flags ...string) string {
-	if flags = append(flags, "--venue", r.venue(), "--symbols", r.symbols); r.depth > 0 {
-		flags = append(flags, "--depth", strconv.Itoa(r.depth))
+	if flags = append(flags, "--venue", r.Venue(), "--symbols", r.Symbols); r.Depth > 0 {
+		flags = append(flags, "--depth", strconv.Itoa(r.Depth))
 	}
 	command := exec.Command(program(t), append([]string{"decode", path}, flags...)...)
 	var warnings strings.Builder
@@ -142,8 +107,8 @@ func (r recording) decode(t *testing.T, path string, take func(market.Message), 
 func TestEveryCaptureDecodesToItsExpectedResults(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		held := newHoldings()
-		equal(t, "warnings", r.decode(t, r.path(t), held.take), "")
-		for _, difference := range append(newJudge(t, r, framesOf(t, r.path(t))).differences(held), held.troubles...) {
+		equal(t, "warnings", r.decode(t, r.Path, held.take), "")
+		for _, difference := range append(newJudge(t, r, framesOf(t, r.Path)).differences(held), held.troubles...) {
 			t.Error(difference)
 		}
 	})
@@ -172,13 +137,13 @@ func serveReplies(v *venuetest.Venue, symbols []string) (release func(upstream.F
 
 // feedOn returns the table of a feed, x, for the mock that will play the recording.
 func (r recording) feedOn(v *venuetest.Venue) string {
-	if r.venue() == "binance" {
+	if r.Venue() == "binance" {
 		v.Respond(venuetest.BinanceAcks) // the other captures hold their own answers
 	}
-	list, _ := json.Marshal(strings.Split(r.symbols, ","))
-	settings := []string{fmt.Sprintf("venue = %q", r.venue()), fmt.Sprintf("symbols = %s", list), `channels = ["trades", "quotes", "book"]`, `max_lag = "0s"`}
-	if r.depth > 0 {
-		settings = append(settings, fmt.Sprint("depth = ", r.depth))
+	list, _ := json.Marshal(strings.Split(r.Symbols, ","))
+	settings := []string{fmt.Sprintf("venue = %q", r.Venue()), fmt.Sprintf("symbols = %s", list), `channels = ["trades", "quotes", "book"]`, `max_lag = "0s"`}
+	if r.Depth > 0 {
+		settings = append(settings, fmt.Sprint("depth = ", r.Depth))
 	}
 	return feedOn(v, "x", settings...)
 }
@@ -191,7 +156,7 @@ func caughtUp(s *daemontest.Subscriber) []market.Message {
 
 func TestEveryCapturePlayedByAMockVenueGivesItsExpectedResults(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
-		v, symbols, frames := venuetest.Start(t), strings.Split(r.symbols, ","), framesOf(t, r.path(t))
+		v, symbols, frames := venuetest.Start(t), strings.Split(r.Symbols, ","), framesOf(t, r.Path)
 		release := serveReplies(v, symbols)
 		d := daemontest.Exec(t, program(t), "[server]\nmax_backlog = \"100MiB\"\n"+r.feedOn(v))
 		conn, s := accept(v), d.Subscribe("x:*:*")
@@ -221,7 +186,7 @@ func TestEveryCapturePlayedByAMockVenueGivesItsExpectedResults(t *testing.T) {
 
 func TestMissingBookMessageMakesTheStreamStaleAndNoWrongBookIsDelivered(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
-		if r.update == "" {
+		if r.Update == "" {
 			return
 		}
 		// follow tells of the top of a book, which is what every venue's check covers, at each change.
@@ -235,14 +200,14 @@ func TestMissingBookMessageMakesTheStreamStaleAndNoWrongBookIsDelivered(t *testi
 			}, "--channels", "book")
 			return held
 		}
-		frames := framesOf(t, r.path(t))
+		frames := framesOf(t, r.Path)
 		frames = frames[:min(len(frames), 5000)]
 		truth := map[string]bool{}
 		follow(writeCapture(t, frames), func(book string) { truth[book] = true })
 
 		var updates []int
 		for i, frame := range frames {
-			if bytes.Contains(frame.Data, []byte(r.update)) {
+			if bytes.Contains(frame.Data, []byte(r.Update)) {
 				updates = append(updates, i)
 			}
 		}

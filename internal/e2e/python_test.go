@@ -10,12 +10,13 @@ import (
 
 	"github.com/tickd/tickd/internal/daemontest"
 	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venuetest"
 	"github.com/tickd/tickd/market"
 )
 
 func TestAnotherProjectsClientReceivesRealBinanceTrafficExactly(t *testing.T) {
 	t.Parallel()
-	path := daemontest.Captures(t, "binance", "btcusdt-2024-08-08.jsonl.gz")
+	path := venuetest.Recordings(t)[0].Path
 	python := daemontest.Python(t)
 	v := binance(t)
 	d := daemontest.Exec(t, program(t), feedOn(v, "binance", `channels = ["trades", "quotes"]`))

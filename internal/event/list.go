@@ -22,8 +22,12 @@ func (l *List) LevelsFrom(start int) []market.Level {
 	return l.Levels[start:len(l.Levels):len(l.Levels)]
 }
 
-// Reset empties the list and keeps its memory.
+// Reset empties the list. It keeps its memory, unless a rare large frame made that grow, and with
+// it what the old events point to.
 func (l *List) Reset() {
-	clear(l.Events)
+	const keptEvents, keptLevels = 1 << 10, 1 << 14
+	if cap(l.Events) > keptEvents || cap(l.Levels) > keptLevels {
+		*l = List{}
+	}
 	l.Events, l.Levels = l.Events[:0], l.Levels[:0]
 }

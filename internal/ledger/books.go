@@ -9,8 +9,13 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-// askAgain is how long a snapshot may take to come.
-const askAgain = int64(30 * time.Second)
+const (
+	// askAgain is how long a snapshot may take to come.
+	askAgain    = int64(30 * time.Second)
+	surveyEvery = int64(time.Second)
+)
+
+var errGarbled = errors.New("a frame could not be read, and may have changed the book")
 
 // books keeps a replica for each source and serves one of them. Where sequence numbers are the
 // same on every connection, whichever replica has the next update first leads; otherwise the lead
@@ -23,6 +28,8 @@ type books struct {
 	behind bool
 	// refreshing means that a REST snapshot has been asked for while the book is good.
 	refreshing bool
+	// surveyed is when the levels left in a REST snapshot's range were last counted.
+	surveyed int64
 }
 
 func (b *books) isREST() bool { return b.ledger.description.Venue.Rules.RESTSnapshots }
@@ -42,6 +49,9 @@ func (b *books) ask(s *source) {
 }
 
 func (b *books) take(from *source, e *event.Event) {
+	if e.Snapshot || e.Seq > from.replica.seq {
+		from.garbled = 0
+	}
 	switch r := from.replica; {
 	case e.Kind == event.Invalid && r.book == nil:
 		b.ledger.reject(Impossible, b.stream, e.Reason)
@@ -196,10 +206,13 @@ func (b *books) detached(gone *source) {
 	}
 }
 
-// doubt trusts a checksum only so far, since it covers just the top of a book.
+// doubt trusts a checksum only so far, since it covers just the top of a book. A sequence number
+// shows a loss only with the next update, so tick sees to it if none comes.
 func (b *books) doubt(s *source, mangled bool) {
 	if r := s.replica; r.book != nil && !r.sequenced && (mangled || !r.checksummed) {
-		b.fail(s, FailedCheck, errors.New("a frame could not be read, and may have changed the book"))
+		b.fail(s, FailedCheck, errGarbled)
+	} else if mangled && s.garbled == 0 {
+		s.garbled = b.now()
 	}
 }
 
@@ -214,15 +227,20 @@ func (b *books) lost(string) {
 
 func (b *books) tick() {
 	for _, s := range b.sources {
+		if s.garbled != 0 && s.replica.book != nil && b.now()-s.garbled >= patience {
+			s.garbled, s.since = 0, b.now() // another line vouches for it only if heard from now on
+			b.fail(s, FailedCheck, errGarbled)
+		}
 		b.adopt(s, b.leader)
 		wanted := s.replica.book == nil || b.refreshing && s == b.leader
 		if wanted && b.now()-s.replica.asked >= askAgain {
 			b.ask(s)
 		}
 	}
-	if b.leader == nil {
+	if b.leader == nil || b.delivered < b.surveyed || b.now()-b.surveyed < surveyEvery {
 		return
 	}
+	b.surveyed = b.now()
 	if r := b.leader.replica; !r.known.holds(r.book, max(b.ledger.description.Depth/10, 1)) {
 		b.refresh()
 	}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
@@ -129,6 +130,7 @@ func (r *replica) flags() (flags event.Flags) {
 func (r *replica) snapshot(out *event.List) event.Event {
 	e := event.Event{Kind: event.Book, Snapshot: true, Time: r.time, Received: r.received}
 	start := len(out.Levels)
+	out.Levels = slices.Grow(out.Levels, r.book.Bids.Len()+r.book.Asks.Len())
 	out.Levels = r.book.Bids.AppendTop(out.Levels, maxLevels)
 	e.Bids, start = out.LevelsFrom(start), len(out.Levels)
 	out.Levels = r.book.Asks.AppendTop(out.Levels, maxLevels)

@@ -16,23 +16,10 @@ func checksum(book *market.Book, text []byte) (uint32, []byte) {
 	for i := range checkedLevels {
 		for _, side := range sides {
 			if i < len(side) {
-				text = appendField(appendField(text, side[i].Price), side[i].Size)
+				text = append(side[i].Price.AppendFixed(text), ':')
+				text = append(side[i].Size.AppendFixed(text), ':')
 			}
 		}
 	}
 	return crc32.ChecksumIEEE(bytes.TrimSuffix(text, []byte(":"))), text
-}
-
-// appendField appends d as OKX wrote it, trailing zeros included, and a colon.
-func appendField(text []byte, d market.Decimal) []byte {
-	start := len(text)
-	text = d.Append(text)
-	_, fraction, pointed := bytes.Cut(text[start:], []byte("."))
-	if !pointed && d.Places() > 0 {
-		text = append(text, '.')
-	}
-	for range d.Places() - len(fraction) {
-		text = append(text, '0')
-	}
-	return append(text, ':')
 }

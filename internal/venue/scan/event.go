@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-faster/jx"
+
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -69,7 +71,28 @@ func (v Value) Level() market.Level {
 }
 
 // Levels reads a required array of [price, size, …] into dst's memory.
-func (v Value) Levels(dst *event.List) []market.Level { return v.LevelsBy(dst, Value.Level) }
+func (v Value) Levels(dst *event.List) []market.Level {
+	array, s := v.Array().token(), v.s
+	if array.kind != jx.Array {
+		return nil
+	}
+	start, tokens, text := len(dst.Levels), s.tokens[:array.end], view(s.text)
+	dst.Levels = slices.Grow(dst.Levels, (len(tokens)-int(v.at))/3) // a level takes three tokens or more
+	for at := v.at + 1; int(at) < len(tokens); at = tokens[at].end {
+		if item := &tokens[at]; item.kind == jx.Array && item.end >= at+3 {
+			priceAt, sizeAt := tokens[at+1].text, tokens[at+2].text
+			price, priceErr := market.ParseDecimal(text[priceAt.from:priceAt.to])
+			size, sizeErr := market.ParseDecimal(text[sizeAt.from:sizeAt.to])
+			if priceErr == nil && sizeErr == nil {
+				dst.Levels = append(dst.Levels, market.Level{Price: price, Size: size})
+				continue
+			}
+		}
+		Value{s, at, v.name}.Level() // for the fault that it leaves
+		break
+	}
+	return dst.LevelsFrom(start)
+}
 
 // LevelsBy is Levels for items of another shape.
 func (v Value) LevelsBy(dst *event.List, read func(item Value) market.Level) []market.Level {

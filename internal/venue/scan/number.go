@@ -22,7 +22,7 @@ const (
 
 // Decimal returns a required decimal, quoted or bare, with its trailing zeros in Places.
 func (v Value) Decimal() market.Decimal {
-	d, err := market.ParseDecimal(v.token().text)
+	d, err := market.ParseDecimal(v.text())
 	if err != nil {
 		v.Fail("a decimal of at most 38 digits, 19 after the point")
 	}
@@ -39,7 +39,7 @@ func (v Value) DecimalOrZero() market.Decimal {
 
 // Uint returns a required whole number of 0 or more, quoted or bare.
 func (v Value) Uint() uint64 {
-	text := v.token().text
+	text := v.text()
 	if n, ok := shortNumber(text); ok {
 		return n
 	}
@@ -53,7 +53,7 @@ func (v Value) Uint() uint64 {
 
 // Int returns a required whole number, quoted or bare.
 func (v Value) Int() int64 {
-	n, err := strconv.ParseInt(v.token().text, 10, 64)
+	n, err := strconv.ParseInt(v.text(), 10, 64)
 	if err != nil {
 		v.Fail("a whole number")
 		return 0
@@ -94,6 +94,9 @@ func (v Value) ID() (string, event.Serial) {
 // reads RFC 3339, and Unix time in s, ms, µs or ns, quoted or bare, with or without a fraction.
 func (v Value) Time() int64 {
 	text := v.String()
+	if count, ok := shortNumber(text); ok && count >= earliestSecond*1000 && count < latestSecond*1000 {
+		return int64(count) * int64(time.Millisecond) // the usual unit
+	}
 	if len(text) > len("2006-") && text[4] == '-' {
 		t, err := time.Parse(time.RFC3339Nano, text)
 		if err != nil || t.Unix() < earliestSecond || t.Unix() >= latestSecond {

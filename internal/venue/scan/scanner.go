@@ -1,15 +1,14 @@
 // Package scan is how venue adapters read JSON: by case-sensitive keys in any order, with no
-// reflection, no floats and no allocation but for a string that holds an escape.
+// reflection, no floats and no allocation for the compact JSON that venues send.
 //
 // A frame is checked and indexed in one pass before any of it is read, so a broken one yields no
 // data. Strings are views of the frame, and stay good after the next one is parsed. A field that is
 // null counts as absent. A required field that is absent or unreadable gives a zero value and
 // leaves a fault, which [Value.Finish] turns into an invalid event.
 //
-// The pass is made by go-faster/jx. To visit every value of a recorded Binance frame it took 0.15
-// of the time of encoding/json, where valyala/fastjson took 0.16, buger/jsonparser 0.27 and
-// tidwall/gjson, with validation, 0.34. Unlike fastjson, it does not copy the frame to a buffer that
-// the next one overwrites.
+// The parser is go-faster/jx. To visit every value of a recorded Binance frame it took 0.15 of the
+// time of encoding/json, where valyala/fastjson took 0.16, buger/jsonparser 0.27 and tidwall/gjson,
+// with validation, 0.34. Compact frames take a short cut past it.
 package scan
 
 import (
@@ -29,8 +28,9 @@ const (
 	maxNesting = 32
 	// maxValues is about five times what a 16 MB snapshot holds.
 	maxValues = 8 << 20
-	// The index of a frame longer than largeFrame is sized in advance, and is not kept.
+	// The index of a frame longer than largeFrame is sized in advance, and past keptValues it is not kept.
 	largeFrame = 64 << 10
+	keptValues = 1 << 15
 )
 
 var (
@@ -42,15 +42,19 @@ var (
 
 // A token is one JSON value. What a container holds follows it in the index.
 type token struct {
-	key, text string
+	key, text span
 	// end is the position after the token and all that it holds.
 	end  int32
 	kind jx.Type
 }
 
+// A span is a part of the scanner's text.
+type span struct{ from, to int32 }
+
 // A Scanner reads one frame at a time. Its zero value is ready; it is not safe for concurrent use.
 type Scanner struct {
-	json   jx.Decoder
+	// text is the frame or, if that needed the full parser, its keys and values once unescaped.
+	text   []byte
 	tokens []token
 	large  bool
 
@@ -59,10 +63,12 @@ type Scanner struct {
 	codes           codeLists
 }
 
+func (s *Scanner) at(part span) string { return view(s.text)[part.from:part.to] }
+
 // Parse returns the frame's top value, which is good until Release or the next Parse. The frame
 // must never change afterwards.
 func (s *Scanner) Parse(frame []byte) (Value, error) {
-	s.tokens, s.fault, s.unplaced = s.tokens[:0], nil, nil
+	s.fault, s.unplaced = nil, nil
 	if err := s.index(frame); err != nil {
 		s.Release()
 		return Value{s: s}, err
@@ -72,9 +78,7 @@ func (s *Scanner) Parse(frame []byte) (Value, error) {
 
 // Release lets go of the frame, and of the memory that a large one needed.
 func (s *Scanner) Release() {
-	clear(s.tokens)
-	s.tokens = s.tokens[:0]
-	s.json.ResetBytes(nil)
+	s.text, s.tokens = nil, s.tokens[:0]
 	if s.large {
 		s.tokens, s.large = nil, false
 	}
@@ -89,40 +93,56 @@ func (s *Scanner) index(frame []byte) error {
 		if most > maxValues {
 			return errValues
 		}
-		s.tokens, s.large = slices.Grow(s.tokens, most), true
+		s.tokens, s.large = slices.Grow(s.tokens[:0], most), most > keptValues
 	}
-	s.json.ResetBytes(frame)
-	if err := s.value(nil, 0); err != nil {
+	var compact bool
+	if s.tokens, compact = indexCompact(s.tokens[:0], frame); compact {
+		s.text = frame
+		return nil
+	}
+	return s.indexAny(frame)
+}
+
+func (s *Scanner) indexAny(frame []byte) error {
+	s.text, s.tokens = make([]byte, 0, len(frame)), s.tokens[:0]
+	json := jx.GetDecoder()
+	defer jx.PutDecoder(json)
+	json.ResetBytes(frame)
+	if err := s.value(json, nil, 0); err != nil {
 		return fmt.Errorf("frame is not JSON: %w", rootCause(err))
 	}
-	if s.json.Next() != jx.Invalid || !errors.Is(s.json.Skip(), io.EOF) {
+	if json.Next() != jx.Invalid || !errors.Is(json.Skip(), io.EOF) {
 		return errTrailing
 	}
 	return nil
 }
 
-func (s *Scanner) value(key []byte, depth int) (err error) {
-	at, kind := len(s.tokens), s.json.Next()
-	s.tokens = append(s.tokens, token{})
+func (s *Scanner) value(json *jx.Decoder, key []byte, depth int) (err error) {
+	at, kind := len(s.tokens), json.Next()
+	s.tokens = append(s.tokens, token{key: s.keep(key), kind: kind})
 	var text []byte
 	switch {
 	case kind == jx.String:
-		text, err = s.json.StrBytes()
+		text, err = json.StrBytes()
 	case kind != jx.Object && kind != jx.Array:
-		text, err = s.json.Raw()
+		text, err = json.Raw()
 	case depth == maxNesting:
 		err = errNesting
 	case kind == jx.Object:
-		err = s.json.ObjBytes(func(_ *jx.Decoder, key []byte) error { return s.value(key, depth+1) })
+		err = json.ObjBytes(func(_ *jx.Decoder, key []byte) error { return s.value(json, key, depth+1) })
 	default:
-		err = s.json.Arr(func(*jx.Decoder) error { return s.value(nil, depth+1) })
+		err = json.Arr(func(*jx.Decoder) error { return s.value(json, nil, depth+1) })
 	}
-	t := &s.tokens[at]
-	t.key, t.text, t.kind, t.end = view(key), view(text), kind, int32(len(s.tokens))
+	s.tokens[at].text, s.tokens[at].end = s.keep(text), int32(len(s.tokens))
 	return err
 }
 
-// view is safe for a frame, and for what jx returns: part of one or, after an escape, fresh memory.
+func (s *Scanner) keep(text []byte) span {
+	s.text = append(s.text, text...)
+	return span{int32(len(s.text) - len(text)), int32(len(s.text))}
+}
+
+// view is safe for a frame and for the scanner's text, which never change.
 func view(text []byte) string {
 	return unsafe.String(unsafe.SliceData(text), len(text))
 }

@@ -27,13 +27,16 @@ func (v Value) token() *token {
 	return &v.s.tokens[v.at]
 }
 
+func (v Value) text() string { return v.s.at(v.token().text) }
+
 // Get returns an object's field. Of two with the same key, the first counts.
 func (v Value) Get(key string) Value {
 	if object := v.token(); object.kind == jx.Object {
-		tokens := v.s.tokens[:object.end]
+		tokens, text := v.s.tokens[:object.end], view(v.s.text)
 		for at := v.at + 1; int(at) < len(tokens); at = tokens[at].end {
 			// Most keys are a letter long, so this saves most calls to compare strings.
-			if k := tokens[at].key; len(k) == len(key) && (k == "" || k[0] == key[0] && (len(k) == 1 || k == key)) {
+			k := tokens[at].key
+			if int(k.to-k.from) == len(key) && (key == "" || text[k.from] == key[0] && (len(key) == 1 || text[k.from:k.to] == key)) {
 				return Value{v.s, at, key}
 			}
 		}
@@ -87,7 +90,7 @@ func (v Value) IsNull() bool { return v.token().kind == jx.Null }
 // anything else it returns "".
 func (v Value) String() string {
 	if t := v.token(); t.kind != jx.Null {
-		return t.text
+		return v.s.at(t.text)
 	}
 	return ""
 }
@@ -95,11 +98,11 @@ func (v Value) String() string {
 // Text returns a required string that is not empty, or a number as it was written.
 func (v Value) Text() string {
 	t := v.token()
-	if t.kind != jx.String && t.kind != jx.Number || t.text == "" {
+	if t.kind != jx.String && t.kind != jx.Number || t.text.from == t.text.to {
 		v.Fail("text")
 		return ""
 	}
-	return t.text
+	return v.s.at(t.text)
 }
 
 // Fail leaves a fault that says what v is and that want would work, unless there is one already.
@@ -116,6 +119,6 @@ func (v Value) describe() string {
 	case t.kind == jx.Object || t.kind == jx.Array:
 		return "an " + t.kind.String()
 	default:
-		return strconv.Quote(fmt.Sprintf("%.50s", t.text))
+		return strconv.Quote(fmt.Sprintf("%.50s", v.text()))
 	}
 }

@@ -1,0 +1,107 @@
+package market
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// Nearly every number on a venue's wire is unsigned and fits in 64 bits. This file has the quick
+// ways with those; udecimal does the rest, and a fuzz target holds the two against each other.
+
+// shortDigits always fit in 64 bits.
+const shortDigits = 19
+
+var powersOfTen = func() (powers [shortDigits + 1]uint64) {
+	for i, power := 0, uint64(1); i < len(powers); i, power = i+1, power*10 {
+		powers[i] = power
+	}
+	return powers
+}()
+
+func (d *Decimal) isShort() bool { return d.hi == 0 && !d.negative }
+
+func parseShort(text string) (d Decimal, ok bool) {
+	if text == "" || len(text) > shortDigits {
+		return d, false
+	}
+	var coefficient uint64
+	places := 0
+	for i := range len(text) {
+		if digit := text[i] - '0'; digit <= 9 {
+			coefficient = coefficient*10 + uint64(digit)
+		} else if text[i] == '.' && places == 0 && i > 0 && i < len(text)-1 {
+			places = len(text) - 1 - i
+		} else {
+			return d, false
+		}
+	}
+	if coefficient == 0 {
+		places = 0
+	}
+	return Decimal{lo: coefficient, places: uint8(places)}, true
+}
+
+func compare(d, e *Decimal) int {
+	switch {
+	case !d.isShort() || !e.isShort():
+		return d.exact().Cmp(e.exact())
+	case d.places == e.places:
+		return cmp.Compare(d.lo, e.lo)
+	case d.places < e.places:
+		return compareScaled(d.lo, e.places-d.places, e.lo)
+	}
+	return -compareScaled(e.lo, d.places-e.places, d.lo)
+}
+
+func compareScaled(coefficient uint64, places uint8, other uint64) int {
+	hi, lo := bits.Mul64(coefficient, powersOfTen[places])
+	if hi != 0 {
+		return 1
+	}
+	return cmp.Compare(lo, other)
+}
+
+// isPrintable reports whether appendShort can write d.
+func (d *Decimal) isPrintable() bool { return d.isShort() && d.lo < 1e16 && d.places < 16 }
+
+// appendShort appends the coefficient, with a point before the last places digits if there are any.
+func appendShort(dst []byte, coefficient uint64, places uint8) []byte {
+	dst = slices.Grow(dst, 32)
+	low := eightDigits(coefficient % 1e8)
+	if coefficient < 1e8 && places < 8 {
+		return appendEight(dst, low, min(bits.TrailingZeros64(low)/8, 7-int(places)), int(places))
+	}
+	high, highPlaces := eightDigits(coefficient/1e8), max(int(places)-8, 0)
+	dst = appendEight(dst, high, min(bits.TrailingZeros64(high)/8, 7-highPlaces), highPlaces)
+	if places > 8 {
+		places = 0
+	}
+	return appendEight(dst, low, 0, int(places))
+}
+
+// appendEight appends all but the first skip of eight digits, with a point before the last places.
+// It writes eight bytes at a time and then cuts, so dst must have room to spare.
+func appendEight(dst []byte, digits uint64, skip, places int) []byte {
+	digits |= 0x3030303030303030
+	point := len(dst) + 8 - places - skip
+	binary.LittleEndian.PutUint64(dst[len(dst):cap(dst)], digits>>(8*skip))
+	if places == 0 {
+		return dst[:point]
+	}
+	dst = dst[:point+1+places]
+	dst[point] = '.'
+	binary.LittleEndian.PutUint64(dst[point+1:cap(dst)], digits>>(8*(8-places)))
+	return dst
+}
+
+// eightDigits spreads n, which is below 1e8, over eight bytes, the first digit in the lowest. Each
+// step halves every group of digits at once, dividing by multiplication.
+func eightDigits(n uint64) uint64 {
+	fours := n/10_000 | n%10_000<<32
+	hundreds := fours * 10486 >> 20 & 0x7f_0000007f
+	twos := (fours-100*hundreds)<<16 | hundreds
+	tens := twos * 103 >> 10 & 0x000f_000f_000f_000f
+	return (twos-10*tens)<<8 | tens
+}

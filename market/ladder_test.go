@@ -1,0 +1,52 @@
+package market
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestLaddersAndTheirClonesAgreeWithAMap(t *testing.T) {
+	type pair struct {
+		book  *Book
+		sizes map[uint64]uint64
+	}
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		pairs := []pair{{NewBook(), map[uint64]uint64{}}}
+		for step := range 400 {
+			p := pairs[random.IntN(len(pairs))]
+			if step%100 == 50 {
+				pairs = append(pairs, pair{p.book.Clone(), maps.Clone(p.sizes)})
+			}
+			// Runs in either order, of mostly inserts and then of mostly deletes.
+			var levels []Level
+			price, stride := 100+random.Uint64N(400), random.Uint64N(5)-2
+			for range random.IntN(40) {
+				size := random.Uint64N(8)
+				if price += stride; step/100%2 == 1 && size > 1 {
+					size = 0
+				}
+				places := random.IntN(3)
+				levels = append(levels, Level{Decimal{lo: price * powersOfTen[places], places: uint8(places)}, Decimal{lo: size}})
+				if p.sizes[price] = size; size == 0 {
+					delete(p.sizes, price)
+				}
+			}
+			p.book.Apply(levels, levels)
+
+			for _, p := range pairs {
+				var want []Level
+				for _, price := range slices.Sorted(maps.Keys(p.sizes)) {
+					want = append(want, Level{Decimal{lo: price}, Decimal{lo: p.sizes[price]}})
+				}
+				same := func(a, b Level) bool { return a.Price.Cmp(b.Price) == 0 && a.Size == b.Size }
+				asks, bids := slices.Collect(p.book.Asks.All()), p.book.Bids.AppendTop(nil, 1000)
+				if slices.Reverse(bids); !slices.EqualFunc(asks, want, same) || !slices.EqualFunc(bids, want, same) || p.book.Asks.Len() != len(want) {
+					t.Fatalf("seed %d, step %d:\nasks %v\nbids %v\nwant %v", seed, step, asks, bids, want)
+				}
+			}
+		}
+	}
+}

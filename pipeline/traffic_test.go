@@ -1,0 +1,74 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/internal/capture"
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/venuetest"
+)
+
+type discard struct{ Hub }
+
+func (discard) Publish(event.Batch) {}
+
+// BenchmarkRealTraffic times the parser and the validator on each capture, books included, beside
+// encoding/json decoding the same frames into an any.
+func BenchmarkRealTraffic(b *testing.B) {
+	for _, recording := range venuetest.Recordings(b) {
+		b.Run(strings.ReplaceAll(recording.Name, "/", "_"), func(b *testing.B) {
+			description := recording.Describe()
+			frames := []upstream.Frame{{Kind: upstream.Described, Detail: &upstream.Detail{Description: description}}}
+			reader, err := capture.Open(recording.Path, capture.Options{Conn: 1, Topics: description.Topics()})
+			for err == nil {
+				var frame upstream.Frame
+				// Lists of instruments are no market data, and tickd never asks for them.
+				if frame, err = reader.Next(); err == nil && (frame.Kind != upstream.Reply || strings.Contains(frame.URL, "/depth")) {
+					frames = append(frames, frame)
+				}
+			}
+
+			p := New(discard{}, zerolog.Nop())
+			in := p.Open("x")
+			var ours, theirs time.Duration
+			for b.Loop() {
+				ours += timed(func() {
+					for i, frame := range frames {
+						if _, _ = in.Put(b.Context(), frame); i%batchFrames == 0 || len(frame.Data) > inboxBytes/batchFrames {
+							p.Drain()
+						}
+					}
+					p.Drain()
+				})
+				theirs += timed(func() {
+					for _, frame := range frames {
+						if isPayload(frame.Kind) {
+							_ = json.Unmarshal(frame.Data, new(any))
+						}
+					}
+				})
+			}
+			stats := in.Stats()
+			if stats.Events == 0 || stats.Resyncs > 0 {
+				b.Fatalf("stats = %+v, want events and no resync", stats)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(stats.Frames)/ours.Seconds(), "frames/s")
+			b.ReportMetric(float64(theirs)/float64(ours), "x-encoding/json")
+		})
+	}
+}
+
+func timed(do func()) time.Duration {
+	runtime.GC() // so that neither side pays for the other's garbage
+	start := time.Now()
+	do()
+	return time.Since(start)
+}
