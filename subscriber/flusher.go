@@ -38,6 +38,7 @@ type place struct {
 type flusher struct {
 	work    chan struct{}
 	serving sync.Mutex // keeps a restarted flusher out until the old one has gone
+	tally   tally
 
 	mu    sync.Mutex
 	lanes [sameLane]struct{ head, tail *session }

@@ -39,6 +39,7 @@ type Server struct {
 	admitted  int // connected, or about to be
 	joined    uint64
 	connected map[*session]struct{}
+	closes    map[int]uint64
 }
 
 // New returns a Server for the hub. A limit of zero in the settings is no limit.
@@ -48,6 +49,7 @@ func New(hub *broadcast.Hub, settings config.Server, log zerolog.Logger) *Server
 		log:       log,
 		children:  supervise.NewDynamic(supervise.DynamicOptions{Shutdown: shuttingDown.linger + time.Second}),
 		connected: map[*session]struct{}{},
+		closes:    map[int]uint64{},
 	}
 	s.upgrader = websocket.Upgrader{
 		ReadBufferSize:   512,
@@ -150,5 +152,13 @@ func (s *Server) release(c *session) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.admitted--
+	if _, joined := s.connected[c]; !joined {
+		return
+	}
 	delete(s.connected, c)
+	if ending := c.ending.Load(); ending != nil {
+		s.closes[ending.code]++
+	} else {
+		s.closes[0]++
+	}
 }

@@ -77,6 +77,7 @@ func (c *session) write(b *buffers) error {
 
 func (c *session) count(bytes int, now time.Duration) {
 	c.sent.Add(int64(bytes))
+	c.flusher.tally.bytes.Add(uint64(bytes))
 	c.lastSent.Store(int64(now))
 }
 
