@@ -59,7 +59,7 @@ func newDaemon(options Options) *daemon {
 	d.pipeline = pipeline.New(hub, log)
 	d.feeds = newFeeds(d.pipeline, hub, log)
 	public := &listener{name: "server", address: settings.Server.Listen, handler: d.subscribers.Handler(), wrap: d.subscribers.Listener, log: log}
-	private := &listener{name: "admin", address: settings.Admin.Listen, handler: admin.Handler(d), log: log}
+	private := &listener{name: "admin", address: settings.Admin.Listen, handler: admin.WithMarket(admin.Handler(d), d.subscribers.Handler()), wrap: d.subscribers.Listener, log: log}
 
 	// Children start from the top and stop from the bottom, so what is in flight drains downstream.
 	d.tree = supervise.New(
