@@ -82,6 +82,18 @@ func TestUnreadableFrameResyncsOnlyABookWithNoCheck(t *testing.T) {
 	r.expect("snapshot[1x1|2x1] stale")
 }
 
+func TestUnreadableFrameResyncsASequencedBookUnlessAnUpdateFollows(t *testing.T) {
+	r := liveBook(t, venue.Rules{})
+	r.garble(1)
+	r.send(1, update(10, 11, "100x2|"))
+	r.wait(3 * time.Second)
+	r.expect("update[100x2|]")
+	r.garble(1)
+	r.wait(3 * time.Second)
+	r.expect("stale")
+	r.expectDemands(resync(1))
+}
+
 func TestSnapshotThatNeverComesIsAskedForAgain(t *testing.T) {
 	r := newRig(t, venue.Rules{}, market.Books)
 	r.wait(29 * time.Second)

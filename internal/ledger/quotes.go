@@ -35,7 +35,7 @@ func (q *quotes) take(from *source, e *event.Event) {
 	if fault != "" {
 		q.ledger.reject(Impossible, q.stream, fault)
 	}
-	from.quotes.newest = nil
+	from.quotes.newest, from.garbled = nil, 0
 	switch {
 	case e.Sequenced && q.isOld(from, e):
 		q.ledger.counts.Repeats++
@@ -135,6 +135,8 @@ func (q *quotes) detached(gone *source) {
 	for _, other := range q.sources {
 		own := &other.quotes
 		switch {
+		case other.garbled != 0:
+			continue
 		case own.newest != nil && !own.newest.Sequenced && !q.isAheadOf(own.newest.Time, own.newest.Received):
 			q.accept(other, own.newest)
 		case q.ordered && own.reached == q.seq, other.since > q.delivered && other.overlaps(gone, lineWait):
@@ -154,7 +156,10 @@ func (q *quotes) promote(to *source) {
 }
 
 func (q *quotes) doubt(from *source, mangled bool) {
-	if mangled && from == q.leader {
+	if !mangled {
+		return
+	}
+	if from.garbled = q.now(); from == q.leader {
 		q.suspect("a frame could not be read, and may have held a quote")
 	}
 }

@@ -95,3 +95,14 @@ func TestQuoteIsStaleIfTheLineLeftMayHaveMissedOne(t *testing.T) {
 	r.wait(3 * time.Second)
 	r.expect("q1/2 live stale")
 }
+
+func TestLineThatMayHaveLostAQuoteDoesNotVouchForTheOldOne(t *testing.T) {
+	r := newRig(t, venue.Rules{}, market.Quotes)
+	r.connect(2)
+	r.send(1, quote(5, "1", "2"))
+	r.send(2, quote(5, "1", "2"))
+	r.garble(2)
+	r.drop(1)
+	r.wait(3 * time.Second)
+	r.expect("q1/2 live stale")
+}

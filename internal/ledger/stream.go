@@ -85,6 +85,8 @@ type source struct {
 	unanswered int64
 	// garbles are those of its connection that have been acted on.
 	garbles garbles
+	// garbled is when it may have lost a quote or a book's update, until its next settles that.
+	garbled int64
 
 	// Each is used by one kind of checker.
 	trades  tradeSource
