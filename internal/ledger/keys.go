@@ -63,24 +63,31 @@ func (t *trades) keyOf(e *event.Event) uint64 {
 // takeKeyed merges trades whose ids show a repeat but not a loss. A new source proves that it
 // follows on from what was delivered by having a trade in common with it.
 func (t *trades) takeKeyed(from *source, e *event.Event) {
-	key := t.keyOf(e)
+	own, key := &from.trades, t.keyOf(e)
+	onward := e.Time == 0 || e.Time > own.time
+	own.time = max(own.time, e.Time)
 	switch {
 	case t.ledger.seen.has(key):
 		t.ledger.counts.Repeats++
-		if from.since >= t.delivered && len(t.sources) == 1 {
-			t.owed = ""
+		if onward { // a source that repeats itself proves nothing
+			t.prove(from)
 		}
-		t.join(from)
-	case !from.trades.joined && len(from.trades.held) < maxHeld:
-		from.trades.held = append(from.trades.held, kept(e))
-	case !from.trades.joined:
-		t.promote(from)
-		t.join(from)
+	case !own.joined && len(own.held) < maxHeld:
+		own.held = append(own.held, kept(e))
+	case !own.joined:
+		t.jumpTo(from, silentReason)
 		t.takeKeyed(from, e)
+	case own.unproven && t.isPast(e):
+		t.ledger.seen.add(key)
+		t.settle()
 	default:
 		t.ledger.seen.add(key)
 		t.settle()
-		t.accept(from, e)
+		if own.unproven = false; e.Kind == event.Invalid {
+			t.gap(e.Reason, 1)
+		} else {
+			t.accept(from, e)
+		}
 		for _, other := range t.sources {
 			if held := other.trades.held; len(held) > 0 && t.keyOf(&held[0]) == key {
 				t.join(other)
@@ -89,11 +96,45 @@ func (t *trades) takeKeyed(from *source, e *event.Event) {
 	}
 }
 
+// isPast reports whether a lagging line has brought a trade from before the last one delivered.
+func (t *trades) isPast(e *event.Event) bool {
+	return e.Time != 0 && e.Time < t.time && t.now()-t.delivered < longestLag
+}
+
+// prove joins a source that has reached a trade already delivered. Any that it holds came before
+// that one, and are too late to go out in order.
+func (t *trades) prove(s *source) {
+	if s.since >= t.delivered && len(t.sources) == 1 {
+		t.owed = ""
+	}
+	for i, held := 0, s.trades.held; i < len(held); i++ {
+		if key := t.keyOf(&held[i]); held[i].Kind != event.Gap && !t.ledger.seen.has(key) {
+			t.ledger.seen.add(key)
+			t.owed = "trades came too late to be delivered in order"
+		}
+	}
+	s.trades.joined, s.trades.unproven, s.trades.held = true, false, nil
+}
+
+// jumpTo goes on, after a gap, with a source that has proved nothing. The others may yet bring
+// trades from within the gap, so they must prove themselves again.
+func (t *trades) jumpTo(s *source, reason string) {
+	for _, other := range t.sources {
+		other.trades.joined = false
+	}
+	t.leader, t.owed, s.trades.unproven = s, reason, true
+	t.join(s)
+}
+
 func (t *trades) join(s *source) {
 	held := s.trades.held
 	s.trades.joined, s.trades.held = true, nil
 	for i := range held {
-		t.takeKeyed(s, &held[i])
+		if held[i].Kind == event.Gap {
+			t.doubt(s, true)
+		} else {
+			t.takeKeyed(s, &held[i])
+		}
 	}
 }
 
@@ -115,8 +156,7 @@ func (t *trades) joinOverlapping() {
 		case len(held) == 0:
 			s.trades.joined = s.overlaps(t.joinedSource(), longestLag)
 		case t.now()-max(held[0].Received, t.delivered) >= lineWait:
-			t.promote(s)
-			t.join(s)
+			t.jumpTo(s, silentReason)
 		}
 	}
 }

@@ -16,6 +16,8 @@ const (
 	jumpShare = 0.1 + 1e-12
 	// maxHeld bounds the trades that wait for another line.
 	maxHeld = 10_000
+
+	silentReason = "the connection went silent, and trades may have been missed"
 )
 
 // trades delivers each trade once and in order, or covers it with a gap. How it can tell depends
@@ -36,9 +38,13 @@ type tradeSource struct {
 	reached uint64
 	old     bool
 	// joined means that its trades are known to follow on from those delivered. Until then they
-	// are held.
+	// are held, with a Gap in the place of any frame that could not be read.
 	joined bool
 	held   []event.Event
+	// unproven means that it was joined across a gap, and may be behind. time is the venue's stamp
+	// on its newest trade.
+	unproven bool
+	time     int64
 }
 
 func (t *trades) isUnkeyed() bool { return t.ledger.description.Venue.Rules.TradeIDs == venue.Unkeyed }
@@ -58,12 +64,14 @@ func (t *trades) take(from *source, e *event.Event) {
 	case ids == venue.Consecutive && e.Serial.Count > 0 && !amends:
 		t.takeSerial(from, e)
 	case e.Kind == event.LastTrade:
-	case ids != venue.Unkeyed && e.ID != "" && e.Kind == event.Trade:
+	case ids != venue.Unkeyed && e.ID != "" && e.Kind == event.Trade, ids == venue.Unique && e.ID != "" && e.Kind == event.Invalid:
 		t.takeKeyed(from, e)
 	case t.leader != nil && t.leader != from && (ids == venue.Unkeyed || e.Kind != event.Invalid):
 		t.passOver(from, e.Time > t.time)
 	case e.Kind == event.Invalid && t.serials.known:
 		t.gap(e.Reason, 0) // the next id gives the count
+	case e.Kind == event.Invalid && ids != venue.Unkeyed && len(t.sources) > 1:
+		t.gap(e.Reason, 0) // another line may have the same trade, good or bad
 	case e.Kind == event.Invalid:
 		t.gap(e.Reason, 1)
 	default:
@@ -113,6 +121,7 @@ func kept(e *event.Event) event.Event {
 
 func (t *trades) attached(added *source) {
 	added.trades.joined = len(t.sources) == 1 || t.isUnkeyed()
+	added.trades.unproven = added.trades.joined && t.owed != ""
 }
 
 func (t *trades) detached(gone *source) {
@@ -122,8 +131,7 @@ func (t *trades) detached(gone *source) {
 		t.releaseSerials()
 		t.owed = reason
 	case t.joinedSource() == nil:
-		t.owed = reason
-		t.join(t.sources[0])
+		t.jumpTo(t.sources[0], reason)
 	default:
 		t.releaseSerials()
 	}
@@ -143,11 +151,14 @@ func (t *trades) doubt(from *source, mangled bool) {
 		if t.leader == nil || t.leader == from {
 			t.owed = reason
 		}
+	case len(from.trades.held) > 0:
+		if held := from.trades.held; held[len(held)-1].Kind != event.Gap {
+			from.trades.held = append(held, event.Event{Kind: event.Gap})
+		}
 	default:
 		// Another source covers the loss, unless it is in doubt too.
 		if from.trades.joined, from.since = false, t.now(); t.joinedSource() == nil {
-			t.owed = reason
-			t.join(t.sources[max(0, slices.IndexFunc(t.sources, func(s *source) bool { return len(s.trades.held) > 0 }))])
+			t.jumpTo(t.sources[max(0, slices.IndexFunc(t.sources, func(s *source) bool { return len(s.trades.held) > 0 }))], reason)
 		}
 	}
 }
@@ -155,7 +166,7 @@ func (t *trades) doubt(from *source, mangled bool) {
 func (t *trades) expire(reason string) { t.gap(reason, 0) }
 
 func (t *trades) promote(to *source) {
-	t.leader, t.owed = to, "the connection went silent, and trades may have been missed"
+	t.leader, t.owed = to, silentReason
 }
 
 func (t *trades) lost(reason string) {

@@ -217,6 +217,55 @@ func TestNewLineWithUniqueIDsThatNeverMetTheOldGivesAGap(t *testing.T) {
 	r.expect("t1 live gap(0) t3")
 }
 
+func TestBadTradeWithAUniqueIDCountsOnceAcrossLines(t *testing.T) {
+	r := tradesRig(t, venue.Unique)
+	r.connect(2)
+	r.trades(1, 1, 2)
+	r.send(2, trade(1, "100"), trade(2, "0"), trade(3, "0"))
+	r.send(1, trade(3, "0"), trade(4, "100"))
+	r.expect("t1 live t2 gap(1) t4")
+	r.send(2, event.Event{Kind: event.Invalid, Channel: market.Trades, Symbol: "X"})
+	r.expect("gap(0)")
+}
+
+func TestLaggingLineWithUniqueIDsNeverGoesBackInTime(t *testing.T) {
+	for want, overtake := range map[string]func(*rig){
+		"t3 live gap(0) t4": func(r *rig) { r.send(2, at(2, trade(2, "100")), at(3, trade(3, "100"))) },
+		"t3 live gap(0) t4 t5": func(r *rig) {
+			r.send(2, at(2, trade(2, "100")))
+			r.drop(1)
+			r.send(2, at(4, trade(4, "100")), at(5, trade(5, "100")))
+		},
+	} {
+		r := tradesRig(t, venue.Unique)
+		r.connect(2)
+		r.send(1, at(3, trade(3, "100")))
+		overtake(r)
+		r.send(2, at(4, trade(4, "100")))
+		r.expect(want)
+	}
+}
+
+func TestRepeatDoesNotProveThatAnUnreadableFrameHeldNoTrade(t *testing.T) {
+	r := tradesRig(t, venue.Unique)
+	r.send(1, at(1, trade(1, "100")))
+	r.garble(1)
+	r.send(1, at(1, trade(1, "100")), at(3, trade(3, "100")))
+	r.expect("t1 live gap(0) t3")
+}
+
+func TestUnreadableFrameAmongHeldTradesIsNotForgotten(t *testing.T) {
+	r := tradesRig(t, venue.Unique)
+	r.trades(1, 1)
+	r.connect(2)
+	r.trades(2, 2)
+	r.garble(2)
+	r.trades(2, 4)
+	r.trades(1, 2)
+	r.drop(1)
+	r.expect("t1 live t2 gap(0) t4")
+}
+
 func TestLinesWithNothingToMergeByAreFollowedOneAtATime(t *testing.T) {
 	r := tradesRig(t, venue.Unkeyed)
 	r.connect(2)
