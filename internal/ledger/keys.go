@@ -71,19 +71,20 @@ func (t *trades) takeKeyed(from *source, e *event.Event) {
 		t.ledger.counts.Repeats++
 		if onward { // a source that repeats itself proves nothing
 			t.prove(from)
+			own.behind = own.behind && t.isPast(e)
 		}
 	case !own.joined && len(own.held) < maxHeld:
 		own.held = append(own.held, kept(e))
 	case !own.joined:
 		t.jumpTo(from, silentReason)
 		t.takeKeyed(from, e)
-	case own.unproven && t.isPast(e):
+	case own.behind && t.isPast(e):
 		t.ledger.seen.add(key)
-		t.settle()
+		t.owed = lateReason
 	default:
 		t.ledger.seen.add(key)
 		t.settle()
-		if own.unproven = false; e.Kind == event.Invalid {
+		if own.behind = false; e.Kind == event.Invalid {
 			t.gap(e.Reason, 1)
 		} else {
 			t.accept(from, e)
@@ -110,19 +111,19 @@ func (t *trades) prove(s *source) {
 	for i, held := 0, s.trades.held; i < len(held); i++ {
 		if key := t.keyOf(&held[i]); held[i].Kind != event.Gap && !t.ledger.seen.has(key) {
 			t.ledger.seen.add(key)
-			t.owed = "trades came too late to be delivered in order"
+			t.owed = lateReason
 		}
 	}
-	s.trades.joined, s.trades.unproven, s.trades.held = true, false, nil
+	s.trades.joined, s.trades.held = true, nil
 }
 
 // jumpTo goes on, after a gap, with a source that has proved nothing. The others may yet bring
 // trades from within the gap, so they must prove themselves again.
 func (t *trades) jumpTo(s *source, reason string) {
 	for _, other := range t.sources {
-		other.trades.joined = false
+		other.trades.joined, other.trades.behind = false, true
 	}
-	t.leader, t.owed, s.trades.unproven = s, reason, true
+	t.leader, t.owed = s, reason
 	t.join(s)
 }
 

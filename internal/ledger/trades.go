@@ -17,6 +17,7 @@ const (
 	// maxHeld bounds the trades that wait for another line.
 	maxHeld = 10_000
 
+	lateReason   = "trades came too late to be delivered in order"
 	silentReason = "the connection went silent, and trades may have been missed"
 )
 
@@ -41,10 +42,10 @@ type tradeSource struct {
 	// are held, with a Gap in the place of any frame that could not be read.
 	joined bool
 	held   []event.Event
-	// unproven means that it was joined across a gap, and may be behind. time is the venue's stamp
-	// on its newest trade.
-	unproven bool
-	time     int64
+	// behind means that it may yet bring trades from within a gap. time is the venue's stamp on its
+	// newest trade.
+	behind bool
+	time   int64
 }
 
 func (t *trades) isUnkeyed() bool { return t.ledger.description.Venue.Rules.TradeIDs == venue.Unkeyed }
@@ -121,7 +122,7 @@ func kept(e *event.Event) event.Event {
 
 func (t *trades) attached(added *source) {
 	added.trades.joined = len(t.sources) == 1 || t.isUnkeyed()
-	added.trades.unproven = added.trades.joined && t.owed != ""
+	added.trades.behind = true
 }
 
 func (t *trades) detached(gone *source) {

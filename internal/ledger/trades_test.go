@@ -246,6 +246,19 @@ func TestLaggingLineWithUniqueIDsNeverGoesBackInTime(t *testing.T) {
 	}
 }
 
+func TestLineThatWakesWithinAGapDoesNotFillItOutOfOrder(t *testing.T) {
+	r := tradesRig(t, venue.Unique)
+	r.connect(2)
+	r.send(1, at(1, trade(1, "100")))
+	r.send(2, at(1, trade(1, "100")), at(2, trade(2, "100")))
+	r.garble(2)
+	r.send(2, at(4, trade(4, "100")))
+	r.wait(time.Second)
+	r.expect("t1 live t2 gap(0) t4")
+	r.send(1, at(2, trade(2, "100")), at(3, trade(3, "100")), at(4, trade(4, "100")), at(5, trade(5, "100")))
+	r.expect("gap(0) t5")
+}
+
 func TestRepeatDoesNotProveThatAnUnreadableFrameHeldNoTrade(t *testing.T) {
 	r := tradesRig(t, venue.Unique)
 	r.send(1, at(1, trade(1, "100")))
