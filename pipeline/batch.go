@@ -33,6 +33,8 @@ type batch struct {
 	// interrupted means that events were lost, and the ledger could not announce it.
 	interrupted bool
 	salvaged    bool
+	// used is how many parsed and checked events the batch held the last time round.
+	used [2]int
 }
 
 type parseResult struct {
@@ -54,9 +56,14 @@ func newBatch() *batch {
 
 func (b *batch) release() {
 	clear(b.frames)
-	b.parsed.Reset()
-	b.checked.Reset()
-	*b = batch{frames: b.frames[:0], parsed: b.parsed, results: b.results[:0], checked: b.checked}
+	// Events that this round did not write over would keep old blocks of frames alive.
+	for i, list := range [...]*event.List{&b.parsed, &b.checked} {
+		n := len(list.Events)
+		clear(list.Events[n:max(n, min(b.used[i], cap(list.Events)))])
+		b.used[i] = n
+		list.Reset()
+	}
+	*b = batch{frames: b.frames[:0], parsed: b.parsed, results: b.results[:0], checked: b.checked, used: b.used}
 	select {
 	case spareBatches <- b:
 	default:
