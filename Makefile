@@ -9,7 +9,7 @@ LINT := .tools/$(LINT_VERSION)/golangci-lint
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run test lint clean
+.PHONY: build run test chaos lint clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
@@ -19,6 +19,13 @@ run: build
 
 test:
 	$(GO) test $(RACE) ./...
+
+# The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one.
+CHAOS_FOR ?= 10m
+SEED ?= 0
+
+chaos:
+	$(GO) test -v -count=1 -timeout=0 ./internal/chaos -chaos=$(CHAOS_FOR) -seed=$(SEED)
 
 lint: $(LINT)
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) || exit 1; \

@@ -1,13 +1,16 @@
 package chaos
 
 import (
+	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"testing"
@@ -58,9 +61,9 @@ func TestPromiseHoldsThroughALongStormAndNothingLeaks(t *testing.T) {
 	s.fillTradeMemory()
 	must(t, s.addClients())
 	must(t, s.rage(min(*longRun/4, 30*time.Second)))
-	before, warmUp := s.resources(), total(s.Faults())
+	before, warmUp := s.resources("before"), total(s.Faults())
 	must(t, s.rage(*longRun))
-	after, faults := s.resources(), total(s.Faults())
+	after, faults := s.resources("after"), total(s.Faults())
 
 	t.Logf("seed %d: no breach in %v and a warm-up\nfaults applied: %d, of which %d in the warm-up\n%schecked:\n%sbefore: %v\nafter:  %v",
 		s.seed, *longRun, faults, warmUp, table(s.Faults()), table(s.Seen()), before, after)
@@ -100,9 +103,11 @@ func (r resources) String() string {
 }
 
 // resources takes the least of each over some seconds, since connections rotate even in a calm.
-func (s *storm) resources() (least resources) {
+// It leaves a heap profile of that name, which go test keeps if given -artifacts.
+func (s *storm) resources(name string) (least resources) {
 	for i := range 40 {
 		must(s.t, s.Wait(100*time.Millisecond))
+		s.forgetHistories()
 		runtime.GC()
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)
@@ -114,7 +119,20 @@ func (s *storm) resources() (least resources) {
 		}
 		least = resources{min(least.goroutines, now.goroutines), min(least.descriptors, now.descriptors), min(least.heap, now.heap)}
 	}
+	var profile bytes.Buffer
+	must(s.t, pprof.WriteHeapProfile(&profile))
+	must(s.t, os.WriteFile(filepath.Join(s.t.ArtifactDir(), name+".pprof"), profile.Bytes(), 0o600))
 	return least
+}
+
+// forgetHistories empties what the clients keep for a failure's report, which fills slowly.
+func (s *storm) forgetHistories() {
+	for _, c := range s.clients {
+		c.inspect(func(v *view) error {
+			v.history = nil
+			return nil
+		})
+	}
 }
 
 func total(counts map[string]int) (sum int) {
