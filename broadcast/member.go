@@ -52,6 +52,9 @@ type seat struct {
 
 // termsFor merges all of the outbox's subscriptions that take in s.
 func (o *Outbox) termsFor(s *stream, named terms) terms {
+	if !o.rights.scope.Holds(s.id) {
+		return terms{}
+	}
 	t := named
 	if len(o.patterns) > 0 && (s.present || s.feed == nil) { // patterns pass over placeholders
 		for _, pattern := range patternsOf(s.folded) {

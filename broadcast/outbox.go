@@ -57,6 +57,7 @@ type Outbox struct {
 	due      []*member // their interval has passed
 	owed     []*member // their status was held back
 	left     bool
+	rights   rights // changed only by a request, which may therefore read it freely
 
 	streams, following atomic.Int32 // members, and those in mode all
 	collectable        atomic.Bool  // due or owed is not empty

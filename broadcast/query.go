@@ -1,25 +1,29 @@
 package broadcast
 
-import "github.com/tickd/tickd/market"
+import (
+	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/market"
+)
 
-// Statuses returns every stream's status object. They are shared, and must not be changed.
-func (h *Hub) Statuses() [][]byte {
+// Statuses returns the status of each stream in the scope. They are shared, and must not be changed.
+func (h *Hub) Statuses(scope access.Scope) [][]byte {
 	var listed []*stream
 	h.locked(func() { listed = h.streams.listed })
+	listed = within(scope, listed)
 	objects := make([][]byte, 0, len(listed))
 	inSlices(h, listed, func(s *stream) { objects = append(objects, s.issueStatus()) })
 	return objects
 }
 
 // Snapshot returns what a subscription to the names and patterns would start with: each stream's
-// last value, if it has one, and its status. With a refusal of unknown names it still returns the
-// rest. The objects are shared, and must not be changed.
-func (h *Hub) Snapshot(streams []string) ([][]byte, *Refusal) {
+// last value, if it has one, and its status. With refusals of unknown or forbidden names it still
+// returns the rest. The objects are shared, and must not be changed.
+func (h *Hub) Snapshot(streams []string, scope access.Scope) ([][]byte, []*Refusal) {
 	names, refusal := spellAll(streams)
 	if refusal != nil {
-		return nil, refusal
+		return nil, []*Refusal{refusal}
 	}
-	sel := h.resolve(names)
+	sel := h.resolve(names, scope)
 	var items []item
 	inSlices(h, sel.ids, func(id market.Stream) {
 		s := h.streamOrStandIn(id)
@@ -35,5 +39,5 @@ func (h *Hub) Snapshot(streams []string) ([][]byte, *Refusal) {
 			objects[i] = it.snapshot.encode()
 		}
 	}
-	return objects, sel.refusal()
+	return objects, sel.refusals()
 }

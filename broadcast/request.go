@@ -50,6 +50,7 @@ type Request struct {
 // The codes of a Refusal.
 const (
 	BadRequest    = "bad_request"
+	Forbidden     = "forbidden"
 	Limit         = "limit"
 	UnknownStream = "unknown_stream"
 )

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/suggest"
 	"github.com/tickd/tickd/market"
 )
@@ -21,16 +22,21 @@ type selection struct {
 	patterns map[market.Stream]bool // folded
 	unknown  []spelling
 
+	scope     access.Scope // nothing outside it is selected, or hinted at
+	forbidden []string     // as typed
+
 	listed []*stream // when the patterns were expanded
 	births uint64
 }
 
-func (h *Hub) resolve(names []spelling) *selection {
-	sel := &selection{named: make(map[market.Stream]bool, len(names)), patterns: map[market.Stream]bool{}}
+func (h *Hub) resolve(names []spelling, scope access.Scope) *selection {
+	sel := &selection{scope: scope, named: make(map[market.Stream]bool, len(names)), patterns: map[market.Stream]bool{}}
 	inSlices(h, names, func(name spelling) {
 		if name.typed.IsPattern() && (name.typed.Channel == market.Any || slices.Contains(channels, name.typed.Channel)) {
 			sel.patterns[name.folded] = true
-		} else if id, known := h.canonical(name); !known {
+		} else if !name.typed.IsPattern() && !scope.Covers(name.typed) {
+			sel.forbidden = append(sel.forbidden, name.text)
+		} else if id, known := h.canonical(name, scope); !known {
 			sel.unknown = append(sel.unknown, name)
 		} else if !sel.named[id] {
 			sel.named[id], sel.ids = true, append(sel.ids, id)
@@ -41,11 +47,11 @@ func (h *Hub) resolve(names []spelling) *selection {
 	return sel
 }
 
-func (h *Hub) canonical(name spelling) (id market.Stream, known bool) {
-	if s := h.streams.lookup(name, func(s *stream) bool { return s.present }); s != nil {
+func (h *Hub) canonical(name spelling, scope access.Scope) (id market.Stream, known bool) {
+	if s := h.streams.lookup(name, func(s *stream) bool { return s.present && scope.Holds(s.id) }); s != nil {
 		return s.id, true
 	}
-	return name.ticker, name.ticker.Symbol != "" && h.feeds[name.typed.Feed].takesAnySymbol(name.typed.Channel)
+	return name.ticker, name.ticker.Symbol != "" && h.feeds[name.typed.Feed].takesAnySymbol(name.typed.Channel) && scope.Holds(name.ticker)
 }
 
 // expand adds the listed streams that the patterns take in. It needs no lock.
@@ -54,7 +60,7 @@ func (sel *selection) expand() {
 		return
 	}
 	for _, s := range sel.listed {
-		if _, has := sel.named[s.id]; !has && sel.matches(s.folded) {
+		if _, has := sel.named[s.id]; !has && sel.matches(s.folded) && sel.scope.Holds(s.id) {
 			sel.named[s.id], sel.ids = false, append(sel.ids, s.id)
 		}
 	}
@@ -83,11 +89,23 @@ func patternsOf(folded market.Stream) (patterns [7]market.Stream) {
 	return patterns
 }
 
-// refusal names the unknown streams, if there are any. It needs no lock.
-func (sel *selection) refusal() *Refusal {
-	if len(sel.unknown) == 0 {
-		return nil
+// refusals name the forbidden streams and the unknown ones, if there are any. It needs no lock.
+func (sel *selection) refusals() (all []*Refusal) {
+	if len(sel.forbidden) > 0 {
+		message := "the token does not allow " + sel.forbidden[0]
+		if more := len(sel.forbidden) - 1; more > 0 {
+			message += fmt.Sprintf(" and %d more", more)
+		}
+		all = append(all, &Refusal{Code: Forbidden, Streams: sel.forbidden, Message: message + "; GET /v1/streams lists what it does"})
 	}
+	if len(sel.unknown) > 0 {
+		all = append(all, sel.refuseUnknown())
+	}
+	return all
+}
+
+func (sel *selection) refuseUnknown() *Refusal {
+	visible := within(sel.scope, sel.listed)
 	r := &Refusal{Code: UnknownStream}
 	var sentences []string
 	for i, name := range sel.unknown {
@@ -96,7 +114,7 @@ func (sel *selection) refusal() *Refusal {
 			continue
 		}
 		hint := "GET /v1/streams lists them."
-		if meant, found := nearest(name.folded, sel.listed); found {
+		if meant, found := nearest(name.folded, visible); found {
 			hint = fmt.Sprintf("did you mean %s?", meant)
 		}
 		sentences = append(sentences, fmt.Sprintf("no stream %s; %s", name.typed, hint))
@@ -106,6 +124,14 @@ func (sel *selection) refusal() *Refusal {
 	}
 	r.Message = strings.Join(sentences, " ")
 	return r
+}
+
+// within returns the streams that the scope holds. It needs no lock.
+func within(scope access.Scope, streams []*stream) []*stream {
+	if scope == nil {
+		return streams
+	}
+	return slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return !scope.Holds(s.id) })
 }
 
 // nearest mends a name part by part, which compares far less text than whole names would.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/market"
 )
 
@@ -21,23 +22,26 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 	if refusal != nil {
 		return refusal
 	}
+	if !o.rights.allow(t) {
+		return Refusef(Forbidden, `the token allows only mode "latest"; ask for that mode`)
+	}
 	names, refusal := spellAll(r.Streams)
 	if refusal != nil {
 		return refusal
 	}
-	positions, refusal := o.hub.resolvePositions(r.Resume)
+	positions, refusal := o.hub.resolvePositions(r.Resume, o.rights.scope)
 	if refusal != nil {
 		return refusal
 	}
-	sel := o.hub.resolve(names)
-	if len(sel.unknown) == len(names) {
-		return sel.refusal()
-	}
+	sel := o.hub.resolve(names, o.rights.scope)
 	if total := o.subscriptionsWith(sel); total > MaxSubscriptions {
 		return Refusef(Limit, "this would make %d subscriptions and the limit is %d; use a pattern", total, MaxSubscriptions)
 	}
-	if unknown := sel.refusal(); unknown != nil {
-		o.Refuse(r.ID, unknown)
+	for _, partial := range sel.refusals() {
+		o.Refuse(r.ID, partial)
+	}
+	if len(sel.unknown)+len(sel.forbidden) == len(names) {
+		return nil
 	}
 	streams := make([]string, len(sel.ids))
 	for i, id := range sel.ids {
@@ -50,7 +54,7 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 }
 
 // resolvePositions keys a request's positions by canonical name.
-func (h *Hub) resolvePositions(resume map[string]Position) (map[market.Stream]Position, *Refusal) {
+func (h *Hub) resolvePositions(resume map[string]Position, scope access.Scope) (map[market.Stream]Position, *Refusal) {
 	if len(resume) == 0 {
 		return nil, nil
 	}
@@ -64,8 +68,8 @@ func (h *Hub) resolvePositions(resume map[string]Position) (map[market.Stream]Po
 	}
 	positions := make(map[market.Stream]Position, len(names))
 	inSlices(h, names, func(name spelling) {
-		id, known := h.canonical(name)
-		if !known {
+		id, known := h.canonical(name, scope)
+		if !known || !scope.Covers(name.typed) {
 			id = name.typed
 		}
 		positions[id] = resume[name.text]
@@ -95,7 +99,11 @@ func (o *Outbox) subscriptionsWith(sel *selection) (total int) {
 func (o *Outbox) resetAbsent(sel *selection, positions map[market.Stream]Position) {
 	for id := range positions {
 		if _, exists := sel.named[id]; !exists && sel.matches(fold(id)) {
-			o.answer(encodeReset(encodeLabel(id.String(), false), "the stream does not exist at present"))
+			reason := "the stream does not exist at present"
+			if !sel.scope.Covers(id) {
+				reason = notAllowed
+			}
+			o.answer(encodeReset(encodeLabel(id.String(), false), reason))
 			delete(positions, id)
 		}
 	}
@@ -211,7 +219,7 @@ func (o *Outbox) Unsubscribe(r Request) {
 		// A name that is some stream's own does not also stand for a stream spelled much like it.
 		own := h.streams.exact[name.typed]
 		if s := h.streams.lookup(name, func(s *stream) bool {
-			return o.namedTerms(s).mode != "" && (own == nil || own == s || !own.present)
+			return o.namedTerms(s).mode != "" && (own == nil || own == s || !own.present || !o.rights.scope.Holds(own.id))
 		}); s != nil {
 			reseat(s, terms{})
 		}

@@ -186,7 +186,7 @@ func TestHubKeepsNothingOfWhatHasGone(t *testing.T) {
 	s.change(func(f *event.Feed) { f.Wildcard = []market.Channel{market.Trades} })
 	s.start("trades:A", trade(1))
 	clients := []client{follow(t, s, all("*:*:*", "x:trades:B")), follow(t, s, latest("x:trades:A", "x:trades:C"))}
-	s.hub.Snapshot([]string{"x:trades:D"})
+	s.hub.Snapshot([]string{"x:trades:D"}, nil)
 	s.send("trades:A", removed)
 	s.change(func(f *event.Feed) { f.Wildcard = nil })
 	for _, c := range clients {
@@ -237,7 +237,8 @@ func TestQueriesGiveStatusesAndLastValues(t *testing.T) {
 		t.Helper()
 		expectSketches(t, decode(t, string(bytes.Join(objects, []byte(",")))), want...)
 	}
-	sketches(s.hub.Statuses(), "live A 1", "live B 1", "waiting C 0")
-	objects, refusal := s.hub.Snapshot([]string{"x:trades:a", "*:book:*", "x:trades:NOPE"})
+	sketches(s.hub.Statuses(nil), "live A 1", "live B 1", "waiting C 0")
+	objects, refusals := s.hub.Snapshot([]string{"x:trades:a", "*:book:*", "x:trades:NOPE"}, nil)
+	refusal := refusals[0]
 	sketches(append(objects, refusal.Encode(nil)), "trade* A 1", "live A 1", "book* B 1 1=1", "live B 1", "unknown_stream x:trades:NOPE")
 }

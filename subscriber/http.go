@@ -2,31 +2,48 @@ package subscriber
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gorilla/websocket"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/supervise"
 )
 
-// Handler serves /v1/stream, /v1/streams and /v1/snapshot.
-func (s *Server) Handler() http.Handler {
+// routes are all that is served. None is reached but through authenticated.
+func (s *Server) routes() map[string]route {
+	return map[string]route{
+		"/v1/stream":   s.serveStream,
+		"/v1/streams":  s.rationed(s.serveStatuses),
+		"/v1/snapshot": s.rationed(s.serveSnapshot),
+	}
+}
+
+func (s *Server) mux(authenticate authenticator) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /v1/stream", s.serveStream)
-	mux.HandleFunc("GET /v1/streams", func(w http.ResponseWriter, _ *http.Request) {
-		writeArray(w, http.StatusOK, s.hub.Statuses())
-	})
-	mux.HandleFunc("GET /v1/snapshot", s.serveSnapshot)
-	for _, path := range []string{"/v1/streams", "/v1/snapshot"} {
+	for path, serve := range s.routes() {
+		mux.Handle("GET "+path, s.authenticated(authenticate, serve))
 		mux.HandleFunc("OPTIONS "+path, servePreflight)
 	}
+	return mux
+}
+
+// OperatorHandler is Handler for the admin listener: it takes that listener's token, shows every
+// stream, and leaves the checking of origins to the caller.
+func (s *Server) OperatorHandler() http.Handler { return s.mux((*access.Policy).Operator) }
+
+// Handler serves /v1/stream, /v1/streams and /v1/snapshot.
+func (s *Server) Handler() http.Handler {
+	mux := s.mux((*access.Policy).Subscriber)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Vary", "Origin")
 		if !s.allowsOrigin(r) {
@@ -40,39 +57,43 @@ func (s *Server) Handler() http.Handler {
 	})
 }
 
-func (s *Server) allowsOrigin(r *http.Request) bool {
-	origin := r.Header.Get("Origin")
-	if origin == "" {
-		return true
-	}
-	if u, err := url.Parse(origin); err == nil && u.Host != "" && strings.EqualFold(u.Host, r.Host) {
-		return true
-	}
-	return slices.ContainsFunc(s.settings.Load().AllowedOrigins, func(allowed string) bool {
-		return allowed == "*" || strings.EqualFold(strings.TrimSuffix(allowed, "/"), origin)
-	})
-}
-
 func servePreflight(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Access-Control-Allow-Methods", http.MethodGet)
 	w.Header().Set("Access-Control-Allow-Headers", "Authorization")
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func (s *Server) serveSnapshot(w http.ResponseWriter, r *http.Request) {
-	var objects [][]byte
-	query, refusal := parseQuery(r.URL.RawQuery)
-	if refusal == nil {
-		objects, refusal = s.hub.Snapshot(streamsOf(query))
-	}
-	status := http.StatusOK
-	if refusal != nil {
-		if refusal.Code != broadcast.UnknownStream {
-			status = http.StatusBadRequest
-		} else if len(objects) == 0 {
-			status = http.StatusNotFound
+// rationed bounds how many answers are held for clients that are slow to read them, and for how long.
+func (s *Server) rationed(serve route) route {
+	return func(w http.ResponseWriter, r *http.Request, grant *access.Grant) {
+		defer s.fetches.Add(-1)
+		if s.fetches.Add(1) > maxFetches && !grant.Operator {
+			unavailable(w, fmt.Sprintf("the server is already sending %d answers over plain HTTP", maxFetches))
+			return
 		}
-		objects = slices.Insert(objects, 0, refusal.Encode(nil))
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(fetchTimeout)) // the write reports a closed socket
+		serve(w, r, grant)
+	}
+}
+
+func (s *Server) serveStatuses(w http.ResponseWriter, _ *http.Request, grant *access.Grant) {
+	writeArray(w, http.StatusOK, s.hub.Statuses(grant.Scope))
+}
+
+func (s *Server) serveSnapshot(w http.ResponseWriter, r *http.Request, grant *access.Grant) {
+	query, refusal := parseQuery(r.URL.RawQuery)
+	if refusal != nil {
+		writeArray(w, http.StatusBadRequest, [][]byte{refusal.Encode(nil)})
+		return
+	}
+	objects, refusals := s.hub.Snapshot(streamsOf(query), grant.Scope)
+	status := http.StatusOK
+	if len(objects) == 0 && len(refusals) > 0 {
+		statuses := map[string]int{broadcast.UnknownStream: http.StatusNotFound, broadcast.Forbidden: http.StatusForbidden}
+		status = cmp.Or(statuses[refusals[0].Code], http.StatusBadRequest)
+	}
+	for i, refusal := range refusals {
+		objects = slices.Insert(objects, i, refusal.Encode(nil))
 	}
 	writeArray(w, status, objects)
 }
@@ -96,17 +117,18 @@ func writeArray(w http.ResponseWriter, status int, objects [][]byte) {
 var comma = []byte(",")
 
 // serveStream returns after the upgrade, which frees net/http's buffers and goroutine.
-func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, grant *access.Grant) {
 	if !websocket.IsWebSocketUpgrade(r) {
 		http.Error(w, "/v1/stream is a WebSocket; over plain HTTP use /v1/streams or /v1/snapshot?streams=…", http.StatusBadRequest)
 		return
 	}
-	if !s.admit() {
-		unavailable(w, "the server has reached max_subscribers")
+	if err := s.admit(grant); err != nil {
+		unavailable(w, err.Error())
 		return
 	}
 	// The child starts first, so that a supervisor that is not running means 503 and no upgrade.
 	c, upgraded := &session{server: s, query: strings.Clone(r.URL.RawQuery)}, make(chan struct{})
+	c.grant.Store(grant)
 	defer close(upgraded)
 	err := s.children.Start(supervise.Func(func(ctx context.Context) error {
 		defer s.release(c)

@@ -16,6 +16,12 @@ const (
 	requestBurst = 1000
 )
 
+// Answers over plain HTTP: how many may be under way, and how long each may take to be read.
+const (
+	maxFetches   = 256
+	fetchTimeout = 30 * time.Second
+)
+
 // maxMessage is the most bytes in a message of several objects, and in one fragment.
 const maxMessage = 64 << 10
 
@@ -43,6 +49,8 @@ var (
 	stoppedAnswering = closeReason{websocket.ClosePolicyViolation, fmt.Sprintf("no answer to pings for %s", silenceLimit), 0, time.Second}
 	tooLarge         = closeReason{websocket.CloseMessageTooBig, fmt.Sprintf("request too large: the limit is %d MiB", maxRequest>>20), time.Second, 5 * time.Second}
 	internalError    = closeReason{websocket.CloseInternalServerErr, "internal error", 0, time.Second}
+	tokenExpired     = closeReason{4001, "the token has expired", 0, 5 * time.Second}
+	tokenRevoked     = closeReason{4001, "access was revoked: the tokens have changed", 0, 5 * time.Second}
 	tooSlow          = closeReason{4008, "too slow: more than max_backlog behind", 0, time.Minute}
 	tooManyRequests  = closeReason{4029, fmt.Sprintf("too many requests: the limit is %d a second, after a burst of %d", requestRate, requestBurst), time.Second, 5 * time.Second}
 )

@@ -10,8 +10,11 @@ package subscriber
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"net"
+	"net/http"
 	"runtime"
 	"slices"
 	"sync"
@@ -22,6 +25,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/supervise"
 )
@@ -31,12 +35,15 @@ type Server struct {
 	hub      *broadcast.Hub
 	log      zerolog.Logger
 	settings atomic.Pointer[config.Server]
+	policy   atomic.Pointer[access.Policy]
+	fetches  atomic.Int32 // answers under way over plain HTTP
 	upgrader websocket.Upgrader
 	children *supervise.Dynamic
 	flushers []*flusher
 
 	mu        sync.Mutex
-	admitted  int // connected, or about to be
+	admitted  int                   // connected, or about to be
+	byToken   map[access.Digest]int // admitted, by what their grant rests on
 	joined    uint64
 	connected map[*session]struct{}
 	closes    map[int]uint64
@@ -49,6 +56,7 @@ func New(hub *broadcast.Hub, settings config.Server, log zerolog.Logger) *Server
 		log:       log,
 		children:  supervise.NewDynamic(supervise.DynamicOptions{Shutdown: shuttingDown.linger + time.Second}),
 		connected: map[*session]struct{}{},
+		byToken:   map[access.Digest]int{},
 		closes:    map[int]uint64{},
 	}
 	s.upgrader = websocket.Upgrader{
@@ -56,12 +64,13 @@ func New(hub *broadcast.Hub, settings config.Server, log zerolog.Logger) *Server
 		WriteBufferSize:  maxMessage,
 		WriteBufferPool:  new(sync.Pool),
 		HandshakeTimeout: handshakeTimeout,
-		CheckOrigin:      s.allowsOrigin,
+		CheckOrigin:      func(*http.Request) bool { return true }, // done before the routes
 	}
 	for range runtime.GOMAXPROCS(0) {
 		s.flushers = append(s.flushers, newFlusher())
 	}
 	s.Configure(settings)
+	s.SetPolicy(new(access.Policy))
 	return s
 }
 
@@ -98,8 +107,10 @@ func (s *Server) Subscribers() *supervise.Dynamic { return s.children }
 
 // Info describes one connection.
 type Info struct {
-	ID      uint64    `json:"id"`
-	Address string    `json:"address"`
+	ID      uint64 `json:"id"`
+	Address string `json:"address"`
+	// Token is the name of the subscriber's token, or the subject of its JWT.
+	Token   string    `json:"token,omitzero"`
 	Since   time.Time `json:"since"`
 	Streams int       `json:"streams"`
 	// Backlog is how many bytes wait for the subscriber, and Sent how many it has been sent.
@@ -117,7 +128,7 @@ func (s *Server) List() []Info {
 	list := make([]Info, len(sessions))
 	for i, c := range sessions {
 		list[i] = Info{
-			ID: c.id, Address: c.socket.RemoteAddr().String(), Since: c.since.UTC(),
+			ID: c.id, Address: c.socket.RemoteAddr().String(), Token: c.grant.Load().Name, Since: c.since.UTC(),
 			Streams: c.outbox.Streams(), Backlog: c.outbox.Backlog(), Sent: c.sent.Load(),
 		}
 		if ending := c.ending.Load(); ending != nil {
@@ -129,14 +140,18 @@ func (s *Server) List() []Info {
 }
 
 // admit reserves a place for a connection, to be given back with release.
-func (s *Server) admit() bool {
+func (s *Server) admit(grant *access.Grant) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if limit := s.settings.Load().MaxSubscribers; limit > 0 && s.admitted >= limit {
-		return false
+	if limit := s.settings.Load().MaxSubscribers; limit > 0 && s.admitted >= limit && !grant.Operator {
+		return errors.New("the server is full: it has reached max_subscribers, or its limit of open files")
+	}
+	if limit := grant.MaxConnections; limit > 0 && s.byToken[grant.Secret] >= limit {
+		return fmt.Errorf("the token has reached its max_connections, %d", limit)
 	}
 	s.admitted++
-	return true
+	s.byToken[grant.Secret]++
+	return nil
 }
 
 func (s *Server) register(c *session) {
@@ -145,6 +160,9 @@ func (s *Server) register(c *session) {
 	s.joined++
 	c.id, c.flusher = s.joined, s.flushers[s.joined%uint64(len(s.flushers))]
 	c.outbox = s.hub.Join(broadcast.JoinOptions{MaxBacklog: s.settings.Load().MaxBacklog, Wake: c.wake})
+	if grant := c.grant.Load(); grant != access.Anyone {
+		c.outbox.Restrict(grant)
+	}
 	s.connected[c] = struct{}{}
 }
 
@@ -152,6 +170,10 @@ func (s *Server) release(c *session) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.admitted--
+	secret := c.grant.Load().Secret
+	if s.byToken[secret]--; s.byToken[secret] == 0 {
+		delete(s.byToken, secret)
+	}
 	if _, joined := s.connected[c]; !joined {
 		return
 	}

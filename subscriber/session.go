@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -28,6 +29,9 @@ type session struct {
 	encrypted bool
 	outbox    *broadcast.Outbox
 	requests  *rate.Limiter
+
+	grant      atomic.Pointer[access.Grant]
+	requesting sync.Mutex // a change of grant must not fall in the middle of a request
 
 	flusher *flusher
 	place   place  // guarded by the flusher's lock
@@ -57,6 +61,11 @@ func (c *session) serve(ctx context.Context) {
 	defer c.finish()
 	c.start()
 	defer context.AfterFunc(ctx, func() { c.end(reasonForStop(ctx)) })()
+
+	c.renew() // the policy may have changed during the handshake
+	if expires := c.grant.Load().Expires; !expires.IsZero() {
+		defer c.closeOnExpiry(expires)()
+	}
 
 	if query := c.query; query != "" {
 		c.query = ""
@@ -138,7 +147,10 @@ func (c *session) handle(ctx context.Context, parse func(*request) *broadcast.Re
 	supervise.Go(ctx, func(context.Context) error {
 		defer close(done)
 		var r request
-		r.carryOut(c.outbox, parse(&r))
+		refusal := parse(&r)
+		c.requesting.Lock()
+		defer c.requesting.Unlock()
+		r.carryOut(c.outbox, refusal)
 		return nil
 	})
 	<-done

@@ -1,15 +1,21 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/terminal"
 )
+
+const adminTokenVariable = "TICKD_ADMIN_TOKEN"
 
 func ctlCommand() *cobra.Command {
 	return withAdminFlag(&cobra.Command{
@@ -52,10 +58,15 @@ func ctl(cmd *cobra.Command, args []string) error {
 
 func withAdminFlag(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().String("admin", "http://127.0.0.1:8081", "the admin listener's `URL`, or host:port")
+	cmd.Flags().String("token", "", "the admin `TOKEN` (default $"+adminTokenVariable+", which other users cannot see)")
 	return cmd
 }
 
 func adminClient(cmd *cobra.Command) (admin.Client, error) {
 	u, err := httpURL("admin", cmd.Flag("admin").Value.String())
-	return admin.Client{URL: u}, err
+	token := strings.TrimSpace(cmp.Or(cmd.Flag("token").Value.String(), os.Getenv(adminTokenVariable)))
+	if strings.ContainsFunc(token, unicode.IsControl) {
+		err = misuse(errors.New("the token holds a line break or another control character"))
+	}
+	return admin.Client{URL: u, Token: token}, err
 }

@@ -19,6 +19,8 @@ const (
 // A Client calls the admin routes of the daemon at URL.
 type Client struct {
 	URL *url.URL
+	// Token is the [admin] token, if the daemon has one.
+	Token string
 }
 
 // Get decodes the answer of a route, such as /v1/tree, into answer.
@@ -41,6 +43,9 @@ func (c Client) call(ctx context.Context, method string, target *url.URL, answer
 	if err != nil {
 		return err
 	}
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return fmt.Errorf("no answer from %s; is tickd running, with its admin listener there? (%w)", target.Host, errors.Unwrap(err))
@@ -53,6 +58,12 @@ func (c Client) call(ctx context.Context, method string, target *url.URL, answer
 			return fmt.Errorf("%s does not answer like tickd's admin listener: %w", target.Host, err)
 		}
 		return nil
+	}
+	switch response.StatusCode {
+	case http.StatusUnauthorized:
+		return fmt.Errorf("%s answered %s; give its [admin] token in TICKD_ADMIN_TOKEN or with --token", target.Host, response.Status)
+	case http.StatusServiceUnavailable:
+		return fmt.Errorf("%s answered %s; try again shortly", target.Host, response.Status)
 	}
 	var refusal failure
 	if body.Decode(&refusal) != nil || refusal.Error == "" {

@@ -1,6 +1,10 @@
 package admin
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/tickd/tickd/internal/access"
+)
 
 // WithMarket adds the subscriber routes under /market, for the dashboard.
 func WithMarket(routes, market http.Handler) http.Handler {
@@ -8,4 +12,40 @@ func WithMarket(routes, market http.Handler) http.Handler {
 	mux.Handle("/", routes)
 	mux.Handle("/market/", http.StripPrefix("/market", market))
 	return mux
+}
+
+// Guard stands before the whole listener, so that no route can be added without it. It keeps out
+// other sites' pages and, but for the health checks, whoever lacks the token.
+func Guard(inForce func() *access.Policy, routes http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Frame-Options", "DENY")
+		w.Header().Set("Referrer-Policy", "same-origin") // the URL may hold the token
+		deny := func(status int, why string) {
+			route(func(*http.Request) (int, any) { return status, failure{why} }).ServeHTTP(w, r)
+		}
+		policy := inForce()
+		_, err := policy.Operator(r)
+		switch {
+		case fromAnotherSite(r):
+			deny(http.StatusForbidden, "a page on another origin may not use the admin routes")
+		case !policy.GuardsAdmin() && access.Rebindable(r):
+			deny(http.StatusForbidden, "with no [admin] token, the admin listener answers only as localhost or an IP address")
+		case err != nil && r.URL.Path != "/healthz" && r.URL.Path != "/readyz":
+			w.Header().Set("WWW-Authenticate", `Basic realm="tickd: any user name, and the admin token as the password", charset="UTF-8"`)
+			deny(http.StatusUnauthorized, err.Error())
+		default:
+			routes.ServeHTTP(w, r)
+		}
+	})
+}
+
+// fromAnotherSite covers WebSockets and fetches, which name their Origin, and images and scripts,
+// which do not. A link to the dashboard may be followed from anywhere.
+func fromAnotherSite(r *http.Request) bool {
+	if r.Header.Get("Origin") != "" {
+		return !access.SameOrigin(r)
+	}
+	site := r.Header.Get("Sec-Fetch-Site")
+	isLink := r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Dest") == "document"
+	return (site == "cross-site" || site == "same-site") && !isLink
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -16,6 +17,7 @@ import (
 type Config struct {
 	Server Server
 	Admin  Admin
+	Access access.Policy
 	// Feeds are the enabled ones, in the file's order.
 	Feeds []Feed
 	// Declared counts the file's feeds, disabled ones included. At 0 the file may be half written.
@@ -43,6 +45,10 @@ type Server struct {
 	MaxSubscribers int
 	MaxBacklog     int
 	WatchConfig    bool
+	// Anonymous allows serving other machines with no token.
+	Anonymous bool
+	// TLSCert and TLSKey are files. Both are set, or neither.
+	TLSCert, TLSKey string
 }
 
 // Admin is the operator's listener.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/tickd/tickd/internal/access"
 )
 
 const (
@@ -24,12 +26,20 @@ func readServer(file *table, c *Config) {
 		MaxSubscribers: t.integer("max_subscribers", 20_000, 1, 10_000_000),
 		MaxBacklog:     t.size("max_backlog", 8<<20, 1<<10),
 		WatchConfig:    t.boolean("watch_config", true),
+		Anonymous:      t.boolean("anonymous", false),
 	}
+	c.Server.TLSCert, c.Server.TLSKey = readTLS(t)
 }
 
 func readAdmin(file *table, c *Config) {
 	t := file.section("admin")
 	c.Admin = Admin{Listen: t.address("listen", defaultAdminListen)}
+	if token := t.secret("token"); token != "" {
+		c.Access.Admin = access.DigestOf(token)
+	}
+	if !isLoopback(c.Admin.Listen) && !t.has("token") {
+		t.invalid(t.line("listen"), `other machines can reach this address; add token = "${TICKD_ADMIN_TOKEN}" under [admin]`)
+	}
 	if c.Admin.Listen == c.Server.Listen && !strings.HasSuffix(c.Admin.Listen, ":0") {
 		line := t.line("listen")
 		if server := file.node.latest("server"); !t.has("listen") && server != nil && server.latest("listen") != nil {

@@ -1,10 +1,8 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -20,7 +18,7 @@ import (
 const maxFileSize = 4 << 20
 
 // sections read the file's top level. A new table is a function added here.
-var sections = []func(file *table, c *Config){readServer, readAdmin, readFeeds}
+var sections = []func(file *table, c *Config){readServer, readAdmin, readAccess, readFeeds}
 
 // A venueCatalog is where venues are looked up.
 type venueCatalog struct {
@@ -34,10 +32,7 @@ var builtInVenues = venueCatalog{catalog.Lookup, func() []string { return append
 func Load(path string) (*Config, error) {
 	content, err := readFile(path)
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return nil, fmt.Errorf("%s: cannot read the config file: %w", path, err)
+		return nil, fmt.Errorf("%s: cannot read the config file: %w", path, withoutPath(err))
 	}
 	return Parse(path, content)
 }

@@ -44,6 +44,7 @@ type daemon struct {
 	pipeline    *pipeline.Pipeline
 	subscribers *subscriber.Server
 	feeds       *feeds
+	doors       doors
 
 	reloading sync.Mutex
 	watching  atomic.Bool
@@ -58,8 +59,7 @@ func newDaemon(options Options) *daemon {
 	d.subscribers = subscriber.New(hub, settings.Server, log)
 	d.pipeline = pipeline.New(hub, log)
 	d.feeds = newFeeds(d.pipeline, hub, log)
-	public := &listener{name: "server", address: settings.Server.Listen, handler: d.subscribers.Handler(), wrap: d.subscribers.Listener, log: log}
-	private := &listener{name: "admin", address: settings.Admin.Listen, handler: admin.WithMarket(admin.Handler(d), d.subscribers.Handler()), wrap: d.subscribers.Listener, log: log}
+	public, private := d.newListeners(admin.Handler(d))
 
 	// Children start from the top and stop from the bottom, so what is in flight drains downstream.
 	d.tree = supervise.New(

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	stdlog "log"
 	"net"
@@ -15,7 +16,9 @@ import (
 
 const (
 	handshakeTimeout = 10 * time.Second
-	idleTimeout      = time.Minute
+	// answerTimeout frees what is held for a client that does not read. WebSockets are not subject to it.
+	answerTimeout = 30 * time.Second
+	idleTimeout   = time.Minute
 	// shutdownGrace is how long a request in progress may hold up a stop.
 	shutdownGrace  = 2 * time.Second
 	maxHeaderBytes = 256 << 10
@@ -29,26 +32,25 @@ type listener struct {
 	handler http.Handler
 	wrap    func(net.Listener) net.Listener
 	log     zerolog.Logger
+	quota   quota
+	// certificate is nil without TLS.
+	certificate *certificate
 }
 
 func (l *listener) Serve(ctx context.Context) error {
-	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", l.address)
+	socket, err := l.listen(ctx)
 	if err != nil {
-		return fmt.Errorf("%w; free the address, or change listen under [%s]", err, l.name)
-	}
-	l.address = socket.Addr().String() // a restart keeps the port that the system chose
-	if l.wrap != nil {
-		socket = l.wrap(socket)
+		return err
 	}
 	// Any client can cause these lines, so they are rationed.
 	noise := l.log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute}).With().Str("listener", l.name).Str("level", "warn").Logger()
 	server := &http.Server{
 		Handler: l.handler, ErrorLog: stdlog.New(noise, "", 0),
-		ReadTimeout: handshakeTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout: handshakeTimeout, WriteTimeout: answerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 	}
 	defer server.Close()
 
-	l.log.Info().Str("listener", l.name).Str("address", l.address).Msg("listening")
+	l.log.Info().Str("listener", l.name).Str("address", l.address).Bool("tls", l.certificate != nil).Msg("listening")
 	supervise.Go(ctx, func(context.Context) error { return server.Serve(socket) })
 	supervise.Ready(ctx)
 	<-ctx.Done()
@@ -57,4 +59,25 @@ func (l *listener) Serve(ctx context.Context) error {
 	defer cancel()
 	_ = server.Shutdown(grace) // Close cuts off whatever outlasts it
 	return nil
+}
+
+// listen stacks the layers, from the wire up: the gate, wrap, and TLS if there is any.
+func (l *listener) listen(ctx context.Context) (_ net.Listener, err error) {
+	var secure *tls.Config
+	if l.certificate != nil {
+		if secure, err = l.certificate.config(); err != nil {
+			return nil, err
+		}
+		supervise.Go(ctx, l.certificate.follow)
+	}
+	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", l.address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; free the address, or change listen under [%s]", err, l.name)
+	}
+	l.address = socket.Addr().String() // a restart keeps the port that the system chose
+	socket = l.wrap(&gate{TCPListener: socket.(*net.TCPListener), quota: &l.quota, tls: secure})
+	if secure != nil {
+		socket = tls.NewListener(socket, secure)
+	}
+	return socket, nil
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -54,7 +55,7 @@ func (d *daemon) reload(vet func(*config.Config) error) (admin.Changes, error) {
 	defer d.reloading.Unlock()
 	next, err := d.load()
 	if err == nil {
-		err = vet(next)
+		err = cmp.Or(vet(next), next.CanReplace(d.Config))
 	}
 	if err != nil {
 		d.Log.Error().Err(err).Msg("config not applied; running on as before")
@@ -62,7 +63,7 @@ func (d *daemon) reload(vet func(*config.Config) error) (admin.Changes, error) {
 	}
 
 	d.watching.Store(next.Server.WatchConfig)
-	d.subscribers.Configure(next.Server)
+	d.applyAccess(next)
 	changes, err := d.feeds.apply(next.Feeds)
 	changes.NeedsRestart = needsRestart(d.Config, next)
 	d.logChanges(changes, err)
@@ -81,6 +82,9 @@ func (d *daemon) load() (*config.Config, error) {
 func needsRestart(started, next *config.Config) (keys []string) {
 	if next.Server.Listen != started.Server.Listen {
 		keys = append(keys, "server.listen")
+	}
+	if (next.Server.TLSCert == "") != (started.Server.TLSCert == "") {
+		keys = append(keys, "server.tls_cert", "server.tls_key")
 	}
 	if next.Admin.Listen != started.Admin.Listen {
 		keys = append(keys, "admin.listen")

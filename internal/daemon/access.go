@@ -1,0 +1,57 @@
+package daemon
+
+import (
+	"net/http"
+
+	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/config"
+)
+
+// doors are the two listeners, and how their sockets were last shared out.
+type doors struct {
+	public, private *listener
+	descriptors     int
+	shares          shares
+}
+
+// newListeners returns the public listener and, guarded, one for the admin routes.
+func (d *daemon) newListeners(adminRoutes http.Handler) (public, private *listener) {
+	settings, s := d.Config, d.subscribers
+	guarded := admin.Guard(s.Policy, admin.WithMarket(adminRoutes, s.OperatorHandler()))
+	public = &listener{name: "server", address: settings.Server.Listen, handler: s.Handler(), wrap: s.Listener, log: d.Log}
+	private = &listener{name: "admin", address: settings.Admin.Listen, handler: guarded, wrap: s.Listener, log: d.Log}
+	if settings.Server.TLSCert != "" {
+		public.certificate = &certificate{log: d.Log}
+	}
+	d.doors = doors{public: public, private: private, descriptors: descriptorLimit()}
+	d.applyAccess(settings)
+	public.quota.refusals, private.quota.refusals = d.doors.shares.refusals, d.doors.shares.refusals
+	return public, private
+}
+
+// applyAccess puts in force who may connect, and how many.
+func (d *daemon) applyAccess(next *config.Config) {
+	shares := divide(d.doors.descriptors, next)
+	if shares != d.doors.shares && shares.subscribers < next.Server.MaxSubscribers {
+		d.Log.Warn().Int("open_files", d.doors.descriptors).Int("subscribers", shares.subscribers).Int("max_subscribers", next.Server.MaxSubscribers).
+			Msg("the limit on open files allows fewer subscribers than max_subscribers; raise it with ulimit -n or LimitNOFILE")
+	}
+	d.doors.shares = shares
+	d.doors.public.quota.limit.Store(int64(shares.public))
+	d.doors.private.quota.limit.Store(int64(shares.admin))
+	if c := d.doors.public.certificate; c != nil && next.Server.TLSCert != "" {
+		c.files.Store(&certificateFiles{next.Server.TLSCert, next.Server.TLSKey})
+	}
+
+	if jwt := next.Access.JWT; jwt != nil && jwt.Weak {
+		d.Log.Warn().Int("advised_bytes", access.SoundSecret).Msg("the [jwt] secret is short enough to be guessed from a JWT; make one with openssl rand -hex 32")
+	}
+	if d.subscribers.Policy().GuardsPublic() && !next.Access.GuardsPublic() {
+		d.Log.Warn().Msg("the config has no token left, so subscribers need none")
+	}
+	server := next.Server
+	server.MaxSubscribers = shares.subscribers
+	d.subscribers.Configure(server)
+	d.subscribers.SetPolicy(&next.Access)
+}

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package daemon
+
+func descriptorLimit() int { return plenty }
