@@ -55,6 +55,7 @@ func (b *books) take(from *source, e *event.Event) {
 	switch r := from.replica; {
 	case e.Kind == event.Invalid && r.book == nil:
 		b.ledger.reject(Impossible, b.stream, e.Reason)
+		from.garbled = b.now()
 	case e.Kind == event.Invalid:
 		b.fail(from, Impossible, errors.New(e.Reason))
 	case e.Snapshot:
@@ -168,7 +169,7 @@ func (b *books) restate() {
 func (b *books) fail(s *source, cause Cause, err error) {
 	b.ledger.reject(cause, b.stream, err.Error())
 	b.ledger.counts.Resyncs++
-	s.replica.book = nil
+	s.replica.book, s.since = nil, b.now() // another line vouches for it only if heard from now on
 	if s == b.leader || b.leader == nil {
 		b.replaceLeader("the book failed a check: " + err.Error())
 	}
@@ -228,7 +229,7 @@ func (b *books) lost(string) {
 func (b *books) tick() {
 	for _, s := range b.sources {
 		if s.garbled != 0 && s.replica.book != nil && b.now()-s.garbled >= patience {
-			s.garbled, s.since = 0, b.now() // another line vouches for it only if heard from now on
+			s.garbled = 0
 			b.fail(s, FailedCheck, errGarbled)
 		}
 		b.adopt(s, b.leader)

@@ -94,6 +94,28 @@ func TestUnreadableFrameResyncsASequencedBookUnlessAnUpdateFollows(t *testing.T)
 	r.expectDemands(resync(1))
 }
 
+func TestIdleBookThatMayHaveLostAnUpdateIsNotHandedToAnotherLine(t *testing.T) {
+	for name, harm := range map[string]func(*rig){
+		"the old line's frame was unreadable": func(r *rig) { r.garble(1); r.connect(2); r.wait(time.Second); r.send(1) },
+		"the old line fell silent": func(r *rig) {
+			r.connect(2)
+			r.wait(time.Second)
+			r.send(1)
+			r.wait(time.Second)
+			r.send(2, update(10, 11, "100x-1|"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, venue.Rules{RESTSnapshots: true, SharedSequence: true}, market.Books)
+			r.redescribe(withDepth(100))
+			r.reply(1, snapshot(10, "100x1|101x1"))
+			harm(r)
+			r.drop(1)
+			r.expect("snapshot[100x1|101x1] live stale")
+		})
+	}
+}
+
 func TestSnapshotThatNeverComesIsAskedForAgain(t *testing.T) {
 	r := newRig(t, venue.Rules{}, market.Books)
 	r.wait(29 * time.Second)

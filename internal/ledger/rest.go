@@ -135,7 +135,7 @@ func (b *books) adopt(s, from *source) {
 	if !b.isREST() || s.replica.book != nil || from == nil || from.replica.book == nil {
 		return
 	}
-	if queued := s.replica.queue.updates; len(queued) > 0 && queued[0].Prev <= from.replica.seq || len(queued) == 0 && s.overlaps(from, lineWait) {
+	if queued := s.replica.queue.updates; len(queued) > 0 && queued[0].Prev <= from.replica.seq || len(queued) == 0 && from.garbled == 0 && s.overlaps(from, lineWait) {
 		if started, err := b.catchUp(from.replica, s); err == nil {
 			s.replica = started
 		} else {
