@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/dashboard"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
@@ -68,9 +69,18 @@ func refuse(status int, format string, args ...any) (int, any) {
 	return status, failure{fmt.Sprintf(format, args...)}
 }
 
+// A Mount is a route that another package serves, under the same guards as the rest.
+type Mount struct {
+	Pattern string
+	Handler http.Handler
+}
+
 // Handler serves the admin routes.
-func Handler(daemon Daemon) http.Handler {
+func Handler(daemon Daemon, mounts ...Mount) http.Handler {
 	mux := http.NewServeMux()
+	for _, mount := range mounts {
+		mux.Handle(mount.Pattern, mount.Handler)
+	}
 	add := func(method, path string, answer route) {
 		mux.Handle(method+" "+path, answer)
 		mux.Handle(path, wrongMethod(method))
@@ -89,6 +99,7 @@ func Handler(daemon Daemon) http.Handler {
 		add(http.MethodPost, "/v1/tree/"+string(action), control(daemon, action))
 	}
 	add(http.MethodPost, "/v1/reload", reload(daemon))
+	dashboard.Mount(mux)
 	mux.Handle("/", route(func(r *http.Request) (int, any) {
 		return refuse(http.StatusNotFound, "no route %.100q on tickd's admin listener; try /v1/tree or /v1/feeds", r.URL.Path)
 	}))

@@ -14,6 +14,7 @@ import (
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/metrics"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"
@@ -27,6 +28,9 @@ type Options struct {
 	Log  zerolog.Logger
 	// Reload asks for the file to be read again.
 	Reload <-chan os.Signal
+	// Version and DroppedLogLines are for the metrics, and may be left out.
+	Version         string
+	DroppedLogLines func() uint64
 }
 
 // Run serves until ctx ends, or until the tree gives up.
@@ -47,6 +51,7 @@ type daemon struct {
 	doors       doors
 
 	reloading sync.Mutex
+	reloads   metrics.Reloads
 	watching  atomic.Bool
 }
 
@@ -59,7 +64,7 @@ func newDaemon(options Options) *daemon {
 	d.subscribers = subscriber.New(hub, settings.Server, log)
 	d.pipeline = pipeline.New(hub, log)
 	d.feeds = newFeeds(d.pipeline, hub, log)
-	public, private := d.newListeners(admin.Handler(d))
+	public, private := d.newListeners(admin.Handler(d, d.instruments(hub)...))
 
 	// Children start from the top and stop from the bottom, so what is in flight drains downstream.
 	d.tree = supervise.New(
@@ -74,6 +79,16 @@ func newDaemon(options Options) *daemon {
 		supervise.Child{Name: "reload", Service: supervise.Func(d.awaitReloads), AwaitReady: true},
 	)
 	return d
+}
+
+func (d *daemon) instruments(hub *broadcast.Hub) []admin.Mount {
+	return []admin.Mount{
+		{Pattern: metrics.ProfilesPath, Handler: metrics.Profiles()},
+		{Pattern: "/metrics", Handler: metrics.Handler(metrics.Sources{
+			Daemon: d, Statuses: func() [][]byte { return hub.Statuses(nil) }, Delivery: d.subscribers.Stats,
+			Reloads: &d.reloads, Version: d.Version, DroppedLogLines: d.DroppedLogLines,
+		})},
+	}
 }
 
 func (d *daemon) logEvent(e supervise.Event) {

@@ -58,6 +58,7 @@ func (d *daemon) reload(vet func(*config.Config) error) (admin.Changes, error) {
 		err = cmp.Or(vet(next), next.CanReplace(d.Config))
 	}
 	if err != nil {
+		d.reloads.Note(nil, err)
 		d.Log.Error().Err(err).Msg("config not applied; running on as before")
 		return admin.Changes{}, err
 	}
@@ -66,6 +67,7 @@ func (d *daemon) reload(vet func(*config.Config) error) (admin.Changes, error) {
 	d.applyAccess(next)
 	changes, err := d.feeds.apply(next.Feeds)
 	changes.NeedsRestart = needsRestart(d.Config, next)
+	d.reloads.Note(changes.NeedsRestart, err)
 	d.logChanges(changes, err)
 	return changes, err
 }

@@ -1,0 +1,90 @@
+package metrics
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/market"
+)
+
+var (
+	feedInfo    = describe("feed_info", "Always 1. The labels describe the feed.", "feed", "venue", "simulated")
+	connected   = describe("feed_connected", "Whether all of the feed's streams have a connection.", "feed")
+	connections = describe("feed_connections", "Connections that the feed has (up) or is trying to make (down).", "feed", "state")
+	breaker     = describe("feed_breaker_state", "1 for the state of the feed's healthiest breaker, and 0 for the others.", "feed", "state")
+	quarantined = describe("feed_quarantined", "Whether the feed is shut out for crashing the pipeline.", "feed")
+	lag         = describe("feed_lag_seconds", "Time from the venue's timestamp on the newest event to its receipt.", "feed")
+	frames      = describe("feed_frames_total", "Messages received from the venue.", "feed")
+	events      = describe("feed_events_total", "Events that passed validation.", "feed")
+	repeats     = describe("feed_repeats_total", "Events dropped because they had been seen before.", "feed")
+	rejects     = describe("feed_rejects_total", "Frames or events that failed validation.", "feed", "reason")
+	gaps        = describe("feed_gaps_total", "Gaps announced on trades streams.", "feed")
+	resyncs     = describe("feed_resyncs_total", "Books that had to be fetched again.", "feed")
+	reconnects  = describe("feed_reconnects_total", "Connections made in place of one that was gone.", "feed")
+	streams     = describe("streams", "Streams by the state that subscribers are told.", "feed", "state")
+	recorded    = describe("recording_written_frames_total", "Frames written to the feed's recording.", "feed")
+	unrecorded  = describe("recording_dropped_frames_total", "Frames left out of the feed's recording.", "feed")
+)
+
+// Every state has a series from the start, so that a query never has to tell absent from zero.
+var (
+	breakerStates = []string{"closed", "half-open", "open"}
+	streamStates  = []market.State{market.Waiting, market.Live, market.Quiet, market.Stale, market.Halted, market.Rejected, market.Ended}
+)
+
+type feedState struct {
+	feed  string
+	state market.State
+}
+
+func (s scrape) feeds(feeds []admin.Feed, statuses [][]byte) {
+	census := map[feedState]int{}
+	for _, status := range statuses {
+		feed, _, _ := strings.Cut(gjson.GetBytes(status, "stream").Str, ":")
+		census[feedState{feed, market.State(gjson.GetBytes(status, "state").Str)}]++
+	}
+	for _, feed := range feeds {
+		s.health(feed)
+		s.traffic(feed)
+		for _, state := range streamStates {
+			s.gauge(streams, float64(census[feedState{feed.Name, state}]), feed.Name, string(state))
+		}
+	}
+}
+
+func (s scrape) health(feed admin.Feed) {
+	s.gauge(feedInfo, 1, feed.Name, feed.Venue, strconv.FormatBool(feed.Simulated))
+	s.flag(connected, feed.Connected, feed.Name)
+	s.flag(quarantined, feed.Quarantined, feed.Name)
+	s.gauge(lag, feed.LagSeconds, feed.Name)
+	for _, state := range breakerStates {
+		s.flag(breaker, feed.Breaker == state, feed.Name, state)
+	}
+	up := 0
+	for _, connection := range feed.Connections {
+		if connection.Connected {
+			up++
+		}
+	}
+	s.gauge(connections, float64(up), feed.Name, "up")
+	s.gauge(connections, float64(len(feed.Connections)-up), feed.Name, "down")
+}
+
+func (s scrape) traffic(feed admin.Feed) {
+	s.counter(frames, feed.Frames, feed.Name)
+	s.counter(events, feed.Events, feed.Name)
+	s.counter(repeats, feed.Repeats, feed.Name)
+	s.counter(gaps, feed.Gaps, feed.Name)
+	s.counter(resyncs, feed.Resyncs, feed.Name)
+	s.counter(reconnects, uint64(feed.Reconnects), feed.Name)
+	for reason, count := range feed.Rejects {
+		s.counter(rejects, count, feed.Name, reason)
+	}
+	if feed.Recording != nil {
+		s.counter(recorded, feed.Recording.Written, feed.Name)
+		s.counter(unrecorded, feed.Recording.Dropped, feed.Name)
+	}
+}
