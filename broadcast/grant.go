@@ -24,14 +24,14 @@ type rights struct {
 // request. A stream that is lost gets a last status, and one that a pattern gains starts with a reset.
 func (o *Outbox) Restrict(grant *access.Grant) {
 	var held, listed []*stream
-	var lost []string
+	var ended []string // subscriptions
 	h := o.hub
 	h.locked(func() {
 		o.rights = rights{grant.Scope, grant.LatestOnly}
 		for pattern, t := range o.patterns {
 			if !o.rights.allow(t) {
 				o.dropPattern(pattern)
-				lost = append(lost, pattern.String())
+				ended = append(ended, pattern.String())
 			}
 		}
 		if held = slices.Collect(maps.Keys(o.members)); len(o.patterns) > 0 {
@@ -39,13 +39,17 @@ func (o *Outbox) Restrict(grant *access.Grant) {
 		}
 	})
 	inSlices(h, held, func(s *stream) {
-		if o.members[s] != nil && !o.keep(s) {
-			lost = append(lost, s.name)
+		named := o.namedTerms(s)
+		if o.members[s] != nil {
+			o.review(s, named)
+		}
+		if o.namedTerms(s) != named {
+			ended = append(ended, s.name)
 		}
 	})
-	if len(lost) > 0 {
-		slices.Sort(lost)
-		o.Refuse(nil, &Refusal{Code: Forbidden, Streams: lost, Message: "the token has changed, and no longer allows these as they were subscribed to"})
+	if len(ended) > 0 {
+		slices.Sort(ended)
+		o.Refuse(nil, &Refusal{Code: Forbidden, Streams: ended, Message: "the token has changed, and no longer allows these subscriptions"})
 	}
 	inSlices(h, listed, func(s *stream) {
 		if s.present && o.members[s] == nil && o.termsFor(s, terms{}).mode != "" {
@@ -58,10 +62,9 @@ func (o *Outbox) Restrict(grant *access.Grant) {
 
 func (r rights) allow(t terms) bool { return !r.latestOnly || t.mode != All }
 
-// keep brings a stream that is being delivered in line with new rights, and reports whether it still is.
-func (o *Outbox) keep(s *stream) bool {
+// review brings a stream that is being delivered in line with new rights.
+func (o *Outbox) review(s *stream, named terms) {
 	old := o.members[s]
-	named := old.named
 	if !o.rights.allow(named) {
 		named = terms{}
 	}
@@ -74,5 +77,4 @@ func (o *Outbox) keep(s *stream) bool {
 		o.answer(encodeReset(s.label, `the token now allows only mode "latest"`))
 		m.greet()
 	}
-	return m != nil
 }

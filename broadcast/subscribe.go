@@ -22,12 +22,12 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 	if refusal != nil {
 		return refusal
 	}
-	if !o.rights.allow(t) {
-		return Refusef(Forbidden, `the token allows only mode "latest"; ask for that mode`)
-	}
 	names, refusal := spellAll(r.Streams)
 	if refusal != nil {
 		return refusal
+	}
+	if !o.rights.allow(t) {
+		return &Refusal{Code: Forbidden, Streams: r.Streams, Message: `the token allows only mode "latest"; ask for that mode`}
 	}
 	positions, refusal := o.hub.resolvePositions(r.Resume, o.rights.scope)
 	if refusal != nil {

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+
+	"github.com/tickd/tickd/internal/daemontest"
 )
 
 const (
@@ -56,4 +58,13 @@ func TestCtlReportsTheOutcomeOrTheRefusal(t *testing.T) {
 	address := mockAdmin(t)
 	tickd(t, "ctl", "--admin", address, "crash", "feeds/a").expect(t, result{stdout: "feeds/a is running (starts: 2)\n"})
 	tickd(t, "ctl", "--admin", address, "stop", "feeds/z").expect(t, result{code: exitFailure, stderr: "tickd: no such child\n"})
+}
+
+func TestAdminTokenComesFromTheFlagOrTheEnvironment(t *testing.T) {
+	d := daemontest.Start(t, "[admin]\ntoken = 'right'\n"+oneFeed)
+	t.Setenv(adminTokenVariable, "wrong")
+	tickd(t, "status", "--admin", d.Admin).expect(t, result{code: exitFailure, stderr: adminTokenVariable})
+	tickd(t, "ctl", "--admin", d.Admin, "--token", "right", "stop", "feeds/demo").expect(t, result{stdout: "feeds/demo is stopped (starts: 1)\n"})
+	t.Setenv(adminTokenVariable, "right\n")
+	tickd(t, "ctl", "--admin", d.Admin, "start", "feeds/demo").expect(t, result{stdout: "feeds/demo is running (starts: 2)\n"})
 }

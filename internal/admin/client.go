@@ -59,10 +59,10 @@ func (c Client) call(ctx context.Context, method string, target *url.URL, answer
 		}
 		return nil
 	}
-	switch response.StatusCode {
-	case http.StatusUnauthorized:
+	if response.StatusCode == http.StatusUnauthorized {
 		return fmt.Errorf("%s answered %s; give its [admin] token in TICKD_ADMIN_TOKEN or with --token", target.Host, response.Status)
-	case http.StatusServiceUnavailable:
+	}
+	if response.Header.Get("Retry-After") != "" {
 		return fmt.Errorf("%s answered %s; try again shortly", target.Host, response.Status)
 	}
 	var refusal failure
