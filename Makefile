@@ -9,7 +9,7 @@ LINT := .tools/$(LINT_VERSION)/golangci-lint
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run test chaos lint clean
+.PHONY: build run test chaos lint lint-js clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
@@ -28,13 +28,20 @@ chaos:
 	$(GO) test -v -count=1 -timeout=0 ./internal/chaos -chaos=$(CHAOS_FOR) -seed=$(SEED)
 
 lint: $(LINT)
-	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) || exit 1; \
+	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l $(filter-out node_modules/,$(wildcard */))) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
 	$(GO) vet ./...
 	$(LINT) run ./...
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# It needs Node 20 or later. With the packages in place, `make test` also runs the JavaScript tests.
+lint-js: node_modules/.package-lock.json
+	npm run --silent lint
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
 
 clean:
 	rm -rf bin dist .tools

@@ -1,0 +1,372 @@
+// A client for tickd, for browsers and Node. It reconnects, resumes and keeps order books, so that
+// its caller has the right data or has been told that it does not. See docs/clients.md.
+
+/** @typedef {[price: string, size: string]} Level */
+/** @typedef {{bids: Level[], asks: Level[]}} Book Each side is best first. */
+/** @typedef {{epoch: string, seq: number}} Position */
+
+/**
+ * An object of the protocol. The client's own have the code "disconnected" or "refused".
+ * @typedef {{type: string} & Partial<Book & Position
+ *   & Record<"stream" | "time" | "received" | "state" | "reason" | "code" | "message", string>
+ *   & Record<"price" | "size" | "side" | "replaces" | "exchange", string>
+ *   & Record<"bid" | "bid_size" | "bid_exchange" | "ask" | "ask_size" | "ask_exchange", string>
+ *   & Record<"streams" | "flags" | "conditions", string[]>
+ *   & {id: string | number, missed: number, snapshot: boolean, simulated: boolean}>} Message
+ */
+
+/**
+ * @typedef {object} Options
+ * @property {(message: Message) => void} onMessage Gets every object, once `state` and `book` reflect it.
+ * @property {string | string[]} [url] host:port or a URL. Several are tried in turn.
+ * @property {string[]} [streams] Names and patterns.
+ * @property {"all" | "latest"} [mode]
+ * @property {number} [intervalMs] In mode latest, the least time between two values of a stream.
+ * @property {number} [depth] In mode latest, the levels on each side of a book.
+ * @property {Record<string, Position>} [resume] In mode all, where to start, by canonical name.
+ * @property {string | (() => string | Promise<string>)} [token] A function is asked before each connection.
+ * @property {new (url: string) => any} [WebSocket] For where there is no global one.
+ * @property {number} [timeoutMs] How long the daemon may be silent: 15,000 by default.
+ * @property {number} [maxBackoffMs] The longest wait between attempts: 10,000 by default.
+ */
+
+const MIN_BACKOFF_MS = 200;
+const PROBATION_MS = 10_000; // a connection that lasts this long starts the back-off afresh
+const MAX_REQUEST_BYTES = 4 * 2 ** 20 - 1024; // less room for the fields that are not lists
+const MAX_POSITIONS = 50_000;
+const CLOSE_TOO_LARGE = 1009;
+const CLOSE_TOKEN_ENDED = 4001;
+const NUMBERED_TYPES = new Set(["trade", "quote", "book", "cancel", "correction", "gap"]);
+const VALUELESS_STATES = new Set(["waiting", "stale", "rejected", "removed"]);
+
+export class Client {
+  #options;
+  #urls;
+  /** @type {Set<string>} */
+  #subscriptions = new Set();
+  /** @type {Map<string, Stream>} */
+  #streams = new Map();
+  /** @type {Map<unknown, string[]>} What each unanswered request added. The opening request is not here. */
+  #added = new Map();
+  #lastId = 0;
+
+  /** @type {{socket?: WebSocket, openedAt?: number} | undefined} */
+  #link;
+  /** @type {ReturnType<typeof setTimeout> | undefined} For silence, or between links for the back-off. */
+  #timer;
+  #attempts = 0;
+  #failures = 0;
+  #closed = false;
+
+  /** Starts connecting. It throws if the options are wrong. @param {Options} options */
+  constructor(options) {
+    const { mode = "all", timeoutMs = 15_000, maxBackoffMs = 10_000, WebSocket = globalThis.WebSocket } = options;
+    this.#options = { ...options, mode, timeoutMs, maxBackoffMs, WebSocket };
+    this.#urls = [options.url ?? "127.0.0.1:8080"].flat().map(streamURL);
+    if (!this.#urls.length) throw new TypeError("the list of URLs is empty");
+    if (!WebSocket) throw new TypeError('there is no global WebSocket; pass the one from the "ws" package as an option');
+    if (typeof options.onMessage !== "function") throw new TypeError("onMessage must be a function");
+    this.subscribe(options.streams ?? []);
+    for (const [name, { epoch, seq }] of Object.entries(options.resume ?? {})) {
+      if (mode !== "all") throw new TypeError('resume needs mode "all"');
+      this.#streams.set(name, Object.assign(new Stream(), { epoch, seq }));
+    }
+    this.#connect();
+  }
+
+  /** Adds names and patterns, for this connection and later ones. @param {string[]} streams */
+  subscribe(streams) {
+    streams.forEach(foldedParts); // throws before anything changes
+    const added = streams.filter((name) => !this.#subscriptions.has(name));
+    for (const name of added) this.#subscriptions.add(name);
+    if (streams.length && this.#link?.openedAt) this.#added.set(this.#requestStreams(streams), added);
+  }
+
+  /** Takes names and patterns that were subscribed to. @param {string[]} streams */
+  unsubscribe(streams) {
+    streams.forEach(foldedParts);
+    const respelled = new Set(streams.filter((name) => !this.#subscriptions.delete(name)).map(fold));
+    for (const name of respelled.size ? this.#subscriptions : []) {
+      if (respelled.has(fold(name))) this.#subscriptions.delete(name);
+    }
+    if (!this.#link?.openedAt) this.#forgetUnwanted();
+    else if (streams.length) this.#added.set(this.#request({ op: "unsubscribe", streams }), []);
+  }
+
+  /** It is waiting before the first status, and stale from a disconnect until the next. @param {string} stream */
+  state(stream) {
+    return this.#streams.get(stream)?.state ?? "waiting";
+  }
+
+  /** Whether the stream's data may be acted on. @param {string} stream */
+  actionable(stream) {
+    return ["live", "quiet"].includes(this.state(stream));
+  }
+
+  /** The book is updated in place, and `state` says whether it is current. @param {string} stream @returns {Book} */
+  book(stream) {
+    return this.#streams.get(stream)?.book ?? { bids: [], asks: [] };
+  }
+
+  /** Hangs up for good. Every stream is stale from then on, and no message follows. */
+  close() {
+    this.#closed = true;
+    this.#hangUp();
+    for (const stream of this.#streams.values()) stream.state = "stale";
+  }
+
+  async #connect() {
+    const url = new URL(this.#urls[this.#attempts++ % this.#urls.length]);
+    const link = (this.#link = /** @type {{socket?: WebSocket, openedAt?: number}} */ ({}));
+    const { token, timeoutMs, WebSocket } = this.#options;
+    /** @template E @param {(event: E) => void} handle @returns {(event: E) => void} */
+    const whileCurrent = (handle) => (event) => void (this.#link === link && handle(event));
+    const expectMore = () => {
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#disconnect(`${url.host} has been silent for ${timeoutMs} ms`), timeoutMs);
+    };
+
+    expectMore();
+    try {
+      const secret = await (async () => (typeof token === "function" ? token() : token))();
+      if (this.#link !== link) return;
+      if (secret) url.searchParams.set("token", secret.trim()); // a browser cannot set a header
+      link.socket = /** @type {WebSocket} */ (new WebSocket(url.href));
+    } catch (error) {
+      if (this.#link === link) this.#disconnect(`cannot connect to ${url.host}: ${error}`);
+      return;
+    }
+    link.socket.onerror = () => {}; // a close follows
+    link.socket.onopen = whileCurrent(() => {
+      link.openedAt = Date.now();
+      const positions = [...this.#streams].filter(([, s]) => s.epoch).map(([name, { epoch, seq }]) => [name, { epoch, seq }]);
+      const resume = positions.length ? Object.fromEntries(positions) : undefined;
+      if (this.#subscriptions.size) this.#requestStreams([...this.#subscriptions], resume);
+    });
+    link.socket.onmessage = whileCurrent(({ data }) => {
+      expectMore();
+      try {
+        for (const message of JSON.parse(data)) if (this.#link === link) this.#take(message);
+      } catch (error) {
+        if (this.#link === link) this.#disconnect(`${url.host} broke the protocol: ${error}`);
+      }
+    });
+    link.socket.onclose = whileCurrent(({ code, reason }) => {
+      const cause = link.openedAt
+        ? `lost the connection to ${url.host}: ${reason || "no reason given"} (${code})`
+        : `cannot connect to ${url.host}; is tickd running there, and does it allow this token and origin?`;
+      const hopeless = code === CLOSE_TOO_LARGE || (code === CLOSE_TOKEN_ENDED && typeof token !== "function");
+      this.#disconnect(cause, hopeless ? "refused" : "disconnected");
+    });
+  }
+
+  /** @param {string[]} streams @param {Record<string, Position>} [resume] */
+  #requestStreams(streams, resume) {
+    const { mode, intervalMs, depth } = this.#options;
+    return this.#request({ op: "subscribe", streams, mode, interval_ms: intervalMs, depth, resume });
+  }
+
+  /** @param {object} request */
+  #request(request) {
+    this.#link?.socket?.send(JSON.stringify({ ...request, id: ++this.#lastId }));
+    return this.#lastId;
+  }
+
+  /** @param {Message} message */
+  #take(message) {
+    const { type, stream: name, id, code } = message;
+    if (name) {
+      const stream = this.#streams.get(name) ?? new Stream();
+      this.#streams.set(name, stream);
+      stream.check(message);
+      if (stream.interrupted && stream.book && type !== "reset" && !message.snapshot) {
+        // The first book after a stale status is always a snapshot, as it is from the daemon.
+        const { bids, asks } = stream.book;
+        this.#tell(stream.own("book", name, { ...stream.bookTimes, seq: stream.seq, snapshot: true, bids: [...bids], asks: [...asks] }));
+        if (this.#closed) return;
+      }
+      stream.apply(message, this.#options.mode === "all");
+    } else if (type === "error" && (code === "bad_request" || code === "limit")) {
+      const added = this.#added.get(id);
+      if (!added) return this.#disconnect(`tickd refused the subscription: ${message.message}`, "refused");
+      for (const refused of added) this.#subscriptions.delete(refused); // or it would spoil the next connection
+    } else if (type === "unsubscribed") {
+      for (const stopped of message.streams ?? []) this.#streams.delete(stopped);
+    }
+    if (!name) this.#added.delete(id);
+    this.#tell(message);
+  }
+
+  /** @param {Message} message */
+  #tell(message) {
+    try {
+      if (!this.#closed) this.#options.onMessage(message);
+    } catch (error) {
+      // Thrown later, so that the rest of the frame, which may hold a stale status, is not lost.
+      queueMicrotask(() => {
+        throw error;
+      });
+    }
+  }
+
+  #hangUp() {
+    clearTimeout(this.#timer);
+    const socket = /** @type {WebSocket & {terminate?: () => void} | undefined} */ (this.#link?.socket);
+    this.#link = undefined;
+    this.#added.clear();
+    if (socket?.terminate) socket.terminate(); // the "ws" package's close waits for a peer that may be dead
+    else socket?.close();
+  }
+
+  /** @param {string} cause @param {"disconnected" | "refused"} code */
+  #disconnect(cause, code = "disconnected") {
+    if (Date.now() - (this.#link?.openedAt ?? Infinity) >= PROBATION_MS) this.#failures = 0;
+    this.#hangUp();
+    this.#forgetUnwanted();
+    const ceiling = Math.min(this.#options.maxBackoffMs, MIN_BACKOFF_MS * 2 ** Math.floor(this.#failures++ / this.#urls.length));
+    this.#timer = setTimeout(() => this.#connect(), ceiling * (1 - Math.random() / 2));
+    for (const message of [{ type: "error", code, message: cause }, ...this.#interrupt()]) this.#tell(message);
+    if (code === "refused") this.close();
+  }
+
+  /** Makes every stream stale, resets those that cannot be resumed, and returns the messages that say so. */
+  #interrupt() {
+    const messages = [];
+    let room = MAX_REQUEST_BYTES - bytes([...this.#subscriptions]);
+    let positions = 0;
+    for (const [name, stream] of this.#streams) {
+      const { epoch, seq } = stream;
+      let reason;
+      if (this.#options.mode !== "all") stream.forget();
+      else if (!epoch) reason = seq && "the connection was lost before the stream's epoch was known";
+      else if (stream.faults > 1) reason = "resuming did not mend the stream";
+      else if ((room -= bytes({ [name]: { epoch, seq } })) < 0 || ++positions > MAX_POSITIONS) reason = "there are too many streams to resume them all";
+      if (reason) {
+        stream.forget();
+        messages.push(stream.own("reset", name, { reason }));
+      }
+      if (reason || !stream.interrupted) {
+        messages.push(stream.own("status", name, { state: "stale", reason: "disconnected from tickd", epoch: stream.epoch, seq: stream.seq }));
+      }
+      stream.state = "stale";
+      stream.interrupted = true;
+    }
+    return messages;
+  }
+
+  /** Does the work of an "unsubscribed" reply that will not come. */
+  #forgetUnwanted() {
+    const wanted = new Set([...this.#subscriptions].map(fold));
+    for (const name of this.#streams.keys()) {
+      const patterns = foldedParts(name).map((part) => [part, "*"]).reduce((heads, tails) => heads.flatMap((head) => tails.map((tail) => `${head}:${tail}`)));
+      if (!patterns.some((pattern) => wanted.has(pattern))) this.#streams.delete(name);
+    }
+  }
+}
+
+/** What the caller has been told of one stream. */
+class Stream {
+  state = "waiting";
+  epoch = ""; // empty until a status gives it, and always in mode latest
+  seq = 0;
+  /** @type {Book | undefined} */
+  book;
+  bookTimes = {};
+  /** @type {boolean | undefined} */
+  simulated;
+  interrupted = false; // from the client's stale status until the daemon next speaks of the stream
+  faults = 0; // connections in a row that were given up over this stream
+
+  forget() {
+    Object.assign(this, { epoch: "", seq: 0, book: undefined, faults: 0 });
+  }
+
+  /** Throws if the message does not follow from those before it. @param {Message} message */
+  check({ type, stream, epoch, seq, snapshot }) {
+    let follows = true;
+    if (type === "book" && !snapshot && !this.book) follows = false;
+    else if (!this.epoch || type === "reset") return;
+    else if (type === "status") follows = epoch === this.epoch && seq === this.seq;
+    else if (seq !== this.seq + 1) follows = !NUMBERED_TYPES.has(type) && (!seq || seq === this.seq);
+    if (follows) return;
+    this.faults++;
+    throw new Error(`the ${type} at seq ${seq} of ${stream} does not follow from seq ${this.seq}`);
+  }
+
+  /** @param {Message} message @param {boolean} resumable */
+  apply({ type, state = "", epoch = "", seq = 0, snapshot, simulated, bids = [], asks = [], time, received }, resumable) {
+    Object.assign(this, { interrupted: false, simulated }, seq > this.seq && { seq, faults: 0 });
+    if (type === "reset") {
+      this.forget();
+      this.state = "waiting";
+    } else if (type === "status") {
+      Object.assign(this, { state }, resumable && { epoch, seq });
+      if (VALUELESS_STATES.has(state)) this.book = undefined;
+    } else if (type === "book") {
+      this.bookTimes = { time, received };
+      if (snapshot) {
+        this.book = { bids: [...bids], asks: [...asks] };
+      } else if (this.book) {
+        for (const level of bids) setLevel(this.book.bids, level, -1);
+        for (const level of asks) setLevel(this.book.asks, level, 1);
+      }
+    }
+  }
+
+  /** @param {string} type @param {string} stream @param {Partial<Message>} fields @returns {Message} */
+  own(type, stream, fields) {
+    return { type, stream, code: "disconnected", ...(this.simulated && { simulated: true }), ...fields };
+  }
+}
+
+/** @param {Level[]} side @param {Level} level @param {1 | -1} outward The sign of a step away from the best price. */
+function setLevel(side, level, outward) {
+  const [price, size] = level;
+  let low = 0;
+  for (let high = side.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (compareDecimals(side[middle][0], price) * outward < 0) low = middle + 1;
+    else high = middle;
+  }
+  side.splice(low, side[low]?.[0] === price ? 1 : 0, ...(size === "0" ? [] : [level]));
+}
+
+/** Orders two of tickd's decimals exactly, and returns -1, 0 or 1. @param {string} a @param {string} b @returns {number} */
+export function compareDecimals(a, b) {
+  if (a === b) return 0;
+  if (a[0] === "-") return b[0] === "-" ? compareDecimals(b.slice(1), a.slice(1)) : -1;
+  if (b[0] === "-") return 1;
+  // Neither has needless zeros, so with whole parts of one length they compare as text.
+  return Math.sign(wholeDigits(a) - wholeDigits(b)) || (a < b ? -1 : 1);
+}
+
+/** @param {string} decimal */
+function wholeDigits(decimal) {
+  const point = decimal.indexOf(".");
+  return point < 0 ? decimal.length : point;
+}
+
+/** Returns the same three parts for all of people's spellings of a name. @param {string} name */
+function foldedParts(name) {
+  const [feed, channel, ...symbol] = name.toUpperCase().replace(/\s/g, "").split(":");
+  const parts = [feed, channel, symbol.join(":").replace(/[/_]/g, "-")];
+  if (parts.every(Boolean)) return parts;
+  throw new TypeError(`${JSON.stringify(name)} is not a stream; write feed:channel:symbol, as in binance:trades:BTC-USDT`);
+}
+
+/** @param {string} name */
+const fold = (name) => foldedParts(name).join(":");
+
+/** @param {unknown} value */
+const bytes = (value) => new TextEncoder().encode(JSON.stringify(value)).length;
+
+/** Takes a path for a proxy's prefix. The address may hold a token, so no error repeats it. @param {string} typed */
+function streamURL(typed) {
+  const text = (typed.includes("://") ? typed.trim() : `ws://${typed.trim()}`).replace(/^http/i, "ws");
+  if (!/^wss?:/i.test(text) || !URL.canParse(text)) throw new TypeError("the URL is not an address; write host:port or ws://host:port");
+  const url = new URL(text);
+  if (url.searchParams.has("streams")) throw new TypeError("the URL holds a subscription, which could not be resumed; use the streams option");
+  url.pathname = url.pathname.replace(/(\/v1\/stream)?\/*$/, "/v1/stream");
+  url.hash = "";
+  return url;
+}

@@ -1,0 +1,21 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
+
+export default [
+  { ignores: ["internal/dashboard/assets/uplot/", "**/.*/", "dist/"] },
+  js.configs.recommended,
+  {
+    rules: {
+      eqeqeq: "error",
+      "no-shadow": "error",
+      "no-var": "error",
+      "prefer-const": "error",
+      "no-restricted-properties": ["error", ...markup.map((property) => ({ property, message: "Text must stay text." }))],
+    },
+  },
+  { files: ["clients/js/*.js"], languageOptions: { globals: globals["shared-node-browser"] } },
+  { files: ["internal/dashboard/**"], languageOptions: { globals: globals.browser } },
+  { files: ["**/test/*.js"], languageOptions: { globals: globals.node } },
+];

@@ -1,0 +1,102 @@
+// The answer to "is everything healthy, and if not, what and since when?"
+
+import { parseTime } from "./api.js";
+import { list, panel, write } from "./dom.js";
+import { age, clock, count, plural } from "./format.js";
+
+/**
+ * @typedef {object} Picture What is known of the daemon.
+ * @property {import("./tree.js").Child[]} children
+ * @property {import("./feeds.js").FeedView[]} feeds
+ * @property {import("./api.js").Status[]} [statuses]
+ * @property {number} [subscribers]
+ * @property {string} [unreachable] Why the daemon does not answer.
+ * @property {Map<string, string>} failures Why something else could not be fetched, by its name.
+ */
+
+/** @typedef {{key: string, what: string, why: string, since?: number, minor?: boolean}} Problem */
+
+/** How long a child that failed and was restarted is still reported. */
+const RESTART_SHOWN_MS = 60_000;
+
+/** @type {Map<string, {starts: number, failedAt: number}>} */
+let restarts = new Map();
+/** @type {Map<string, number>} When this page first saw each problem. */
+let firstSeen = new Map();
+
+/** @param {Picture} picture @returns {Problem[]} */
+function treeProblems({ children, feeds }) {
+  const feedPaths = new Set(feeds.filter((feed) => feed.state === "stopped").map((feed) => `feeds/${feed.name}`));
+  const earlier = restarts;
+  restarts = new Map();
+  return children.flatMap(({ path, name, state, starts, parent, last_error: why = "" }) => {
+    const before = earlier.get(path);
+    const failedAt = before && starts > before.starts && why ? Date.now() : (before?.failedAt ?? 0);
+    restarts.set(path, { starts, failedAt });
+    const key = `child ${path}`;
+    if (feedPaths.has(path) || (parent && parent.state !== "running")) return [];
+    if (state !== "running") return [{ key, what: `${path || name} is ${state}`, why }];
+    return Date.now() - failedAt < RESTART_SHOWN_MS ? [{ key, what: `${path || name} was restarted`, why, minor: true }] : [];
+  });
+}
+
+/** @param {Picture} picture @returns {Problem[]} */
+function feedProblems({ feeds }) {
+  return feeds.filter(({ state }) => state !== "connected" && state !== "idle").map((feed) => ({
+    key: `feed ${feed.name}`,
+    what: `Feed ${feed.name} is ${feed.state}${feed.breaker === "closed" ? "" : `, breaker ${feed.breaker}`}`,
+    why: feed.state === "stopped" ? "It can be started under Supervision." : feed.last_error,
+    since: feed.connected ? undefined : parseTime(feed.since),
+    minor: feed.state === "degraded" || feed.state === "connecting",
+  }));
+}
+
+/** Streams that are in trouble although their feed is connected. @param {Picture} picture @returns {Problem[]} */
+function streamProblems({ feeds, statuses = [] }) {
+  const troubled = statuses.filter(({ state }) => state === "stale" || state === "rejected");
+  return feeds.filter((feed) => feed.connected).flatMap(({ name }) => ["stale", "rejected"].flatMap((state) => {
+    const found = troubled.filter((status) => status.state === state && status.stream.startsWith(`${name}:`));
+    if (!found.length) return [];
+    const why = `${found[0].stream}${found.length > 1 ? " and others" : ""}: ${found[0].reason ?? state}`;
+    return [{ key: `${state} ${name}`, what: `${plural(found.length, `${state} stream`)} on ${name}`, why, minor: true }];
+  }));
+}
+
+/** @param {Picture} picture @returns {Problem[]} */
+function problemsOf(picture) {
+  if (picture.unreachable) {
+    return [{ key: "daemon", what: "No answer from the admin listener", why: `${picture.unreachable}. What is below is out of date.` }];
+  }
+  const unknowns = [...picture.failures].map(([name, why]) => ({ key: name, what: `Cannot get ${name}`, why, minor: true }));
+  return [...treeProblems(picture), ...feedProblems(picture), ...streamProblems(picture), ...unknowns];
+}
+
+const showProblems = list(panel("problems").root, (row, /** @type {Problem} */ { key, what, why, since }) => {
+  const time = since ?? firstSeen.get(key) ?? Date.now();
+  write(row, { what, why, since: `${since ? "since" : "seen since"} ${clock(time)} (${age(time)})` });
+}, (problem) => problem.key);
+
+const [header, verdict, totals] = ["health", "verdict", "totals"].map(panel);
+
+/** @param {Picture} picture */
+export function showHealth(picture) {
+  const { feeds, statuses, subscribers, unreachable } = picture;
+  const problems = problemsOf(picture);
+  if (!problems.length && !(picture.children.length && statuses)) return; // too soon to say
+  firstSeen = new Map([...(unreachable ? firstSeen : []), ...problems.map(({ key }) => /** @type {const} */ ([key, firstSeen.get(key) ?? Date.now()]))]);
+  showProblems(problems);
+
+  const summary = unreachable ? "tickd cannot be reached" : problems.length ? plural(problems.length, "problem") : "All healthy";
+  write(verdict, { root: summary });
+  document.title = `${summary} · tickd`;
+  document.body.classList.toggle("unreachable", Boolean(unreachable));
+  header.root.dataset.tone = !problems.length ? "good" : problems.every((problem) => problem.minor) ? "warn" : "bad";
+
+  const current = statuses?.filter(({ state }) => state === "live" || state === "quiet");
+  write(totals, {
+    feeds: `${feeds.filter((feed) => feed.connected).length}/${feeds.length}`,
+    streams: statuses && current ? `${count(current.length)}/${count(statuses.length)}` : "–",
+    rate: count(feeds.reduce((sum, feed) => sum + (feed.rate ?? 0), 0)),
+    subscribers: subscribers === undefined ? "–" : count(subscribers),
+  });
+}

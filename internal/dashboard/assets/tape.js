@@ -1,0 +1,63 @@
+// Every trade of one stream, on a connection of its own so that a busy tape holds up nothing else.
+
+import { address, call } from "./api.js";
+import { Series } from "./chart.js";
+import { Client } from "./tickd.js";
+
+/** @typedef {import("./tickd.js").Message} Message */
+
+const KEPT = 17;
+/** How many trades to ask of the daemon's history, so that the chart does not start empty. */
+const BACKFILL = 2000;
+
+export class Tape {
+  /** @type {(Message & {arrived: number})[]} Newest first. */
+  entries = [];
+  series = new Series();
+  #stream;
+  /** @type {Client | undefined} */
+  #client;
+  #closed = false;
+
+  /** @param {string} stream */
+  constructor(stream) {
+    this.#stream = stream;
+    this.#open();
+  }
+
+  get state() {
+    return this.#client?.state(this.#stream) ?? "waiting";
+  }
+
+  close() {
+    this.#closed = true;
+    this.#client?.close();
+  }
+
+  async #open() {
+    const stream = this.#stream;
+    /** @type {Message[]} Without a position the tape just starts from now. */
+    const objects = await call(`market/v1/snapshot?${new URLSearchParams({ streams: stream })}`).catch(() => []);
+    const { epoch, seq = 0 } = objects.find((object) => object.type === "status" && object.stream === stream) ?? {};
+    if (this.#closed) return;
+    this.#client = new Client({
+      url: address("market"),
+      streams: [stream],
+      resume: epoch ? { [stream]: { epoch, seq: Math.max(0, seq - BACKFILL) } } : {},
+      timeoutMs: 8000,
+      maxBackoffMs: 2000,
+      onMessage: (message) => this.#take(message),
+    });
+  }
+
+  /** @param {Message} message */
+  #take(message) {
+    const { type, price, received } = message;
+    const arrived = received ? Date.parse(received) : NaN;
+    if (type === "trade" && price) this.series.add(arrived, price);
+    else if (type === "gap" || type === "reset") this.series.interrupt();
+    else if (type !== "cancel" && type !== "correction") return;
+    if (type === "reset" && !this.entries.length) return;
+    if (this.entries.unshift({ ...message, arrived }) > KEPT) this.entries.pop();
+  }
+}
