@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -193,9 +194,10 @@ func (c *client) inspect(check func(*view) error) func() error {
 
 // explain adds what led up to a breach.
 func (v *view) explain(breach error) error {
-	var notes string
-	v.venue.locked(func() { notes = v.venue.notes.String() })
-	return fmt.Errorf("%s: %w\nthe stream's last objects:\n%v\nlately at its venue:\n%s", v.name(), breach, v.history, notes)
+	var notes recent[string]
+	v.venue.locked(func() { notes = slices.Concat(v.venue.notes, v.venue.traffic) })
+	slices.Sort(notes)
+	return fmt.Errorf("%s: %w\nthe stream's last objects:\n%v\nlately at its venue:\n%v", v.name(), breach, v.history, notes)
 }
 
 const clock = "15:04:05.000"

@@ -64,7 +64,7 @@ func (l *line) read() {
 		l.drop()
 		close(l.ended)
 		v.lines = slices.DeleteFunc(v.lines, func(other *line) bool { return other == l })
-		v.note("%v closed", l)
+		v.traffic.add(stamped(l, "closed"))
 	})
 	l.socket.SetPingHandler(func(text string) error {
 		v.locked(func() { l.send(frame{text: text, pong: true}) })

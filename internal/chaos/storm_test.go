@@ -154,7 +154,7 @@ func (s *storm) control(action, path, fault string) bool {
 	}
 	s.Count(fault)
 	for _, v := range s.venues {
-		v.locked(func() { v.note("%s: %s", fault, path) })
+		v.locked(func() { v.notes.add(stamped(fault+":", path)) })
 	}
 	return true
 }

@@ -52,7 +52,8 @@ type Venue struct {
 	restFault string
 	delisted  bool
 	closed    bool
-	notes     recent[string]
+	// notes are of faults, and traffic of connections, which could crowd them out.
+	notes, traffic recent[string]
 }
 
 // A door is one of a venue's addresses.
@@ -111,7 +112,7 @@ func (v *Venue) admit(d *door, w http.ResponseWriter, r *http.Request) {
 	}
 	l := newLine(v, d, socket)
 	v.lines = append(v.lines, l)
-	v.note("%v opened", l)
+	v.traffic.add(stamped(l, "opened"))
 	v.world.running.Go(l.read)
 	v.world.running.Go(l.write)
 }
@@ -180,14 +181,14 @@ func (v *Venue) publish(l *listing, c channel) {
 	}
 }
 
-// applied counts a fault. Like note, it needs the venue's lock.
+// applied counts a fault. It needs the venue's lock.
 func (v *Venue) applied(fault, detail string) {
 	v.world.Count(fault)
-	v.note("%s: %s", fault, detail)
+	v.notes.add(stamped(fault+":", detail))
 }
 
-func (v *Venue) note(format string, args ...any) {
-	v.notes.add(time.Now().UTC().Format(clock) + " " + fmt.Sprintf(format, args...))
+func stamped(subject any, remark string) string {
+	return fmt.Sprintf("%s %v %s", time.Now().UTC().Format(clock), subject, remark)
 }
 
 func (v *Venue) locked(do func()) {
