@@ -69,7 +69,16 @@ func (b *books) takeSnapshot(from *source, e *event.Event) {
 	if err := from.replica.load(b.ledger, e); err != nil {
 		b.fail(from, FailedCheck, err)
 	} else if b.leader == nil || b.leader == from {
-		b.serveFrom(from)
+		b.startWith(from)
+	}
+}
+
+// startWith serves a source's new snapshot, unless that comes from a backlog and must catch up first.
+func (b *books) startWith(s *source) {
+	if b.mayLag(s) && b.isAheadOf(s.replica) {
+		b.follow(s)
+	} else {
+		b.serveFrom(s)
 	}
 }
 

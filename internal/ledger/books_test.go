@@ -116,6 +116,16 @@ func TestIdleBookThatMayHaveLostAnUpdateIsNotHandedToAnotherLine(t *testing.T) {
 	}
 }
 
+func TestSnapshotFromABacklogNeverTakesABookBackInTime(t *testing.T) {
+	r := liveBook(t, venue.Rules{})
+	r.connect(2)
+	r.wait(time.Second)
+	r.send(1, at(1, update(10, 11, "100x2|")))
+	r.drop(1)
+	r.send(2, at(0, snapshot(10, "100x1|101x1")), at(1, update(10, 11, "100x2|")))
+	r.expect("update[100x2|] stale snapshot[100x2|101x1] live")
+}
+
 func TestSnapshotThatNeverComesIsAskedForAgain(t *testing.T) {
 	r := newRig(t, venue.Rules{}, market.Books)
 	r.wait(29 * time.Second)

@@ -40,6 +40,7 @@ type Ledger struct {
 // A connection is one that is open and trusted.
 type connection struct {
 	id      uint32
+	opened  int64
 	heard   int64
 	lag     lagMeter
 	garbles garbles
@@ -148,7 +149,7 @@ func (l *Ledger) reply(events []event.Event, unreadable error) {
 
 func (l *Ledger) opened() {
 	if id := l.frame.Conn; l.connections[id] == nil {
-		l.connections[id] = &connection{id: id, heard: l.now(), lag: l.lastLag.meter(l.now())}
+		l.connections[id] = &connection{id: id, opened: l.now(), heard: l.now(), lag: l.lastLag.meter(l.now())}
 	}
 }
 

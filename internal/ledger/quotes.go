@@ -42,7 +42,7 @@ func (q *quotes) take(from *source, e *event.Event) {
 		if from.quotes.fallen > 1 && fault == "" {
 			from.quotes.newest = new(*e)
 		}
-	case !e.Sequenced && q.leader != from && (q.leader != nil || q.doubted != 0 && q.isAheadOf(e.Time, e.Received)):
+	case !e.Sequenced && q.leader != from && (q.leader != nil || (q.doubted != 0 || q.mayLag(from)) && q.isAheadOf(e.Time, e.Received)):
 		if fault == "" {
 			from.quotes.newest = new(*e)
 			q.passOver(from, e.Time > q.time)
@@ -124,11 +124,7 @@ func impossibility(price, size market.Decimal) string {
 }
 
 func (q *quotes) detached(gone *source) {
-	if len(q.sources) == 0 {
-		q.ordered = false
-		return
-	}
-	if gone != q.leader {
+	if len(q.sources) == 0 || gone != q.leader {
 		return
 	}
 	q.leader = nil
@@ -180,8 +176,12 @@ func (q *quotes) expire(reason string) {
 
 func (q *quotes) lost(string) { q.ordered, q.leader = false, nil }
 
-func (q *quotes) attached(*source) {}
-func (q *quotes) tick()            {}
+// attached allows for a count that started over while nothing was connected.
+func (q *quotes) attached(added *source) {
+	q.ordered = q.ordered && (len(q.sources) > 1 || q.mayLag(added))
+}
+
+func (q *quotes) tick() {}
 
 // derive delivers the top of the book that e has just changed, if the top is new.
 func (q *quotes) derive(book *market.Book, e *event.Event) {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -105,4 +106,16 @@ func TestLineThatMayHaveLostAQuoteDoesNotVouchForTheOldOne(t *testing.T) {
 	r.drop(1)
 	r.wait(3 * time.Second)
 	r.expect("q1/2 live stale")
+}
+
+func TestBacklogOfALineThatSubscribesLateNeverTakesAQuoteBackInTime(t *testing.T) {
+	for _, seq := range []uint64{0, 10} {
+		r := quotesRig(t)
+		r.put(upstream.Opened, 2, upstream.Detail{})
+		r.wait(time.Second)
+		r.send(1, at(1, quote(2*seq, "5", "6")))
+		r.drop(1)
+		r.send(2, at(0, quote(seq, "1", "2")), at(2, quote(3*seq, "7", "8")))
+		r.expect("q5/6 live stale waiting q7/8 live")
+	}
 }

@@ -126,7 +126,7 @@ func (b *books) startFrom(base *replica) (err error) {
 		}
 	}
 	b.refreshing = false
-	b.serveFrom(newest)
+	b.startWith(newest)
 	return nil
 }
 

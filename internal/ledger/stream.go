@@ -36,6 +36,8 @@ type stream struct {
 	told      status
 	// delivered is when it last had a value, and time the venue's stamp on that.
 	delivered, time int64
+	// giver is the connection that brought that value.
+	giver *connection
 	// doubted is since when the value may have been out of date, for doubtReason, or 0.
 	doubted     int64
 	doubtReason string
@@ -208,6 +210,12 @@ func (s *stream) isAheadOf(time, received int64) bool {
 	return received+lineWait < s.delivered
 }
 
+// mayLag reports whether the source may still bring values from before the last one served: its
+// connection was open then, and may have a backlog.
+func (s *stream) mayLag(from *source) bool {
+	return from.conn != s.giver && from.conn.opened < s.delivered && s.now()-s.delivered < longestLag
+}
+
 func (s *stream) suspect(reason string) {
 	if s.doubted == 0 {
 		s.doubted, s.doubtReason = s.now(), reason
@@ -270,6 +278,9 @@ func (s *stream) deliver(e *event.Event, flags event.Flags) {
 		s.emit(e).Flags |= flags
 	}
 	s.delivered, s.time, s.doubted = s.now(), e.Time, 0
+	if s.leader != nil {
+		s.giver = s.leader.conn
+	}
 	if s.condition != market.Live {
 		s.set(market.Live, "")
 	}
