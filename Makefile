@@ -9,7 +9,7 @@ LINT := .tools/$(LINT_VERSION)/golangci-lint
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run test chaos lint lint-js clean
+.PHONY: dist lint-deploy build run test chaos lint lint-js clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
@@ -42,6 +42,23 @@ lint-js: node_modules/.package-lock.json
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
+
+# Archives and Debian packages: `make dist VERSION=1.2.3 TARGETS=linux/amd64`.
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+dist:
+	GO="$(GO)" VERSION="$(VERSION)" deploy/dist.sh $(TARGETS)
+
+# The Python example, the alert rules and the scripts. .ci/run installs the tools.
+PYTHON ?= python3
+PROMTOOL ?= promtool
+
+lint-deploy:
+	$(PYTHON) -m flake8 --max-line-length 120 clients/python internal/e2e/testdata
+	$(PYTHON) -m mypy --strict --cache-dir=.tools/mypy clients/python
+	$(PROMTOOL) check rules --lint-fatal deploy/prometheus/alerts.yml
+	$(PROMTOOL) test rules deploy/prometheus/alerts_test.yml
+	shellcheck deploy/dist.sh deploy/debian/post* deploy/debian/pre*
 
 clean:
 	rm -rf bin dist .tools

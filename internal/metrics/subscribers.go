@@ -24,6 +24,7 @@ var closeReasons = map[int]string{
 	1008: "unresponsive",
 	1009: "request_too_large",
 	1011: "internal_error",
+	4001: "token_ended",
 	4008: "too_slow",
 	4029: "too_many_requests",
 }
