@@ -1,0 +1,308 @@
+asyncapi: 3.0.0
+info:
+  title: tickd
+  version: "1"
+  description: |
+    Market data over a WebSocket, from the server's side. protocol.md has the rules of order, the close codes and the limits.
+
+    Act on a stream only while its latest status is live or quiet, and never between a disconnect and the next status.
+
+    Later releases may add fields, types of object, states, flags and error codes. Skip those that you do not know,
+    but take any seq as your new position, and do not act in a state that you do not know.
+  license: {name: MIT}
+defaultContentType: application/json
+
+servers:
+  local:
+    host: 127.0.0.1:8080
+    protocol: ws
+    description: The default listener. It is wss with a certificate, and takes a token once any is configured.
+    security:
+      - {type: http, scheme: bearer}
+      - {type: httpApiKey, name: token, in: query}
+
+channels:
+  stream:
+    address: /v1/stream
+    bindings:
+      ws:
+        method: GET
+        query:
+          type: object
+          properties:
+            streams: {type: string, description: "Names and patterns to subscribe to at once, separated by commas"}
+            mode: {$ref: "#/components/schemas/mode"}
+            interval_ms: {$ref: "#/components/schemas/interval"}
+            depth: {$ref: "#/components/schemas/depth"}
+            token: {type: string, description: "For clients that cannot set the Authorization header"}
+    messages:
+      request:
+        summary: One JSON object in a text message.
+        payload: {$ref: "#/components/schemas/request"}
+        examples:
+          - payload: {op: subscribe, id: 1, streams: ["sim:trades:*"]}
+      batch:
+        summary: A JSON array in a text message, of at most 64 KiB unless it holds one object.
+        payload: {$ref: "#/components/schemas/batch"}
+        examples:
+          - payload: [{type: subscribed, id: 1, mode: all, streams: ["sim:trades:BTC-USD"]}]
+
+operations:
+  receiveRequest:
+    action: receive
+    channel: {$ref: "#/channels/stream"}
+    messages: [{$ref: "#/channels/stream/messages/request"}]
+  sendBatch:
+    action: send
+    channel: {$ref: "#/channels/stream"}
+    messages: [{$ref: "#/channels/stream/messages/batch"}]
+
+components:
+  schemas:
+    request:
+      oneOf:
+        - {$ref: "#/components/schemas/subscribe"}
+        - {$ref: "#/components/schemas/unsubscribe"}
+    subscribe:
+      description: interval_ms and depth are for mode latest alone, and resume for mode all.
+      type: object
+      required: [op, streams]
+      properties:
+        op: {const: subscribe}
+        id: {$ref: "#/components/schemas/requestId"}
+        streams: {$ref: "#/components/schemas/patterns"}
+        mode: {$ref: "#/components/schemas/mode"}
+        interval_ms: {$ref: "#/components/schemas/interval"}
+        depth: {$ref: "#/components/schemas/depth"}
+        resume: {$ref: "#/components/schemas/resume"}
+    unsubscribe:
+      description: Takes the names and patterns that were subscribed with.
+      type: object
+      required: [op, streams]
+      properties:
+        op: {const: unsubscribe}
+        id: {$ref: "#/components/schemas/requestId"}
+        streams: {$ref: "#/components/schemas/patterns"}
+
+    batch:
+      type: array
+      minItems: 1
+      items:
+        oneOf:
+          - {$ref: "#/components/schemas/trade"}
+          - {$ref: "#/components/schemas/cancel"}
+          - {$ref: "#/components/schemas/correction"}
+          - {$ref: "#/components/schemas/quote"}
+          - {$ref: "#/components/schemas/book"}
+          - {$ref: "#/components/schemas/gap"}
+          - {$ref: "#/components/schemas/status"}
+          - {$ref: "#/components/schemas/reset"}
+          - {$ref: "#/components/schemas/subscribed"}
+          - {$ref: "#/components/schemas/unsubscribed"}
+          - {$ref: "#/components/schemas/error"}
+          - {$ref: "#/components/schemas/heartbeat"}
+    trade:
+      description: A trade. Fields that the venue does not give are absent.
+      type: object
+      required: [type, stream, seq, received, price, size]
+      properties:
+        type: {const: trade}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        flags: {$ref: "#/components/schemas/flags"}
+        snapshot: {$ref: "#/components/schemas/lastValue"}
+        id: {type: string, description: "The venue's id of the trade"}
+        price: {$ref: "#/components/schemas/decimal"}
+        size: {$ref: "#/components/schemas/decimal"}
+        side: {$ref: "#/components/schemas/side"}
+        exchange: {$ref: "#/components/schemas/code"}
+        conditions: {type: array, items: {$ref: "#/components/schemas/code"}}
+    cancel:
+      description: The trade with this id did not happen.
+      type: object
+      required: [type, stream, seq, received]
+      properties:
+        type: {const: cancel}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        flags: {$ref: "#/components/schemas/flags"}
+        id: {type: string, description: "The venue's id of the trade"}
+        price: {$ref: "#/components/schemas/decimal"}
+        size: {$ref: "#/components/schemas/decimal"}
+        side: {$ref: "#/components/schemas/side"}
+        exchange: {$ref: "#/components/schemas/code"}
+        conditions: {type: array, items: {$ref: "#/components/schemas/code"}}
+    correction:
+      description: A trade that takes the place of an earlier one.
+      type: object
+      required: [type, stream, seq, received, price, size]
+      properties:
+        type: {const: correction}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        flags: {$ref: "#/components/schemas/flags"}
+        replaces: {type: string, description: "The id of the earlier trade"}
+        id: {type: string, description: "The venue's id of the trade"}
+        price: {$ref: "#/components/schemas/decimal"}
+        size: {$ref: "#/components/schemas/decimal"}
+        side: {$ref: "#/components/schemas/side"}
+        exchange: {$ref: "#/components/schemas/code"}
+        conditions: {type: array, items: {$ref: "#/components/schemas/code"}}
+    quote:
+      description: The best bid and ask. An empty side has no fields.
+      type: object
+      required: [type, stream, seq, received]
+      properties:
+        type: {const: quote}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        flags: {$ref: "#/components/schemas/flags"}
+        snapshot: {$ref: "#/components/schemas/lastValue"}
+        bid: {$ref: "#/components/schemas/decimal"}
+        bid_size: {$ref: "#/components/schemas/decimal"}
+        bid_exchange: {$ref: "#/components/schemas/code"}
+        ask: {$ref: "#/components/schemas/decimal"}
+        ask_size: {$ref: "#/components/schemas/decimal"}
+        ask_exchange: {$ref: "#/components/schemas/code"}
+    book:
+      description: Changed levels, where a size of "0" deletes one; or a snapshot, with each side best first.
+      type: object
+      required: [type, stream, seq, received, bids, asks]
+      properties:
+        type: {const: book}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        flags: {$ref: "#/components/schemas/flags"}
+        snapshot: {const: true, description: "Replace the book"}
+        bids: {$ref: "#/components/schemas/levels"}
+        asks: {$ref: "#/components/schemas/levels"}
+    gap:
+      description: Trades were lost, or may have been.
+      type: object
+      required: [type, stream, seq, reason]
+      properties:
+        type: {const: gap}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        reason: {$ref: "#/components/schemas/reason"}
+        missed: {type: integer, minimum: 1, description: "How many, if that is known"}
+    status:
+      description: Whether the stream can be acted on, and a position to resume from.
+      type: object
+      required: [type, stream, epoch, seq, state]
+      properties:
+        type: {const: status}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        epoch: {$ref: "#/components/schemas/epoch"}
+        seq: {$ref: "#/components/schemas/position"}
+        state: {$ref: "#/components/schemas/state"}
+        reason: {$ref: "#/components/schemas/reason"}
+    reset:
+      description: Discard the stream's position and value. It starts again as on subscribing.
+      type: object
+      required: [type, stream, reason]
+      properties:
+        type: {const: reset}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        reason: {$ref: "#/components/schemas/reason"}
+    subscribed:
+      description: Confirms a subscription, with its patterns expanded.
+      type: object
+      required: [type, mode, streams]
+      properties:
+        type: {const: subscribed}
+        id: {$ref: "#/components/schemas/requestId"}
+        mode: {$ref: "#/components/schemas/mode"}
+        streams: {$ref: "#/components/schemas/names"}
+    unsubscribed:
+      description: Lists the streams that have stopped.
+      type: object
+      required: [type, streams]
+      properties:
+        type: {const: unsubscribed}
+        id: {$ref: "#/components/schemas/requestId"}
+        streams: {$ref: "#/components/schemas/names"}
+    error:
+      description: Refuses a request, or a part of one. The connection stays open.
+      type: object
+      required: [type, code, message]
+      properties:
+        type: {const: error}
+        id: {$ref: "#/components/schemas/requestId"}
+        code: {enum: [bad_request, forbidden, limit, unknown_stream]}
+        message: {$ref: "#/components/schemas/reason"}
+        streams: {$ref: "#/components/schemas/patterns"}
+    heartbeat:
+      description: Sent after 5 s with no other message.
+      type: object
+      required: [type, time]
+      properties:
+        type: {const: heartbeat}
+        time: {$ref: "#/components/schemas/time"}
+
+    name:
+      description: A stream's canonical name, feed:channel:symbol.
+      type: string
+      pattern: "^[a-z0-9_-]+:(trades|quotes|book):.+$"
+    names: {type: array, items: {$ref: "#/components/schemas/name"}}
+    patterns:
+      description: Names as people type them, in which * may stand for a whole part.
+      type: array
+      items: {type: string}
+    decimal:
+      description: Exact, with no exponent and no trailing zeros.
+      type: string
+      pattern: '^(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$'
+    levels:
+      description: Pairs of price and size.
+      type: array
+      items: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/decimal"}}
+    time:
+      description: In UTC. On data, time is the venue's and received is when tickd read it.
+      type: string
+      format: date-time
+      pattern: ':[0-9]{2}(\.[0-9]{1,9})?Z$'
+    seq: {type: integer, minimum: 1, description: "Numbers a stream's data and gaps within an epoch"}
+    position: {type: integer, minimum: 0, description: "The newest seq, or 0 if there is none"}
+    epoch: {type: string, pattern: "^[0-9a-f]+$", description: "Changes when a stream's numbering starts again"}
+    state: {enum: [waiting, live, quiet, stale, halted, rejected, removed, ended]}
+    flags:
+      description: What is odd about data that may still be real.
+      type: array
+      items: {enum: [crossed, jump, partial]}
+    side: {enum: [buy, sell], description: "The taker's"}
+    code: {type: string, description: "The vendor's own code"}
+    reason: {type: string, description: "For people; the wording may change"}
+    simulated: {const: true, description: "The prices are made up"}
+    lastValue: {const: true, description: "This is the last value, given on subscribing"}
+    requestId: {description: "Any JSON value of up to 256 bytes; the reply repeats it"}
+    mode: {enum: [all, latest], default: all}
+    interval: {type: integer, minimum: 1, maximum: 3600000, default: 250, description: "The least time between two values"}
+    depth: {type: integer, minimum: 1, maximum: 1000, default: 20, description: "Levels on each side of a book"}
+    resume:
+      description: For each stream by name, the position after which to go on.
+      type: object
+      additionalProperties:
+        type: object
+        required: [epoch, seq]
+        properties:
+          epoch: {$ref: "#/components/schemas/epoch"}
+          seq: {$ref: "#/components/schemas/position"}
