@@ -181,6 +181,7 @@ func (h *Hub) offerToPatterns(s *stream) {
 
 // tidy does once for a batch what would be wasteful for each event.
 func (h *Hub) tidy(f *feed) {
+	h.round.commit()
 	f.history.trim(f.History)
 	h.streams.compact()
 	if f.present == 0 && len(f.Wildcard) == 0 {

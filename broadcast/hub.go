@@ -35,6 +35,7 @@ type Hub struct {
 	streams  directory
 	patterns map[market.Stream]map[*Outbox]struct{} // by folded pattern
 	wanted   map[string]chan struct{}
+	round    round
 	encoder  encoder
 	scratch  []byte
 
@@ -64,6 +65,7 @@ func (h *Hub) Publish(batch event.Batch) {
 	defer h.mu.Unlock()
 	f := h.describe(batch.Feed)
 	defer h.tidy(f)
+	h.round.arrived = batch.Arrived
 	current := !h.suspended && !batch.Arrived.Before(h.resumedAt)
 	for i := range batch.Events {
 		e := &batch.Events[i]

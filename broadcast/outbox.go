@@ -50,6 +50,7 @@ type Outbox struct {
 	wake func(Signal)
 
 	// Guarded by the hub's lock.
+	share    share // of the round in hand
 	members  map[*stream]*member
 	patterns map[market.Stream]terms // folded
 	exact    int                     // how many members were subscribed to by name
@@ -62,12 +63,16 @@ type Outbox struct {
 	streams, following atomic.Int32 // members, and those in mode all
 	collectable        atomic.Bool  // due or owed is not empty
 
+	taken time.Time // used only by whoever takes
+
 	mu       sync.Mutex
 	queue    queue
 	limits   [accounts]int
 	awake    bool
 	encoding bool // a goroutine is encoding the snapshot at the head of the queue
 	shut     bool
+	backedUp bool      // the last Take left something
+	arrived  time.Time // of the oldest event that waits, if that is known
 }
 
 // Join returns an Outbox with no subscriptions, which must be closed.
@@ -106,21 +111,22 @@ func (o *Outbox) queued(a account) int {
 func (o *Outbox) push(it item) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.shut {
-		return
+	if o.admits(it.account) {
+		o.queue.push(it)
+		o.wakeLocked()
 	}
-	// What already waits is what counts, so that no one object can make a subscriber slow.
-	if o.queue.bytes[it.account] > o.limits[it.account] {
-		o.queue, o.shut = queue{}, true
+}
+
+// admits shuts an outbox that is past its limit. What already waits is what counts, so that no one
+// object can make a subscriber slow.
+func (o *Outbox) admits(a account) bool {
+	if !o.shut && o.queue.bytes[a] > o.limits[a] {
+		o.queue, o.shut, o.awake = queue{}, true, true
 		if o.wake != nil {
 			o.wake(Overflowed)
 		}
-		return
 	}
-	o.queue.push(it)
-	if !o.awake {
-		o.wakeLocked()
-	}
+	return !o.shut
 }
 
 func (o *Outbox) answer(object []byte) { o.push(item{data: object, account: answers}) }
@@ -154,11 +160,20 @@ func (o *Outbox) Take(dst [][]byte, limit int) [][]byte {
 	}
 }
 
+// Arrived returns when the oldest event of the last Take reached tickd, or the zero time if that is not
+// known: in mode latest, and for all but the first part of a backlog.
+func (o *Outbox) Arrived() time.Time { return o.taken }
+
 // takeEncoded stops early at a snapshot that its caller should encode, and returns it.
 func (o *Outbox) takeEncoded(dst [][]byte, start, room int) ([][]byte, int, *snapshot) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for it := o.queue.peek(); it != nil; it = o.queue.peek() {
+	o.taken = o.arrived
+	for it := o.queue.peek(); it != nil && (room >= 0 || len(dst) == start); it = o.queue.peek() {
+		if it.round != nil {
+			dst, room = o.queue.takeShare(dst, start, room)
+			continue
+		}
 		part := it.data
 		if s := it.snapshot; s != nil {
 			switch {
@@ -177,7 +192,7 @@ func (o *Outbox) takeEncoded(dst [][]byte, start, room int) ([][]byte, int, *sna
 		dst = append(dst, part)
 		o.queue.pop()
 	}
-	o.awake = false
+	o.awake, o.arrived, o.backedUp = false, time.Time{}, o.queue.peek() != nil
 	if o.queue.peek() != nil || o.collectable.Load() {
 		o.wakeLocked()
 	}

@@ -12,10 +12,13 @@ const (
 	accounts
 )
 
-// An item is one object, or a run of them from history. It points to bytes that others share.
+// An item is one object, a run of them from history, or a share of a round. It points to bytes that
+// others share.
 type item struct {
 	data     []byte
 	snapshot *snapshot // in place of data
+	round    *[][]byte // in place of data, with share
+	share    share
 	account  account
 }
 
@@ -23,11 +26,11 @@ func (it *item) size() int {
 	if it.snapshot != nil {
 		return it.snapshot.estimate
 	}
-	return len(it.data)
+	return len(it.data) + it.share.bytes
 }
 
 // blockItems makes a block just under 1 KiB.
-const blockItems = 25
+const blockItems = 14
 
 type block struct {
 	items [blockItems]item
@@ -42,6 +45,7 @@ type queue struct {
 	head, tail    *block
 	read, written int // within head and tail
 	bytes         [accounts]int
+	shares        int // of rounds
 }
 
 func (q *queue) push(it item) {
@@ -57,6 +61,9 @@ func (q *queue) push(it item) {
 	q.tail.items[q.written] = it
 	q.written++
 	q.bytes[it.account] += it.size()
+	if it.round != nil {
+		q.shares++
+	}
 }
 
 // peek returns the oldest item, or nil.
@@ -67,10 +74,33 @@ func (q *queue) peek() *item {
 	return &q.head.items[q.read]
 }
 
+// takeShare appends objects from the share at the head while they fit in room, each with a comma.
+// Always, if dst is no longer than start, it appends the first.
+func (q *queue) takeShare(dst [][]byte, start, room int) ([][]byte, int) {
+	it := q.peek()
+	objects, left := *it.round, it.share
+	for left.bytes > 0 {
+		index := left.first()
+		if room -= len(objects[index]) + len(","); room < 0 && len(dst) > start {
+			break
+		}
+		dst = append(dst, objects[index])
+		left.drop(index, objects[index])
+	}
+	q.bytes[flow] -= it.share.bytes - left.bytes
+	if it.share = left; left.bytes == 0 {
+		q.pop()
+	}
+	return dst, room
+}
+
 func (q *queue) pop() {
 	b := q.head
 	it := &b.items[q.read]
 	q.bytes[it.account] -= it.size()
+	if it.round != nil {
+		q.shares--
+	}
 	*it = item{}
 	q.read++
 	if b == q.tail && q.read == q.written {

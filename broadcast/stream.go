@@ -107,11 +107,16 @@ func (s *stream) number(object []byte, charged account) []byte {
 	s.seq++
 	s.status = nil
 	object = s.feed.history.add(s, object)
-	s.deliver(item{data: object, account: charged})
+	if charged == flow {
+		s.hub.round.add(object, s.all)
+	} else {
+		s.deliver(item{data: object, account: charged})
+	}
 	return object
 }
 
 func (s *stream) deliver(it item) {
+	s.hub.round.commit()
 	for _, seat := range s.all {
 		seat.outbox.push(it)
 	}
@@ -148,6 +153,7 @@ func (s *stream) announce() {
 	if now.servesValue() && s.value.owesSnapshot && s.value.book != nil {
 		s.emitSnapshot()
 	}
+	s.hub.round.commit()
 	s.shown, s.status = now, nil
 	for _, seat := range s.latest {
 		seat.member.sendPending()

@@ -46,6 +46,8 @@ type connection struct {
 
 	socket *websocket.Conn
 	pulse  pulse
+	// lastRead is the reader's.
+	lastRead time.Time
 	// work wakes the writer.
 	work bell
 

@@ -38,11 +38,12 @@ func (c *connection) dial(ownURL string) (socket *websocket.Conn, hangUp func(),
 		Proxy: network.proxy, TLSClientConfig: network.tls, HandshakeTimeout: timeout, ReadBufferSize: readBufferSize,
 		NetDialContext: func(ctx context.Context, kind, address string) (net.Conn, error) {
 			raw, err := network.dial(ctx, kind, address)
-			if err == nil {
-				hangUp = func() { _ = raw.Close() }
-				release = context.AfterFunc(c.ctx, hangUp) // the dialer ignores ctx while it awaits the upgrade
+			if err != nil {
+				return nil, err
 			}
-			return raw, err
+			hangUp = func() { _ = raw.Close() }
+			release = context.AfterFunc(c.ctx, hangUp) // the dialer ignores ctx while it awaits the upgrade
+			return stamped{raw, &c.lastRead}, nil
 		},
 	}
 	socket, reply, err := dialer.DialContext(c.ctx, target.String(), header)
@@ -64,6 +65,19 @@ func (c *connection) dial(ownURL string) (socket *websocket.Conn, hangUp func(),
 	default:
 		return nil, nil, &ending{reason: "cannot connect: " + err.Error()}
 	}
+}
+
+// A stamped connection notes when it was last read. That is when each frame of a burst was received,
+// and it costs one look at the clock for all of them.
+type stamped struct {
+	net.Conn
+	lastRead *time.Time
+}
+
+func (s stamped) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	*s.lastRead = time.Now()
+	return n, err
 }
 
 // heed holds the host if an unwelcome reply asks for that, and describes the reply.

@@ -36,13 +36,15 @@ func (c *connection) read(ctx context.Context) {
 	})
 	memory := arena{progress: func() { c.pulse.hear(time.Now()) }}
 
+	c.lastRead = time.Now() // for frames that came with the handshake
+
 	for ctx.Err() == nil {
 		data, err := c.nextMessage(&memory)
 		if err != nil {
 			c.end(whyUnreadable(err))
 			return
 		}
-		now := time.Now()
+		now := c.lastRead
 		heard := c.pulse.hear(now)
 		isMarketData, end := c.interpret(data)
 		if isMarketData {
@@ -53,6 +55,7 @@ func (c *connection) read(ctx context.Context) {
 		waited, err := c.feed.pipe.Put(ctx, upstream.Frame{Kind: upstream.Data, Conn: c.number, Time: now.UnixNano(), Data: data})
 		if waited {
 			c.pulse.excuse(now)
+			c.lastRead = time.Now()
 		}
 		c.pulse.putting.Store(false)
 

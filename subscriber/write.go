@@ -66,6 +66,9 @@ func (c *session) write(b *buffers) error {
 		return c.startFragments(b.parts[0], now)
 	case len(b.parts) > 0:
 		b.message = appendArray(b.message[:0], b.parts)
+		if arrived := c.outbox.Arrived(); !arrived.IsZero() {
+			c.flusher.tally.noteDelay(c.since.Add(now).Sub(arrived))
+		}
 	case now-time.Duration(c.lastSent.Load()) >= heartbeatAfter:
 		b.message = appendHeartbeat(b.message[:0], time.Now())
 	default:

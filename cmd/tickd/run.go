@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,11 +16,7 @@ import (
 	"github.com/tickd/tickd/internal/logging"
 )
 
-const (
-	defaultConfig = "config.toml"
-	// gcPercent trades memory for fewer collections: the live heap is small and its turnover fast.
-	gcPercent = 400
-)
+const defaultConfig = "config.toml"
 
 func runCommand() *cobra.Command {
 	return withConfigFlag(&cobra.Command{
@@ -45,9 +40,6 @@ func runDaemon(cmd *cobra.Command, _ []string) error {
 	settings, path, err := loadConfig(cmd)
 	if err != nil {
 		return err
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
 	}
 	log := logging.New(cmd.ErrOrStderr())
 	defer log.Close()

@@ -64,6 +64,10 @@ func (p *protocol) Snapshot(symbol string) (path string, weight int) {
 }
 
 func (p *protocol) Read(frame []byte) []venue.Notice {
+	const wrapper = `{"stream":"` // and a ! follows it only for a notice
+	if len(frame) > len(wrapper) && string(frame[:len(wrapper)]) == wrapper && frame[len(wrapper)] != '!' {
+		return nil
+	}
 	if !scan.Mentions(frame, "result", "msg", "Shutdown") {
 		return nil
 	}

@@ -1,0 +1,99 @@
+package broadcast
+
+import (
+	"math/bits"
+	"slices"
+	"time"
+)
+
+const (
+	roundSize = 128
+	// An outbox holds on to a whole round, and so to objects that are not its own, only for a share
+	// of at least minShare, and only to maxShares rounds at a time.
+	minShare  = 3
+	maxShares = 64
+)
+
+// A round is the objects that have been numbered and not yet queued. Delivering one to a subscriber
+// only sets a bit, and the subscriber's lock is taken once for all of them. It is guarded by the
+// hub's lock, and is committed before that is released or anything else is queued.
+type round struct {
+	objects  [][]byte
+	outboxes []*Outbox
+	// arrived is when the batch in hand reached tickd.
+	arrived time.Time
+}
+
+// A share is one subscriber's part of a round.
+type share struct {
+	picks [roundSize / 64]uint64
+	bytes int
+}
+
+func (s *share) count() int { return bits.OnesCount64(s.picks[0]) + bits.OnesCount64(s.picks[1]) }
+
+// first returns the index of the earliest object.
+func (s *share) first() int {
+	if s.picks[0] != 0 {
+		return bits.TrailingZeros64(s.picks[0])
+	}
+	return 64 + bits.TrailingZeros64(s.picks[1])
+}
+
+func (s *share) drop(index int, object []byte) {
+	s.picks[index>>6&1] &^= 1 << (index & 63)
+	s.bytes -= len(object)
+}
+
+func (r *round) add(object []byte, seats []seat) {
+	if len(seats) == 0 {
+		return
+	}
+	word, bit := len(r.objects)>>6&1, uint64(1)<<(len(r.objects)&63)
+	for i := range seats {
+		o := seats[i].outbox
+		if o.share.bytes == 0 {
+			r.outboxes = append(r.outboxes, o)
+		}
+		o.share.picks[word] |= bit
+		o.share.bytes += len(object)
+	}
+	if r.objects = append(r.objects, object); len(r.objects) == roundSize {
+		r.commit()
+	}
+}
+
+func (r *round) commit() {
+	var lasting *[][]byte
+	for _, o := range r.outboxes {
+		if lasting == nil && o.share.count() >= minShare {
+			lasting = new(slices.Clone(r.objects))
+		}
+		o.takeShare(r, lasting)
+	}
+	clear(r.objects)
+	clear(r.outboxes)
+	r.objects, r.outboxes = r.objects[:0], r.outboxes[:0]
+}
+
+func (o *Outbox) takeShare(r *round, lasting *[][]byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	mine := o.share
+	if o.share = (share{}); !o.admits(flow) {
+		return
+	}
+	if o.arrived.IsZero() && !o.backedUp {
+		o.arrived = r.arrived
+	}
+	if mine.count() >= minShare && o.queue.shares < maxShares && o.queue.bytes[flow]+mine.bytes <= o.limits[flow] {
+		o.queue.push(item{round: lasting, share: mine})
+	} else {
+		for mine.bytes > 0 && o.admits(flow) {
+			index := mine.first()
+			o.queue.push(item{data: r.objects[index]})
+			mine.drop(index, r.objects[index])
+		}
+	}
+	o.wakeLocked()
+}
