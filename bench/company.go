@@ -100,8 +100,9 @@ func serveDepth(w http.ResponseWriter, _ *http.Request) {
 }
 
 // resumers are 5,000 clients that, all at once, each resume 5 streams from the start of the load.
+// They then unsubscribe, since 5,000 in mode all is what the crowd load measures.
 var resumers = &company{
-	expected: 5000 * 5 * 7 * 200,
+	expected: 5000 * 5 * 70 * 200,
 	arrive: func(c *clients) (func(time.Duration) error, error) {
 		var statuses []market.Message
 		reply, err := http.Get("http://" + c.public + "/v1/streams")
@@ -125,6 +126,7 @@ var resumers = &company{
 				request.Resume[at.Stream] = map[string]any{"epoch": at.Epoch, "seq": at.Seq}
 			}
 			s.queue(opText, jsonOf(request))
+			s.queue(opText, jsonOf(map[string]any{"op": "unsubscribe", "streams": request.Streams}))
 		}
 		return func(elapsed time.Duration) (err error) {
 			for n := 0; elapsed > 1500*time.Millisecond && n < 16 && len(waiting) > 0 && err == nil; n++ {

@@ -36,7 +36,7 @@ var scenarios = map[string]scenario{
 	"pipe":  {subscribers: 1, symbols: 100, picks: 100, window: 2000},
 
 	"browsers":   {subscribers: 30, symbols: 20, picks: 20, rate: 1000, alone: true, company: browsers},
-	"resume":     {subscribers: 30, symbols: 20, picks: 20, rate: 100, alone: true, company: resumers},
+	"resume":     {subscribers: 30, symbols: 20, picks: 20, rate: 1000, alone: true, company: resumers},
 	"glutton":    {subscribers: 30, symbols: 20, picks: 20, rate: 1000, alone: true, company: glutton},
 	"flood1500":  {subscribers: 1500, symbols: 100, picks: 10, window: 2000, alone: true},
 	"flood15000": {subscribers: 15000, symbols: 100, picks: 10, window: 2000, alone: true},

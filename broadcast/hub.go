@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
 )
 
@@ -152,7 +153,9 @@ func (h *Hub) locked(do func()) {
 
 // inSlices calls do for each item under the hub's lock, which it releases now and then.
 func inSlices[T any](h *Hub, items []T, do func(T)) {
+	var pacer yield.Pacer
 	for slice := range slices.Chunk(items, lockSlice) {
+		pacer.Step()
 		h.locked(func() {
 			for _, item := range slice {
 				do(item)

@@ -55,7 +55,9 @@ func TestSnapshotsAndResumesDoNotMakeASubscriberSlow(t *testing.T) {
 		s.send("book:B", deepBook(10_000), update("1=2"))
 
 		woken = nil
-		c.expect("subscribed x:book:B") // the snapshot is being encoded elsewhere
+		if first := c.Take(nil, 1<<30); len(first) != 1 { // the snapshot is being encoded elsewhere
+			t.Errorf("the first Take gave %d objects, want only the reply", len(first))
+		}
 		synctest.Wait()
 		woken.expect(t, Unhurried)
 		if got := c.messages(); len(got) != 1006 || len(got[0].Bids) != 10_000 {

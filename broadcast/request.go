@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/tickd/tickd/internal/yield"
 )
 
 // Limits and defaults of a Request.
@@ -118,7 +120,7 @@ func spellAll(texts []string) ([]spelling, *Refusal) {
 		return nil, Refusef(Limit, "%d streams are named and the limit is %d; use a pattern", len(texts), MaxSubscriptions)
 	}
 	names := make([]spelling, len(texts))
-	for i, text := range texts {
+	for i, text := range yield.All(texts) {
 		if len(text) > MaxNameLength {
 			return nil, Refusef(Limit, "the name that starts %.40q has %d bytes and the limit is %d", text, len(text), MaxNameLength)
 		}

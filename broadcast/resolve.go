@@ -7,6 +7,7 @@ import (
 
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/suggest"
+	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
 )
 
@@ -59,7 +60,7 @@ func (sel *selection) expand() {
 	if len(sel.patterns) == 0 {
 		return
 	}
-	for _, s := range sel.listed {
+	for _, s := range yield.All(sel.listed) {
 		if _, has := sel.named[s.id]; !has && sel.matches(s.folded) && sel.scope.Holds(s.id) {
 			sel.named[s.id], sel.ids = false, append(sel.ids, s.id)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
 )
 
@@ -44,7 +45,7 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 		return nil
 	}
 	streams := make([]string, len(sel.ids))
-	for i, id := range sel.ids {
+	for i, id := range yield.All(sel.ids) {
 		streams[i] = id.String()
 	}
 	o.answer(encodeReply("subscribed", r.ID, t.mode, streams))

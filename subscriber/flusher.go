@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/tickd/tickd/internal/yield"
 )
 
 // A lane is a queue of sessions that wait for a turn.
@@ -22,7 +24,7 @@ const (
 	unhurriedShare = 4
 	// A flusher pauses for new events after a stint of work. A stint lasts as long as the pause
 	// before it, within these bounds, so that a busy pipeline cannot starve the flusher in turn.
-	minStint = time.Millisecond
+	minStint = yield.Stint
 	maxStint = 10 * time.Millisecond
 )
 
@@ -96,12 +98,6 @@ func (f *flusher) next() *session {
 func (f *flusher) serve(ctx context.Context) error {
 	f.serving.Lock()
 	defer f.serving.Unlock()
-	pauser, err := newPauser()
-	if err != nil {
-		return fmt.Errorf("starting a flusher: %w", err)
-	}
-	defer pauser.close()
-
 	var b buffers
 	began, stint := time.Now(), minStint
 	for {
@@ -120,7 +116,7 @@ func (f *flusher) serve(ctx context.Context) error {
 			if ctx.Err() != nil {
 				return nil
 			}
-			pauser.pause()
+			yield.ToNetwork()
 			stint = min(max(minStint, time.Since(began)-worked), maxStint)
 			began = time.Now()
 		}

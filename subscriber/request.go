@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/yield"
 )
 
 const (
@@ -46,7 +47,9 @@ func (r *request) carryOut(outbox *broadcast.Outbox, refusal *broadcast.Refusal)
 }
 
 func (r *request) parse(text []byte) *broadcast.Refusal {
-	if !utf8.Valid(text) {
+	var pacer yield.Pacer
+	defer pacer.Step()
+	if pacer.Step(); !utf8.Valid(text) {
 		return badRequest("the request is not UTF-8")
 	}
 	if nestsTooDeeply(text) {
@@ -64,6 +67,7 @@ func (r *request) parse(text []byte) *broadcast.Refusal {
 		return refusal
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		pacer.Step()
 		if refusal := r.set(key, fields[key]); refusal != nil {
 			return refusal
 		}

@@ -27,6 +27,7 @@ import (
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -40,6 +41,9 @@ type Server struct {
 	upgrader websocket.Upgrader
 	children *supervise.Dynamic
 	flushers []*flusher
+	// desks are where requests are carried out. There are few, so that thousands at once queue up
+	// here and not in the scheduler, ahead of market data.
+	desks chan *yield.Pacer
 
 	mu        sync.Mutex
 	admitted  int                   // connected, or about to be
@@ -69,6 +73,10 @@ func New(hub *broadcast.Hub, settings config.Server, log zerolog.Logger) *Server
 	for range runtime.GOMAXPROCS(0) {
 		s.flushers = append(s.flushers, newFlusher())
 	}
+	s.desks = make(chan *yield.Pacer, len(s.flushers)+1)
+	for range cap(s.desks) {
+		s.desks <- new(yield.Pacer)
+	}
 	s.Configure(settings)
 	s.SetPolicy(new(access.Policy))
 	return s
@@ -88,7 +96,7 @@ func (s *Server) Configure(settings config.Server) {
 
 // Listener wraps the listener that Handler is served on, below TLS if there is any, so that
 // flushers can write to its sockets directly. Without it, every write takes a goroutine.
-func (s *Server) Listener(l net.Listener) net.Listener { return listener{l} }
+func (s *Server) Listener(l net.Listener) net.Listener { return &listener{Listener: l} }
 
 // Writers returns the service that writes to all subscribers. It must start before Subscribers
 // and stop after it.

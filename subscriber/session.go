@@ -143,9 +143,11 @@ func (c *session) heard() bool {
 // handle acts on one request. It borrows a goroutine, so that the reader's stack, which every idle
 // subscriber pays for, stays small.
 func (c *session) handle(ctx context.Context, parse func(*request) *broadcast.Refusal) {
-	done := make(chan struct{})
+	done, desk := make(chan struct{}), <-c.server.desks
 	supervise.Go(ctx, func(context.Context) error {
 		defer close(done)
+		defer func() { c.server.desks <- desk }()
+		defer desk.Step()
 		var r request
 		refusal := parse(&r)
 		c.requesting.Lock()

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tickd/tickd/internal/yield"
 )
 
 const (
@@ -20,9 +22,18 @@ const (
 
 var errSpillFull = errors.New("the peer reads nothing")
 
-type listener struct{ net.Listener }
+// handshakesAtOnce is how many newcomers may stand in the scheduler's queue ahead of market data.
+const handshakesAtOnce = 8
 
-func (l listener) Accept() (net.Conn, error) {
+type listener struct {
+	net.Listener
+	accepts atomic.Uint32
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	if l.accepts.Add(1)%handshakesAtOnce == 0 {
+		yield.ToNetwork()
+	}
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err

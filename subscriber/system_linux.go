@@ -2,7 +2,6 @@ package subscriber
 
 import (
 	"net"
-	"os"
 	"syscall"
 	"unsafe"
 
@@ -51,44 +50,4 @@ func (d *directSender) send(p []byte) int {
 	_ = d.raw.Control(d.attempt) // a closed socket takes nothing
 	d.data = nil
 	return d.taken
-}
-
-// A pauser lets goroutines that wait for the network run. runtime.Gosched does not: on a busy core
-// the network is polled only every 10 ms. So it waits for the network itself, on a pipe that it has
-// just made readable.
-type pauser struct {
-	in, out *os.File
-	raw     syscall.RawConn
-	token   [1]byte
-}
-
-func newPauser() (*pauser, error) {
-	in, out, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	p := &pauser{in: in, out: out}
-	if p.raw, err = in.SyscallConn(); err != nil {
-		p.close()
-		return nil, err
-	}
-	return p, nil
-}
-
-func (p *pauser) pause() {
-	written := false
-	_ = p.raw.Read(func(fd uintptr) (done bool) { // a pause that fails costs only latency
-		if written {
-			_, _ = unix.Read(int(fd), p.token[:])
-			return true
-		}
-		_, err := p.out.Write(p.token[:])
-		written = true
-		return err != nil
-	})
-}
-
-func (p *pauser) close() {
-	_ = p.in.Close()
-	_ = p.out.Close()
 }

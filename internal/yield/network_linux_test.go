@@ -1,4 +1,4 @@
-package subscriber
+package yield
 
 import (
 	"os"
@@ -7,13 +7,8 @@ import (
 	"testing"
 )
 
-func TestPauseLetsNetworkReadersRunOnOneCore(t *testing.T) {
+func TestNetworkReadersGetTheirTurnOnOneCore(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	p, err := newPauser()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer p.close()
 	in, out, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
@@ -34,7 +29,7 @@ func TestPauseLetsNetworkReadersRunOnOneCore(t *testing.T) {
 			t.Fatal(err)
 		}
 		for ; read.Load() <= round; pauses++ {
-			p.pause()
+			ToNetwork()
 		}
 	}
 	if most := 5 * rounds; pauses > most {
