@@ -61,12 +61,8 @@ var browsers = &company{
 		}
 		c.cleanUp = rest.Close
 		go http.Serve(rest, http.HandlerFunc(serveDepth)) //nolint:errcheck // it ends when rest is closed
-		var symbols []string
-		for i := range 100 {
-			symbols = append(symbols, fmt.Sprintf("S%03d-USDT", i))
-		}
 		config = config[:strings.Index(config, "rest_url")]
-		return config + fmt.Sprintf("rest_url = \"http://%s\"\nsymbols = %s\nchannels = [\"trades\", \"book\"]\n", rest.Addr(), jsonOf(symbols)), nil
+		return config + fmt.Sprintf("rest_url = \"http://%s\"\nsymbols = %s\nchannels = [\"trades\", \"book\"]\n", rest.Addr(), jsonOf(symbolNames(100))), nil
 	},
 	arrive: func(c *clients) (func(time.Duration) error, error) {
 		random := rand.New(rand.NewPCG(3, 4))
@@ -99,11 +95,17 @@ func serveDepth(w http.ResponseWriter, _ *http.Request) {
 	_, _ = w.Write(jsonOf(map[string]any{"lastUpdateId": 1, "bids": bids, "asks": asks}))
 }
 
-// resumers are 5,000 clients that, all at once, each resume 5 streams from the start of the load.
-// They then unsubscribe, since 5,000 in mode all is what the crowd load measures.
+// resumers are 5,000 clients that, all at once, each resume 5 streams that are 75 trades ahead. The
+// streams then stay silent, since 5,000 in mode all is what the crowd load measures.
 var resumers = &company{
-	expected: 5000 * 5 * 70 * 200,
+	expected: 5000 * 5 * 75 * 180,
+	configure: func(_ *clients, config string) (string, error) {
+		return config[:strings.Index(config, "symbols")] + fmt.Sprintf("symbols = %s\nchannels = [\"trades\"]\n", jsonOf(symbolNames(40))), nil
+	},
 	arrive: func(c *clients) (func(time.Duration) error, error) {
+		for i := range 20 * 75 {
+			c.srv.publish(c.source, []trade{{symbolNames(40)[20+i%20], 1, 1 + i/20, time.Now().UnixMilli()}})
+		}
 		var statuses []market.Message
 		reply, err := http.Get("http://" + c.public + "/v1/streams")
 		if err != nil {
@@ -121,12 +123,11 @@ var resumers = &company{
 				Resume  map[string]any `json:"resume"`
 			}{Op: "subscribe", Resume: map[string]any{}}
 			for j := range 5 {
-				at := statuses[(i+4*j)%len(statuses)]
+				at := statuses[20+(i+4*j)%20]
 				request.Streams = append(request.Streams, at.Stream)
-				request.Resume[at.Stream] = map[string]any{"epoch": at.Epoch, "seq": at.Seq}
+				request.Resume[at.Stream] = map[string]any{"epoch": at.Epoch, "seq": 0}
 			}
 			s.queue(opText, jsonOf(request))
-			s.queue(opText, jsonOf(map[string]any{"op": "unsubscribe", "streams": request.Streams}))
 		}
 		return func(elapsed time.Duration) (err error) {
 			for n := 0; elapsed > 1500*time.Millisecond && n < 16 && len(waiting) > 0 && err == nil; n++ {

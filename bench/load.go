@@ -56,9 +56,7 @@ func measure(name string, sc scenario, length time.Duration) (r result, err erro
 		sentOf: make([]int, sc.symbols),
 		origin: time.Now(), sentAt: make([]time.Duration, 1<<20), latencies: make([]time.Duration, 0, 1<<23),
 	}
-	for i := range sc.symbols {
-		l.names = append(l.names, fmt.Sprintf("S%03d-USDT", i))
-	}
+	l.names = symbolNames(sc.symbols)
 	pinToLastCPU()
 	if l.poller, err = newPoller(64); err != nil {
 		return r, err
@@ -122,6 +120,13 @@ func measure(name string, sc scenario, length time.Duration) (r result, err erro
 		r.Faults += max(owed-l.received[i], l.received[i]-owed)
 	}
 	return r, nil
+}
+
+func symbolNames(n int) (names []string) {
+	for i := range n {
+		names = append(names, fmt.Sprintf("S%03d-USDT", i))
+	}
+	return names
 }
 
 func (l *load) admitCompany(public string) error {

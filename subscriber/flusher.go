@@ -22,8 +22,8 @@ const (
 const (
 	// unhurriedShare gives the second lane at least one turn in this many.
 	unhurriedShare = 4
-	// A flusher pauses for new events after a stint of work. A stint lasts as long as the pause
-	// before it, within these bounds, so that a busy pipeline cannot starve the flusher in turn.
+	// A flusher pauses for new events after a stint of work. While the first lane has a queue, a stint
+	// lasts as long as the pause before it, within these bounds, so that a busy pipeline cannot starve it.
 	minStint = yield.Stint
 	maxStint = 10 * time.Millisecond
 )
@@ -76,23 +76,23 @@ func (f *flusher) schedule(c *session, in lane) {
 	}
 }
 
-// next returns the session whose turn it is, or nil.
-func (f *flusher) next() *session {
+// next returns the session whose turn it is, or nil, and whether others wait in the first lane.
+func (f *flusher) next() (c *session, pressed bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	l := &f.lanes[prompt]
 	if f.turns++; l.head == nil || f.turns%unhurriedShare == 0 && f.lanes[unhurried].head != nil {
 		l = &f.lanes[unhurried]
 	}
-	c := l.head
+	c = l.head
 	if f.idle = c == nil; f.idle {
-		return nil
+		return nil, false
 	}
 	if l.head = c.place.next; l.head == nil {
 		l.tail = nil
 	}
 	c.place.queued, c.place.next = false, nil
-	return c
+	return c, f.lanes[prompt].head != nil
 }
 
 func (f *flusher) serve(ctx context.Context) error {
@@ -101,7 +101,7 @@ func (f *flusher) serve(ctx context.Context) error {
 	var b buffers
 	began, stint := time.Now(), minStint
 	for {
-		c := f.next()
+		c, pressed := f.next()
 		if c == nil {
 			select {
 			case <-f.work:
@@ -112,7 +112,7 @@ func (f *flusher) serve(ctx context.Context) error {
 			}
 		}
 		giveTurn(c, &b)
-		if worked := time.Since(began); worked >= stint {
+		if worked := time.Since(began); worked >= stint || worked >= minStint && !pressed {
 			if ctx.Err() != nil {
 				return nil
 			}

@@ -10,7 +10,7 @@ func TestPromptLaneGoesFirstButLeavesOneTurnInFour(t *testing.T) {
 		f.schedule(c, prompt) // it is waiting already
 	}
 	got := ""
-	for c := f.next(); c != nil; c = f.next() {
+	for c, _ := f.next(); c != nil; c, _ = f.next() {
 		got += []string{prompt: "P", unhurried: "u"}[c.place.lane]
 	}
 	if want := "PPPuPPPuPu"; got != want {
