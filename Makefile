@@ -62,3 +62,8 @@ lint-deploy:
 
 clean:
 	rm -rf bin dist .tools
+
+# Linux, two CPUs or more, and npm for Bun. SERVERS=tickd,bun leaves out the peers that are slow to build.
+bench: build
+	bench/run $(BENCH)
+	$(GO) test -run '^$$' -bench 'RealTraffic|Symbols|IdleSubscriber|BookUpdate' -cpu 1 ./pipeline ./subscriber ./market

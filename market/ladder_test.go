@@ -1,6 +1,7 @@
 package market
 
 import (
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -48,5 +49,21 @@ func TestLaddersAndTheirClonesAgreeWithAMap(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// BenchmarkBookUpdate adds and removes a level at a random depth.
+func BenchmarkBookUpdate(b *testing.B) {
+	for _, levels := range []uint64{100, 42_000} {
+		b.Run(fmt.Sprint(levels), func(b *testing.B) {
+			book, random := NewBook(), rand.New(rand.NewPCG(1, 2))
+			for price := range levels {
+				book.Apply(nil, []Level{{Decimal{lo: 2 * price}, Decimal{lo: 1}}})
+			}
+			for b.Loop() {
+				price := Decimal{lo: 2*random.Uint64N(levels) + 1}
+				book.Apply(nil, []Level{{price, Decimal{lo: 1}}, {price, Decimal{}}})
+			}
+		})
 	}
 }
