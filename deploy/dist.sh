@@ -48,7 +48,7 @@ native=$stage/tickd
 read -r _ version _ < <("$native" version)
 version=${version#v}
 if [[ ! $version =~ ^[0-9][0-9A-Za-z.+-]*$ ]]; then
-	echo "the version is $version; build in a git checkout, or give one as in: make dist VERSION=1.2.3" >&2
+	echo "the version is $version; give one that starts with a digit, as in: make dist VERSION=1.2.3" >&2
 	exit 2
 fi
 
