@@ -220,6 +220,7 @@ func TestShippedFileRunsTheSimulator(t *testing.T) {
 }
 
 func TestShippedFileWorksWhenSwitchedOn(t *testing.T) {
+	t.Setenv("RESEARCH_TOKEN", "hunter2")
 	content, err := os.ReadFile("../../config.toml")
 	must(t, err)
 	for _, name := range []string{"ALPACA_KEY", "ALPACA_SECRET", "MASSIVE_KEY", "FINNHUB_KEY"} {
