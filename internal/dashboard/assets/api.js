@@ -14,7 +14,6 @@
  */
 
 const TIMEOUT_MS = 5000;
-const MAX_PAUSE_MS = 15_000;
 
 /** @param {string} path */
 export const address = (path) => new URL(path, location.href).href;
@@ -39,7 +38,7 @@ export async function poll(pauseMs, task, report) {
   for (;;) {
     const began = performance.now();
     const failure = await task().then(() => undefined, explain);
-    const pause = failure ? pauseMs : Math.max(pauseMs, Math.min(10 * (performance.now() - began), MAX_PAUSE_MS));
+    const pause = failure ? pauseMs : Math.max(pauseMs, Math.min(10 * (performance.now() - began), 4 * pauseMs));
     report(failure);
     await new Promise((resolve) => setTimeout(resolve, pause));
   }

@@ -48,7 +48,7 @@ export function chart(element) {
     cursor: { show: false },
     scales: { x: { range: (_, min, max) => [Math.min(min, max - 10_000), max] } },
     axes: [
-      { ...axis, size: 28, space: 90, grid: { show: false }, values: (_, times) => times.map(clock) },
+      { ...axis, size: 32, gap: 9, space: 90, grid: { show: false }, values: (_, times) => times.map(clock) },
       {
         ...axis,
         side: 1,

@@ -29,7 +29,8 @@ export function assessFeeds(feeds, children) {
   samples = [...samples, { time, events: new Map(feeds.map((feed) => [feed.name, feed.events])) }].slice(-RATE_SAMPLES);
   return feeds.map((feed) => {
     const events = feed.events - (oldest?.events.get(feed.name) ?? Infinity); // below 0 if the count began again
-    return { ...feed, state: stateOf(feed, children), rate: oldest && events >= 0 ? (1000 * events) / (time - oldest.time) : undefined };
+    const rate = oldest && feed.connected && events >= 0 ? (1000 * events) / (time - oldest.time) : undefined;
+    return { ...feed, state: stateOf(feed, children), rate };
   });
 }
 

@@ -68,7 +68,8 @@ function problemsOf(picture) {
     return [{ key: "daemon", what: "No answer from the admin listener", why: `${picture.unreachable}. What is below is out of date.` }];
   }
   const unknowns = [...picture.failures].map(([name, why]) => ({ key: name, what: `Cannot get ${name}`, why, minor: true }));
-  return [...treeProblems(picture), ...feedProblems(picture), ...streamProblems(picture), ...unknowns];
+  const problems = [...treeProblems(picture), ...feedProblems(picture), ...streamProblems(picture), ...unknowns];
+  return problems.sort((a, b) => Number(a.minor ?? false) - Number(b.minor ?? false));
 }
 
 const showProblems = list(panel("problems").root, (row, /** @type {Problem} */ { key, what, why, since }) => {
@@ -83,7 +84,9 @@ export function showHealth(picture) {
   const { feeds, statuses, subscribers, unreachable } = picture;
   const problems = problemsOf(picture);
   if (!problems.length && !(picture.children.length && statuses)) return; // too soon to say
-  firstSeen = new Map([...(unreachable ? firstSeen : []), ...problems.map(({ key }) => /** @type {const} */ ([key, firstSeen.get(key) ?? Date.now()]))]);
+  const earlier = firstSeen;
+  firstSeen = new Map(unreachable ? earlier : []); // silence mends nothing
+  for (const { key } of problems) firstSeen.set(key, earlier.get(key) ?? Date.now());
   showProblems(problems);
 
   const summary = unreachable ? "tickd cannot be reached" : problems.length ? plural(problems.length, "problem") : "All healthy";

@@ -6,7 +6,7 @@ import { Client } from "./tickd.js";
 /** @typedef {import("./tickd.js").Message} Message */
 /** @typedef {{state: string, reason?: string, value?: Message}} Reading A value outlasts its stream's going stale. */
 
-export const DEPTH = 8;
+export const DEPTH = 9;
 
 /** @param {string} state */
 export const isCurrent = (state) => state === "live" || state === "quiet";

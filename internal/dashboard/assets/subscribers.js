@@ -24,5 +24,6 @@ const showRows = list(parts.root, (row, /** @type {Subscriber} */ subscriber) =>
 export function showSubscribers(subscribers) {
   const slowest = subscribers.toSorted((a, b) => b.backlog - a.backlog).slice(0, SHOWN);
   showRows(slowest);
-  write(parts, { range: `${slowest.length} of ${count(subscribers.length)}` });
+  write(parts, { range: slowest.length ? `${slowest.length} of ${count(subscribers.length)}` : "" });
+  parts.empty.hidden = slowest.length > 0;
 }

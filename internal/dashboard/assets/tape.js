@@ -6,7 +6,7 @@ import { Client } from "./tickd.js";
 
 /** @typedef {import("./tickd.js").Message} Message */
 
-const KEPT = 17;
+const KEPT = 19;
 /** How many trades to ask of the daemon's history, so that the chart does not start empty. */
 const BACKFILL = 2000;
 
@@ -54,10 +54,10 @@ export class Tape {
   #take(message) {
     const { type, price, received } = message;
     const arrived = received ? Date.parse(received) : NaN;
+    const outage = message.state === "stale" && !message.code; // after the page's own disconnect, resuming fills the hole
     if (type === "trade" && price) this.series.add(arrived, price);
-    else if (type === "gap" || type === "reset") this.series.interrupt();
-    else if (type !== "cancel" && type !== "correction") return;
-    if (type === "reset" && !this.entries.length) return;
-    if (this.entries.unshift({ ...message, arrived }) > KEPT) this.entries.pop();
+    if (type === "gap" || type === "reset" || outage) this.series.interrupt();
+    const listed = ["trade", "gap", "cancel", "correction"].includes(type) || (type === "reset" && this.entries.length > 0);
+    if (listed && this.entries.unshift({ ...message, arrived }) > KEPT) this.entries.pop();
   }
 }
