@@ -10,7 +10,7 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
 build() { # OS ARCH FOLDER
-	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 "$go" build -trimpath -ldflags "-s -w -X main.version=${VERSION:-}" -o "$3/" ./cmd/tickd
+	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 "$go" build -buildvcs=auto -trimpath -ldflags "-s -w -X main.version=${VERSION:-}" -o "$3/" ./cmd/tickd
 }
 
 add_documents() { # FOLDER
