@@ -4,7 +4,8 @@ import globals from "globals";
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
-  { ignores: ["internal/dashboard/assets/uplot/", "**/.*/", "dist/"] },
+  // The benchmark's peers are written for other runtimes.
+  { ignores: ["internal/dashboard/assets/uplot/", "bench/", "**/.*/", "dist/"] },
   js.configs.recommended,
   {
     rules: {
