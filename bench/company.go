@@ -28,7 +28,7 @@ type company struct {
 
 type clients struct {
 	*load
-	poller
+	own      poller
 	public   string
 	received int
 	cleanUp  func() error
@@ -41,7 +41,7 @@ func (c *clients) dial(n int, query func() string) (dialled []*socket, err error
 			return nil, err
 		}
 		s.deliver = func(data []byte) { c.received += len(data) }
-		if err := errors.Join(c.poller.watch(s), c.load.poll()); err != nil {
+		if err := errors.Join(c.own.watch(s), c.poll()); err != nil {
 			return nil, err
 		}
 		dialled = append(dialled, s)

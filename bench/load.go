@@ -64,10 +64,10 @@ func measure(name string, sc scenario, length time.Duration) (r result, err erro
 	defer l.close()
 	if sc.company != nil {
 		l.others = &clients{load: l, cleanUp: func() error { return nil }}
-		if l.others.poller, err = newPoller(4); err != nil {
+		if l.others.own, err = newPoller(4); err != nil {
 			return r, err
 		}
-		defer l.others.poller.close()
+		defer l.others.own.close()
 		defer func() { _ = l.others.cleanUp() }()
 	}
 	p, err := start(l)
@@ -301,7 +301,7 @@ func (l *load) poll() error {
 		return err
 	}
 	if l.others != nil {
-		if err := l.others.poller.read(); err != nil {
+		if err := l.others.own.read(); err != nil {
 			return err
 		}
 	}

@@ -94,6 +94,7 @@ func dialWebSocket(addr, path string, trust *tls.Config) (*socket, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusSwitchingProtocols {
 		return nil, fmt.Errorf("upgrade answered %s", reply.Status)
 	}

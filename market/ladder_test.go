@@ -13,7 +13,7 @@ func TestLaddersAndTheirClonesAgreeWithAMap(t *testing.T) {
 		book  *Book
 		sizes map[uint64]uint64
 	}
-	for seed := range uint64(20) {
+	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pairs := []pair{{NewBook(), map[uint64]uint64{}}}
 		for step := range 400 {

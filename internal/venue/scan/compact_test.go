@@ -38,10 +38,11 @@ func FuzzShortCutAgreesWithTheFullParser(f *testing.F) {
 		f.Add([]byte(frame))
 	}
 	f.Fuzz(func(t *testing.T, frame []byte) {
-		quick, full, ok := Scanner{text: frame}, Scanner{}, false
-		if quick.tokens, ok = indexCompact(nil, frame); !ok || !utf8.Valid(frame) {
+		tokens, ok := indexCompact(nil, frame)
+		if !ok || !utf8.Valid(frame) {
 			return
 		}
+		quick, full := Scanner{text: frame, tokens: tokens}, Scanner{}
 		if err := full.indexAny(frame); err != nil || !slices.Equal(quick.spelled(), full.spelled()) {
 			t.Errorf("%q\nshort cut: %q\nfull:      %q (%v)", frame, quick.spelled(), full.spelled(), err)
 		}
