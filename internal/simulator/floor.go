@@ -33,6 +33,8 @@ type floor struct {
 	// listings trade in turn, so the work follows the number of trades and not that of symbols.
 	listings []*listing
 	turn     int
+	// idBase is the id before each listing's first trade.
+	idBase int64
 }
 
 type listing struct {
@@ -41,7 +43,7 @@ type listing struct {
 }
 
 func newFloor() *floor {
-	return &floor{members: map[*member]struct{}{}, bySymbol: map[string]*listing{}}
+	return &floor{members: map[*member]struct{}{}, bySymbol: map[string]*listing{}, idBase: spentIDs.base()}
 }
 
 func (f *floor) isOpen() bool {
@@ -113,6 +115,7 @@ func (f *floor) list(symbol string) *listing {
 	l, listed := f.bySymbol[symbol]
 	if !listed {
 		l = &listing{instrument: newInstrument(symbol), audience: map[market.Channel][]*member{}}
+		l.tradeID = f.idBase
 		f.bySymbol[symbol] = l
 		f.listings = append(f.listings, l)
 	}
@@ -123,6 +126,7 @@ func (f *floor) list(symbol string) *listing {
 func (f *floor) trade(ctx context.Context, rate float64) {
 	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
+	defer f.retireIDs()
 	last, due := time.Now(), 0.0
 	for {
 		select {
@@ -132,6 +136,14 @@ func (f *floor) trade(ctx context.Context, rate float64) {
 		}
 		now := time.Now()
 		due, last = f.catchUp(due, rate*now.Sub(last).Seconds(), now), now
+	}
+}
+
+func (f *floor) retireIDs() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, l := range f.listings {
+		spentIDs.note(l.tradeID)
 	}
 }
 

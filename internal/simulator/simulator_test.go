@@ -143,8 +143,19 @@ func TestEachSymbolTradesAtTheRate(t *testing.T) {
 		due = f.catchUp(due, 1.0/64, time.Time{})
 	}
 	for symbol, l := range f.bySymbol {
-		if l.tradeID != 3 {
-			t.Fatalf("trades of %s = %d, want 3", symbol, l.tradeID)
+		if got := l.tradeID - f.idBase; got != 3 {
+			t.Fatalf("trades of %s = %d, want 3", symbol, got)
+		}
+	}
+}
+
+func TestIDsStartShortAndThenWellPastThoseSpent(t *testing.T) {
+	for spent, want := range map[int64]int64{0: 0, 1: idBlock, idBlock - 1: 2 * idBlock, idBlock + 7: 2 * idBlock} {
+		var history idHistory
+		history.note(spent)
+		history.note(0)
+		if got := history.base(); got != want {
+			t.Errorf("base after id %d = %d, want %d", spent, got, want)
 		}
 	}
 }
