@@ -96,7 +96,7 @@ func routesIn(t *testing.T, folder string, known ...string) (paths []string) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, match := range regexp.MustCompile(`"(?:[A-Z]+ )?(/[\w/.]*)[{"]`).FindAllSubmatch(source, -1) {
+		for _, match := range regexp.MustCompile(`"(?:[A-Z]+ )?(/[\w/.-]*)[{"]`).FindAllSubmatch(source, -1) {
 			paths = append(paths, string(match[1]))
 		}
 	}
@@ -114,7 +114,11 @@ func publicRoutes(t *testing.T) []string {
 }
 
 func adminRoutes(t *testing.T) []string {
-	paths := append(routesIn(t, "../admin", "/", "/v1/reload"), "/metrics", "/debug/pprof/", "/healthz/%2e%2e/v1/tree")
+	paths := slices.Concat(
+		routesIn(t, "../admin", "/", "/v1/reload"), routesIn(t, "../daemon", "/metrics"),
+		routesIn(t, "../metrics", "/debug/pprof/"), routesIn(t, "../dashboard", "/assets/tickd.js"),
+		[]string{"/assets/main.js", "/debug/pprof/heap", "/debug/pprof/cmdline", "/healthz/%2e%2e/v1/tree", "/no-such-route"},
+	)
 	for _, action := range admin.Actions() {
 		paths = append(paths, "/v1/tree/"+string(action))
 	}
@@ -126,7 +130,8 @@ func adminRoutes(t *testing.T) []string {
 
 func TestEveryRouteRefusesAMissingWrongExpiredOrUnderprivilegedToken(t *testing.T) {
 	t.Parallel()
-	d := daemontest.Start(t, adminTable+jwtTable+tokenTable("all", "*:*:*")+tokenTable("eth", "*:*:eth/usd")+twoPairs)
+	d := daemontest.Start(t, adminTable+jwtTable+tokenTable("all", "*:*:*")+tokenTable("eth", "*:*:eth/usd")+
+		tokenTable("screen", "*:*:*")+"latest_only = true\n"+twoPairs)
 	const btc = "sim:trades:BTC-USD"
 	try := func(method, url, token string, check func(answer) bool, want string) {
 		t.Helper()
@@ -161,6 +166,9 @@ func TestEveryRouteRefusesAMissingWrongExpiredOrUnderprivilegedToken(t *testing.
 		equal(t, "a preflight's status", ask(t, "OPTIONS", url).status, 204)
 		try("GET", "http://"+d.Admin+"/market"+path, adminSecret, served, "the stream")
 	}
+	try("GET", "http://"+d.Public+"/v1/stream", "hunter2-screen", func(a answer) bool {
+		return strings.Contains(a.body, `"forbidden"`) && !strings.Contains(a.body, `"seq"`)
+	}, "mode all forbidden")
 	for _, path := range adminRoutes(t) {
 		if path == "/healthz" || path == "/readyz" {
 			equal(t, path, ask(t, "GET", "http://"+d.Admin+path).status, 200)
