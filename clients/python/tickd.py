@@ -72,13 +72,15 @@ class Stream:
 async def follow(url: str, names: Sequence[str], token: str | None = None) -> AsyncIterator[tuple[Stream, Item]]:
     """Yields each object of the named streams and patterns, with its stream after applying it.
 
-    A lost connection yields a stale status for every stream, and is made again.
+    A lost connection yields a stale status for every stream, and is made again. So that nothing is left
+    actionable, those statuses also come before Refused is raised.
     """
     streams: dict[str, Stream] = {}
     options: dict[str, Any] = {"max_size": None, "close_timeout": 0.5}  # a deep book's snapshot is large
     if token:
         options[HEADERS_OPTION] = {"Authorization": f"Bearer {token.strip()}"}
     pause = FIRST_PAUSE
+    refusal: Refused | None = None
     while True:
         try:
             async with connect(url, **options) as socket:
@@ -89,11 +91,15 @@ async def follow(url: str, names: Sequence[str], token: str | None = None) -> As
                     pause = FIRST_PAUSE
                     for update in _apply(message, streams):
                         yield update
+        except Refused as error:
+            refusal = error
         except (OSError, EOFError, WebSocketException) as error:
-            _raise_if_final(error)
-            log.warning("no connection to tickd: %s", str(error) or "it is silent")
+            if not (refusal := _as_refusal(error)):
+                log.warning("no connection to tickd: %s", str(error) or "it is silent")
         for update in _disconnect(streams):
             yield update
+        if refusal:
+            raise refusal
         await asyncio.sleep(random.uniform(pause / 2, pause))
         pause = min(2 * pause, LONGEST_PAUSE)
 
@@ -127,12 +133,11 @@ def _disconnect(streams: dict[str, Stream]) -> list[tuple[Stream, Item]]:
     return updates
 
 
-def _raise_if_final(error: Exception) -> None:
+def _as_refusal(error: Exception) -> Refused | None:
     if isinstance(error, InvalidURI):
-        raise Refused("the URL must be like ws://127.0.0.1:8080/v1/stream") from error
+        return Refused("the URL must be like ws://127.0.0.1:8080/v1/stream")
     status = getattr(getattr(error, "response", error), "status_code", 0)  # it moved in websockets 14
-    if status in REFUSALS:
-        raise Refused(f"HTTP {status}: {REFUSALS[status]}") from error
+    return Refused(f"HTTP {status}: {REFUSALS[status]}") if status in REFUSALS else None
 
 
 def _with_decimals(item: Item) -> Item:
