@@ -13,9 +13,21 @@ build() { # OS ARCH FOLDER
 	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 "$go" build -buildvcs=auto -trimpath -ldflags "-s -w -X main.version=${VERSION:-}" -o "$3/" ./cmd/tickd
 }
 
+# The licences of what is built into the program ask to travel with it.
+list_licences() { # OS/ARCH...
+	local target module folder
+	for target in "$@"; do
+		CGO_ENABLED=0 GOOS=${target%/*} GOARCH=${target#*/} "$go" list -deps \
+			-f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/tickd
+	done | sort -u | cat - <(echo "Go $("$go" env GOROOT)"; echo "uPlot internal/dashboard/assets/uplot") | while read -r module folder; do
+		printf '\n==== %s ====\n\n' "$module"
+		find -H "$folder" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +
+	done
+}
+
 add_documents() { # FOLDER
 	mkdir -p "$1"/{deploy,clients/js,clients/python}
-	cp -R README.md LICENSE config.toml docs "$1"
+	cp -R README.md LICENSE "$stage/THIRD_PARTY_LICENSES" config.toml docs "$1"
 	cp clients/js/*.js "$1/clients/js"
 	cp clients/python/*.py "$1/clients/python"
 	cp -R deploy/prometheus deploy/grafana "$1/deploy"
@@ -26,7 +38,7 @@ make_deb() { # ARCH PROGRAM
 	install -D -m 755 "$2" "$root/usr/bin/tickd"
 	install -D -m 644 config.toml "$root/etc/tickd/config.toml"
 	install -D -m 600 deploy/debian/environment "$root/etc/tickd/environment"
-	install -D -m 644 deploy/debian/tickd.service "$root/lib/systemd/system/tickd.service"
+	install -D -m 644 deploy/debian/tickd.service "$root/usr/lib/systemd/system/tickd.service"
 	install -D -m 644 LICENSE "$root/usr/share/doc/tickd/copyright"
 	add_documents "$root/usr/share/doc/tickd"
 	"$native" completion bash | install -D -m 644 /dev/stdin "$root/usr/share/bash-completion/completions/tickd"
@@ -35,7 +47,7 @@ make_deb() { # ARCH PROGRAM
 
 	install -D -m 755 -t "$root/DEBIAN" deploy/debian/{postinst,prerm,postrm}
 	printf '/etc/tickd/%s\n' config.toml environment >"$root/DEBIAN/conffiles"
-	(cd "$root" && find usr lib -type f -exec md5sum {} +) >"$root/DEBIAN/md5sums"
+	(cd "$root" && find usr -type f -exec md5sum {} +) >"$root/DEBIAN/md5sums"
 	# To dpkg, it is a tilde that makes 1.2.0~rc1 older than 1.2.0.
 	sed -e "s/@VERSION@/$(tr - '~' <<<"$version")/" -e "s/@ARCH@/$1/" -e "s/@SIZE@/$(du -sk "$root" | cut -f1)/" \
 		deploy/debian/control >"$root/DEBIAN/control"
@@ -52,6 +64,7 @@ if [[ ! $version =~ ^[0-9][0-9A-Za-z.+-]*$ ]]; then
 	exit 2
 fi
 
+list_licences "$@" >"$stage/THIRD_PARTY_LICENSES"
 rm -rf dist
 mkdir dist
 for target in "$@"; do
