@@ -81,5 +81,5 @@ func TestPageInChromium(t *testing.T) {
 	failure := fmt.Sprintf(`{"type":"error","msg":%q}`, hostile)
 	odd := daemontest.Start(t, hostileFeed(t, "odd", hostile, trade)+hostileFeed(t, "sick", failure))
 	nodetest.Run(t, "test/page.js", "CHROMIUM="+chromium,
-		"SMALL="+small.Admin, "ADMIN_TOKEN="+adminToken, "LARGE="+large.Admin, "ODD="+odd.Admin, "HOSTILE="+hostile)
+		"SMALL="+small.Admin, "ADMIN_TOKEN="+adminToken, "LARGE="+large.Admin, "ODD="+odd.Admin, "ODD_CONFIG="+odd.Path, "HOSTILE="+hostile)
 }

@@ -16,7 +16,13 @@
 const TIMEOUT_MS = 5000;
 
 /** @param {string} path */
-export const address = (path) => new URL(path, location.href).href;
+const address = (path) => new URL(path, location.href).href;
+
+/**
+ * What the page's connections to the market have in common. The browser supplies the admin token. A
+ * function in its place makes the client try again when that token changes, instead of giving up.
+ */
+export const marketOptions = () => ({ url: address("market"), token: () => "", timeoutMs: 8000, maxBackoffMs: 2000 });
 
 /** Returns the decoded reply, or throws its refusal. @param {string} path @param {string} [method] */
 export async function call(path, method = "GET") {

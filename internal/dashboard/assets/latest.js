@@ -1,6 +1,6 @@
 // The newest value of each stream that is on screen.
 
-import { address } from "./api.js";
+import { marketOptions } from "./api.js";
 import { Client } from "./tickd.js";
 
 /** @typedef {import("./tickd.js").Message} Message */
@@ -24,11 +24,9 @@ export class Latest {
   /** @param {(failure: string | undefined) => void} report */
   constructor(report) {
     this.#client = new Client({
-      url: address("market"),
+      ...marketOptions(),
       mode: "latest",
       depth: DEPTH,
-      timeoutMs: 8000,
-      maxBackoffMs: 2000,
       onMessage: (message) => {
         if (message.code === "disconnected" || message.code === "refused") {
           if (message.type === "error") report(message.message);

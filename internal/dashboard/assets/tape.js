@@ -1,6 +1,6 @@
 // Every trade of one stream, on a connection of its own so that a busy tape holds up nothing else.
 
-import { address, call } from "./api.js";
+import { call, marketOptions } from "./api.js";
 import { Series } from "./chart.js";
 import { Client } from "./tickd.js";
 
@@ -41,11 +41,9 @@ export class Tape {
     const { epoch, seq = 0 } = objects.find((object) => object.type === "status" && object.stream === stream) ?? {};
     if (this.#closed) return;
     this.#client = new Client({
-      url: address("market"),
+      ...marketOptions(),
       streams: [stream],
       resume: epoch ? { [stream]: { epoch, seq: Math.max(0, seq - BACKFILL) } } : {},
-      timeoutMs: 8000,
-      maxBackoffMs: 2000,
       onMessage: (message) => this.#take(message),
     });
   }

@@ -1,12 +1,13 @@
 // Run by dashboard_test.go, which starts the daemons.
 
 import assert from "node:assert/strict";
+import { readFile, writeFile } from "node:fs/promises";
 import { after, describe, test } from "node:test";
 import { chromium } from "playwright-core";
 import { eventually, startProxy } from "../../../clients/js/test/helpers.js";
 import { Column } from "../assets/format.js";
 
-const { CHROMIUM, SMALL, ADMIN_TOKEN, LARGE, ODD, HOSTILE } = process.env;
+const { CHROMIUM, SMALL, ADMIN_TOKEN, LARGE, ODD, ODD_CONFIG, HOSTILE } = process.env;
 
 const browser = await chromium.launch({
   executablePath: CHROMIUM,
@@ -47,8 +48,11 @@ describe("the dashboard", { concurrency: 2 }, () => {
     await shows("#depth [data-side=bid]", /\d/);
     await shows("#tape [data-side=buy]", /\d/);
     await shows("#chart:not(.stale) [data-part=price]", /\d/);
-    const price = await page.textContent(PRICE);
-    await eventually(async () => (await page.textContent(PRICE)) !== price);
+    const priceMoves = async () => {
+      const price = await page.textContent(PRICE);
+      await page.locator(PRICE).filter({ hasNotText: price }).waitFor();
+    };
+    await priceMoves();
     assert.equal(await style(PRICE, "textDecorationLine"), "none");
     const inked = await page.locator("#chart canvas").evaluate((canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean));
     assert.ok(inked, "the chart is blank");
@@ -75,11 +79,13 @@ describe("the dashboard", { concurrency: 2 }, () => {
     await shows("#tree button:focus", "Start");
     await page.keyboard.press("Enter");
     await shows("#verdict", "All healthy");
-    await shows("#depth:not(.stale)", "live");
+    for (const part of ["#chart", "#depth", "#tape"]) await shows(`${part}:not(.stale)`, "live");
+    await shows("#tape [data-side=buy]", /\d/);
+    await priceMoves();
     assert.deepEqual(faults, []);
   });
 
-  test("keeps hostile text as text and prices exact, in the dark at a phone's width", async (t) => {
+  test("keeps hostile text as text and prices exact, in the dark at a phone's width, and outlasts a new admin token", async (t) => {
     const { page, faults, shows, style } = await open(t, ODD, { viewport: { width: 360, height: 740 }, colorScheme: "dark" });
     await page.locator("#rejects summary").first().click();
     for (const part of ["#rejects pre", "#watchlist tbody", "#chart h2", "#feeds tbody", "#problems"]) await shows(part, HOSTILE);
@@ -88,6 +94,11 @@ describe("the dashboard", { concurrency: 2 }, () => {
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
     assert.equal(await style("body", "backgroundColor"), "rgb(13, 16, 21)");
     assert.deepEqual(faults, []);
+
+    const redial = page.waitForEvent("websocket");
+    await writeFile(ODD_CONFIG, (await readFile(ODD_CONFIG, "utf8")).replace("[admin]\n", `[admin]\ntoken = "${ADMIN_TOKEN}"\n`));
+    await redial;
+    for (const part of ["#chart", "#tape"]) await shows(`${part}:not(.stale)`, "live");
   });
 
   test("subscribes only to what is on screen of 10,000 streams, and ranks 20,000 subscribers in any tree", async (t) => {
