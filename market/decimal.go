@@ -89,9 +89,6 @@ func (d Decimal) IsZero() bool { return d.hi|d.lo == 0 }
 // Cmp returns -1 if d is less than e, 0 if they are equal, and 1 otherwise.
 func (d Decimal) Cmp(e Decimal) int { return compare(&d, &e) }
 
-// Places returns how many digits followed the point when d was parsed, trailing zeros included.
-func (d Decimal) Places() int { return int(d.places) }
-
 // Float64 returns the nearest float, for charts and estimates.
 func (d Decimal) Float64() float64 {
 	if d.isShort() && d.lo < 1<<53 {
@@ -100,7 +97,7 @@ func (d Decimal) Float64() float64 {
 	return d.exact().InexactFloat64()
 }
 
-// Append appends d to dst, with no exponent and no trailing zeros. Like its kin below, it may
+// Append appends d to dst, with no exponent and no trailing zeros. Like AppendFixed, it may
 // overwrite dst's spare capacity.
 func (d Decimal) Append(dst []byte) []byte {
 	if !d.isPrintable() {
@@ -122,15 +119,6 @@ func (d Decimal) AppendFixed(dst []byte) []byte {
 		return append(dst, d.exact().StringFixed(d.places)...)
 	}
 	return appendShort(dst, d.lo, d.places)
-}
-
-// AppendUnscaled appends what AppendFixed would, less the point and any leading zeros.
-func (d Decimal) AppendUnscaled(dst []byte) []byte {
-	if !d.isPrintable() {
-		d.places = 0
-		return d.Append(dst)
-	}
-	return appendShort(dst, d.lo, 0)
 }
 
 // String returns d with no exponent and no trailing zeros.

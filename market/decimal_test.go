@@ -44,8 +44,8 @@ func TestWhatCannotBeExactIsRefused(t *testing.T) {
 }
 
 func TestDecimalRemembersItsPlaces(t *testing.T) {
-	if d := decimal(t, "0.00005100"); d.Places() != 8 || d.Float64() != 0.000051 {
-		t.Errorf("got %v with %d places, want 0.000051 with 8", d.Float64(), d.Places())
+	if d := decimal(t, "0.00005100"); string(d.AppendFixed(nil)) != "0.00005100" || d.Float64() != 0.000051 {
+		t.Errorf("got %v written as %s, want 0.000051 written as 0.00005100", d.Float64(), d.AppendFixed(nil))
 	}
 }
 

@@ -1,7 +1,6 @@
 package market
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -43,24 +42,17 @@ func parseShort(text string) (d Decimal, ok bool) {
 	return Decimal{lo: coefficient, places: uint8(places)}, true
 }
 
+// compare scales each number by the other's places. It has no branch to guess wrong on a venue that
+// trims trailing zeros.
 func compare(d, e *Decimal) int {
-	switch {
-	case !d.isShort() || !e.isShort():
+	if d.hi|e.hi != 0 || d.negative || e.negative {
 		return d.exact().Cmp(e.exact())
-	case d.places == e.places:
-		return cmp.Compare(d.lo, e.lo)
-	case d.places < e.places:
-		return compareScaled(d.lo, e.places-d.places, e.lo)
 	}
-	return -compareScaled(e.lo, d.places-e.places, d.lo)
-}
-
-func compareScaled(coefficient uint64, places uint8, other uint64) int {
-	hi, lo := bits.Mul64(coefficient, powersOfTen[places])
-	if hi != 0 {
-		return 1
-	}
-	return cmp.Compare(lo, other)
+	dHigh, dLow := bits.Mul64(d.lo, powersOfTen[e.places])
+	eHigh, eLow := bits.Mul64(e.lo, powersOfTen[d.places])
+	low, borrow := bits.Sub64(dLow, eLow, 0)
+	high, less := bits.Sub64(dHigh, eHigh, borrow)
+	return int(min(high|low, 1)) - 2*int(less)
 }
 
 // isPrintable reports whether appendShort can write d.

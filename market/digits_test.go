@@ -1,9 +1,7 @@
 package market
 
 import (
-	"cmp"
 	"strconv"
-	"strings"
 	"testing"
 )
 
@@ -22,9 +20,8 @@ func FuzzQuickWaysAgreeWithTheLibrary(f *testing.F) {
 			d.places = 0 // as parsing leaves it
 		}
 		fixed := d.exact().StringFixed(d.places)
-		unscaled := cmp.Or(strings.TrimLeft(strings.Replace(fixed, ".", "", 1), "0"), "0")
-		got := string(d.AppendUnscaled(append(d.AppendFixed(append(d.Append([]byte("x")), ' ')), ' ')))
-		if want := "x" + d.exact().String() + " " + fixed + " " + unscaled; got != want {
+		got := string(d.AppendFixed(append(d.Append([]byte("x")), ' ')))
+		if want := "x" + d.exact().String() + " " + fixed; got != want {
 			t.Errorf("%d with %d places is written %q, want %q", a, d.places, got, want)
 		}
 		if got, want := d.Cmp(e), d.exact().Cmp(e.exact()); got != want {

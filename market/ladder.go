@@ -165,15 +165,26 @@ func (l *Ladder) remove(at, i int) {
 	l.length--
 	p := l.writable(at)
 	p.levels = append(p.levels[:i], p.levels[i+1:]...)
-	switch next := at + 1; {
-	case len(p.levels) == 0:
-		l.pages = slices.Delete(l.pages, at, next)
+	if len(p.levels) == 0 {
+		l.pages = slices.Delete(l.pages, at, at+1)
 		return
-	case next < len(l.pages) && len(p.levels)+len(l.pages[next].levels) <= pageLevels/2:
-		p.levels = append(p.levels, l.pages[next].levels...)
-		l.pages = slices.Delete(l.pages, next, next+1)
 	}
 	p.last = p.levels[len(p.levels)-1].Price
+	if len(p.levels) < pageLevels/2 {
+		l.joinIfSparse(at)
+		l.joinIfSparse(at - 1)
+	}
+}
+
+// joinIfSparse makes one page of this and the next, so that a thinned book gives its memory back.
+func (l *Ladder) joinIfSparse(at int) {
+	next := at + 1
+	if at < 0 || next >= len(l.pages) || len(l.pages[at].levels)+len(l.pages[next].levels) > pageLevels/2 {
+		return
+	}
+	p := l.writable(at)
+	p.levels, p.last = append(p.levels, l.pages[next].levels...), l.pages[next].last
+	l.pages = slices.Delete(l.pages, next, next+1)
 }
 
 func (l *Ladder) writable(at int) *page {

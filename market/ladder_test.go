@@ -52,6 +52,24 @@ func TestLaddersAndTheirClonesAgreeWithAMap(t *testing.T) {
 	}
 }
 
+func TestThinnedLadderGivesItsPagesBack(t *testing.T) {
+	const left = 64
+	var all, gone []Level
+	for i := range uint64(left * pageLevels) {
+		if all = append(all, Level{Decimal{lo: 1 + i}, Decimal{lo: 1}}); i%pageLevels != 0 {
+			gone = append(gone, Level{Price: Decimal{lo: 1 + i}})
+		}
+	}
+	book := NewBook()
+	book.Apply(all, all) // best first for asks, and worst first for bids
+	book.Apply(gone, gone)
+	for name, side := range map[string]*Ladder{"bids": book.Bids, "asks": book.Asks} {
+		if most := left / (pageLevels / 4); side.Len() != left || len(side.pages) > most {
+			t.Errorf("%s: %d levels take %d pages, want %d in at most %d", name, side.Len(), len(side.pages), left, most)
+		}
+	}
+}
+
 // BenchmarkBookUpdate adds and removes a level at a random depth.
 func BenchmarkBookUpdate(b *testing.B) {
 	for _, levels := range []uint64{100, 42_000} {

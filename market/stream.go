@@ -26,7 +26,7 @@ type Stream struct {
 }
 
 // ParseStream reads feed:channel:symbol as people type it, in any letter case and with stray
-// spaces. It checks only the shape. The symbol keeps its case, which Matches ignores.
+// spaces. It checks only the shape. The symbol keeps its case; compare symbols with FoldSymbol.
 func ParseStream(text string) (Stream, error) {
 	parts := strings.SplitN(text, ":", 3)
 	for i, part := range parts {
@@ -46,13 +46,6 @@ func (s Stream) String() string { return s.Feed + ":" + string(s.Channel) + ":" 
 
 // IsPattern reports whether any part is Any.
 func (s Stream) IsPattern() bool { return s.Feed == Any || s.Channel == Any || s.Symbol == Any }
-
-// Matches reports whether s, a pattern or a name, takes in the stream.
-func (s Stream) Matches(stream Stream) bool {
-	return (s.Feed == Any || s.Feed == stream.Feed) &&
-		(s.Channel == Any || s.Channel == stream.Channel) &&
-		(s.Symbol == Any || s.Symbol == stream.Symbol || FoldSymbol(s.Symbol) == FoldSymbol(stream.Symbol))
-}
 
 // FoldSymbol returns the same text for all of people's spellings of a symbol: btc/usdt, BTC_USDT
 // and "BTC - USDT" all give BTC-USDT.

@@ -32,15 +32,12 @@ func TestMalformedStreamIsToldWhatWouldWork(t *testing.T) {
 	}
 }
 
-func TestPatternMatchesWholePartsInAnySpelling(t *testing.T) {
-	stream := market.Stream{Feed: "a", Channel: market.Trades, Symbol: "BTC-USDT"}
-	for text, want := range map[string]bool{
-		"*:*:*": true, "a:trades:btc/usdt": true, "A:*:BTC_USDT": true, "*:trades:btc - usdt": true,
-		"b:*:*": false, "a:book:*": false, "a:trades:BTC-USD": false, "a:trades:BTCUSDT": false,
+func TestEverySpellingOfASymbolFoldsAlike(t *testing.T) {
+	for typed, want := range map[string]string{
+		"btc/usdt": "BTC-USDT", "BTC_USDT": "BTC-USDT", "btc - usdt": "BTC-USDT", "btcusdt": "BTCUSDT",
 	} {
-		pattern, err := market.ParseStream(text)
-		if got := pattern.Matches(stream); err != nil || got != want {
-			t.Errorf("%s matches %s = %t, %v; want %t", text, stream, got, err, want)
+		if got := market.FoldSymbol(typed); got != want {
+			t.Errorf("FoldSymbol(%q) = %q, want %q", typed, got, want)
 		}
 	}
 }

@@ -1,20 +1,26 @@
 package kraken
 
 import (
-	"hash/crc32"
-
+	"github.com/tickd/tickd/internal/venue/booksum"
 	"github.com/tickd/tickd/market"
 )
 
-const checkedLevels = 10
+// checksum covers the digits of the best asks and then the best bids.
+var checksum = booksum.Summer{Levels: 10, Write: appendLevel}
 
-// checksum is the CRC-32 of the digits of the best asks and then the best bids.
-func checksum(book *market.Book, text []byte) (uint32, []byte) {
-	var top [checkedLevels]market.Level
-	for _, side := range [...]*market.Ladder{book.Asks, book.Bids} {
-		for _, level := range side.AppendTop(top[:0], checkedLevels) {
-			text = level.Size.AppendUnscaled(level.Price.AppendUnscaled(text))
+func appendLevel(text []byte, level market.Level) []byte {
+	return appendDigits(appendDigits(text, level.Price), level.Size)
+}
+
+// appendDigits appends d as Kraken wrote it, less the point and any leading zeros.
+func appendDigits(text []byte, d market.Decimal) []byte {
+	start := len(text)
+	written := d.AppendFixed(text)
+	text = written[:start]
+	for _, c := range written[start:] {
+		if c != '.' && (c != '0' || len(text) > start) {
+			text = append(text, c)
 		}
 	}
-	return crc32.ChecksumIEEE(text), text
+	return text
 }

@@ -31,7 +31,7 @@ var Venue = &venue.Venue{
 		TopicsPerRequest:   100,
 		PingEvery:          30 * time.Second,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Consecutive, CutToDepth: true, Checksum: checksum},
+	Rules: venue.Rules{TradeIDs: venue.Consecutive, CutToDepth: true, Checksum: checksum.Sum},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

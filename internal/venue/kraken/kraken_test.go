@@ -147,7 +147,13 @@ func TestChecksumTakesTenLevelsAsWrittenAndAllocatesNothing(t *testing.T) {
 	if string(text) != want || sum != crc32.ChecksumIEEE([]byte(want)) {
 		t.Errorf("checksum = %d of %s, want that of %s", sum, text, want)
 	}
-	if got := testing.AllocsPerRun(10, func() { kraken.Venue.Rules.Checksum(book, text[:0]) }); got != 0 {
+	changes := c.Levels("0.6", "1", "0.6", "0")
+	if got := testing.AllocsPerRun(10, func() {
+		for i := range changes {
+			book.Apply(changes[i:i+1], nil)
+			_, text = kraken.Venue.Rules.Checksum(book, text[:0])
+		}
+	}); got != 0 {
 		t.Errorf("allocations = %v, want 0", got)
 	}
 }

@@ -33,7 +33,7 @@ var Venue = &venue.Venue{
 		BooksPerConnection:  booksPerConnection,
 		PingEvery:           20 * time.Second,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, CutToDepth: true, MayCross: true, Checksum: checksum},
+	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, CutToDepth: true, MayCross: true, Checksum: checksum.Sum},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

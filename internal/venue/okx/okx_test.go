@@ -137,7 +137,13 @@ func TestChecksumAlternatesLevelsAsWrittenAndAllocatesNothing(t *testing.T) {
 	if sum != crc32.ChecksumIEEE([]byte(want)) {
 		t.Errorf("checksum = %d of %s, want that of %s", sum, text, want)
 	}
-	if got := testing.AllocsPerRun(10, func() { okx.Venue.Rules.Checksum(book, text[:0]) }); got != 0 {
+	changes := c.Levels("0.6", "1", "0.6", "0")
+	if got := testing.AllocsPerRun(10, func() {
+		for i := range changes {
+			book.Apply(changes[i:i+1], nil)
+			_, text = okx.Venue.Rules.Checksum(book, text[:0])
+		}
+	}); got != 0 {
 		t.Errorf("allocations = %v, want 0", got)
 	}
 }

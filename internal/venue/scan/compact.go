@@ -82,8 +82,11 @@ func closingQuote(frame []byte, i int) int {
 		word := binary.LittleEndian.Uint64(frame[i:])
 		// Subtracting sets the high bit of the first byte that is a quote, a backslash or below a space.
 		if odd := ((word ^ '"'*ones) - ones | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) &^ word & highs; odd != 0 {
-			i += bits.TrailingZeros64(odd) / 8
-			break
+			first := bits.TrailingZeros64(odd) &^ 7
+			if byte(word>>(first&63)) != '"' {
+				return -1
+			}
+			return i + first>>3
 		}
 	}
 	for ; i < len(frame); i++ {

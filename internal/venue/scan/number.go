@@ -20,7 +20,7 @@ const (
 	latestSecond   = 7_258_118_400
 )
 
-// Decimal returns a required decimal, quoted or bare, with its trailing zeros in Places.
+// Decimal returns a required decimal, quoted or bare, which keeps its trailing zeros.
 func (v Value) Decimal() market.Decimal {
 	d, err := market.ParseDecimal(v.text())
 	if err != nil {

@@ -109,8 +109,8 @@ func TestOnlyDigitsGiveASerial(t *testing.T) {
 
 func TestDecimalKeepsItsPlaces(t *testing.T) {
 	for _, text := range []string{`0.00005100`, `"0.00005100"`} {
-		if got := parse(t, text).Decimal(); got.String() != "0.000051" || got.Places() != 8 {
-			t.Errorf("%s = %s with %d places, want 0.000051 with 8", text, got, got.Places())
+		if got := parse(t, text).Decimal(); got.String() != "0.000051" || string(got.AppendFixed(nil)) != "0.00005100" {
+			t.Errorf("%s = %s written as %s, want 0.000051 written as 0.00005100", text, got, got.AppendFixed(nil))
 		}
 	}
 }
