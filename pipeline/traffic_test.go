@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
 	"runtime"
 	"strings"
 	"testing"
@@ -25,20 +27,15 @@ func BenchmarkRealTraffic(b *testing.B) {
 	for _, recording := range venuetest.Recordings(b) {
 		b.Run(strings.ReplaceAll(recording.Name, "/", "_"), func(b *testing.B) {
 			description := recording.Describe()
-			frames := []upstream.Frame{{Kind: upstream.Described, Detail: &upstream.Detail{Description: description}}}
-			reader, err := capture.Open(recording.Path, capture.Options{Conn: 1, Topics: description.Topics()})
-			for err == nil {
-				var frame upstream.Frame
-				// Lists of instruments are no market data, and tickd never asks for them.
-				if frame, err = reader.Next(); err == nil && (frame.Kind != upstream.Reply || strings.Contains(frame.URL, "/depth")) {
-					frames = append(frames, frame)
-				}
-			}
-
-			p := New(discard{}, zerolog.Nop())
-			in := p.Open("x")
+			frames := marketFrames(b, recording.Path, description)
 			var ours, theirs time.Duration
+			var count uint64
 			for b.Loop() {
+				// A ledger that had seen the capture would take its books for old ones, and do less.
+				p := New(discard{}, zerolog.Nop())
+				in := p.Open("x")
+				_, _ = in.Put(b.Context(), upstream.Frame{Kind: upstream.Described, Detail: &upstream.Detail{Description: description}})
+				p.Drain()
 				ours += timed(func() {
 					for i, frame := range frames {
 						if _, _ = in.Put(b.Context(), frame); i%batchFrames == 0 || len(frame.Data) > inboxBytes/batchFrames {
@@ -54,16 +51,31 @@ func BenchmarkRealTraffic(b *testing.B) {
 						}
 					}
 				})
-			}
-			stats := in.Stats()
-			if stats.Events == 0 || stats.Resyncs > 0 {
-				b.Fatalf("stats = %+v, want events and no resync", stats)
+				stats := in.Stats()
+				if count += stats.Frames; stats.Events == 0 || stats.Resyncs > 0 {
+					b.Fatalf("stats = %+v, want events and no resync", stats)
+				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(stats.Frames)/ours.Seconds(), "frames/s")
+			b.ReportMetric(float64(count)/ours.Seconds(), "frames/s")
 			b.ReportMetric(float64(theirs)/float64(ours), "x-encoding/json")
 		})
 	}
+}
+
+func marketFrames(b *testing.B, path string, description *upstream.Description) (frames []upstream.Frame) {
+	reader, err := capture.Open(path, capture.Options{Conn: 1, Topics: description.Topics()})
+	for err == nil {
+		var frame upstream.Frame
+		// Lists of instruments are no market data, and tickd never asks for them.
+		if frame, err = reader.Next(); err == nil && (frame.Kind != upstream.Reply || strings.Contains(frame.URL, "/depth")) {
+			frames = append(frames, frame)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		b.Fatal(err)
+	}
+	return frames
 }
 
 func timed(do func()) time.Duration {
