@@ -9,13 +9,17 @@ LINT := .tools/$(LINT_VERSION)/golangci-lint
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: dist lint-deploy build run test chaos lint lint-js clean
+.PHONY: build run cluster test chaos bench lint lint-js lint-deploy dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
 
 run: build
 	bin/tickd run
+
+# NATS, two feed nodes and two edges, on loopback.
+cluster: build
+	GO="$(GO)" deploy/cluster/run.sh
 
 test:
 	$(GO) test $(RACE) ./...
@@ -58,7 +62,7 @@ lint-deploy:
 	$(PYTHON) -m mypy --strict --cache-dir=.tools/mypy clients/python
 	$(PROMTOOL) check rules --lint-fatal deploy/prometheus/alerts.yml
 	$(PROMTOOL) test rules deploy/prometheus/alerts_test.yml
-	shellcheck deploy/dist.sh deploy/debian/post* deploy/debian/pre*
+	shellcheck .ci/run bench/run deploy/dist.sh deploy/cluster/run.sh deploy/debian/post* deploy/debian/pre*
 
 clean:
 	rm -rf bin dist .tools

@@ -1,6 +1,7 @@
 package broadcast
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ type feed struct {
 	present int
 	history history
 	wanted  bool
+	port    *Port // nil outside a cluster
 	// unseen is the status, by channel, of a wildcard feed's symbols that have had no data yet.
 	unseen map[market.Channel]condition
 }
@@ -26,22 +28,33 @@ func (f *feed) takesAnySymbol(channel market.Channel) bool {
 	return f != nil && slices.Contains(f.Wildcard, channel)
 }
 
+func (f *feed) unseenStatus(channel market.Channel) condition {
+	return cmp.Or(f.unseen[channel], condition{state: market.Waiting})
+}
+
+func (h *Hub) feedNamed(name string) *feed {
+	if h.feeds[name] == nil {
+		h.feeds[name] = &feed{Feed: event.Feed{Name: name}, port: h.ports[name], unseen: map[market.Channel]condition{}}
+	}
+	return h.feeds[name]
+}
+
 // describe returns the feed of that name, brought in line with its newest description.
 func (h *Hub) describe(description *event.Feed) *feed {
-	f := h.feeds[description.Name]
-	if f == nil {
-		f = &feed{Feed: *description, unseen: map[market.Channel]condition{}}
-		f.Wildcard = nil
-		h.feeds[f.Name] = f
+	f := h.feedNamed(description.Name)
+	moved := f.port.isInheriting() || f.Origin != description.Origin || f.Simulated != description.Simulated
+	if !moved && f.History == description.History && slices.Equal(f.Wildcard, description.Wildcard) {
+		return f
 	}
-	f.History = description.History
+	f.History, f.Origin, f.Simulated = description.History, description.Origin, description.Simulated
 	if !slices.Equal(f.Wildcard, description.Wildcard) {
 		h.setWildcard(f, description.Wildcard)
 	}
-	if f.Origin != description.Origin || f.Simulated != description.Simulated {
-		f.Origin, f.Simulated = description.Origin, description.Simulated
+	if f.exportProfile(); moved {
 		for _, s := range slices.Concat(slices.Collect(h.streams.of(f)), h.streams.placeholders(f)) {
-			s.doubt = condition{state: market.Waiting}
+			if s.doubt = (condition{state: market.Waiting}); f.port.isInheriting() {
+				s.stated = s.doubt // it was the word of another node's validator
+			}
 			s.startEpoch("the feed has a new source")
 			s.announce()
 		}
@@ -102,6 +115,7 @@ func (h *Hub) restate(f *feed, s *stream, e *event.Event, current bool) {
 		h.bind(s, e.Slot)
 		s.masked = !current
 		s.setStatus(condition{e.State, strings.Clone(e.Reason)})
+		f.port.export(s.issueStatus()) // also if, as a placeholder's, it has not changed
 		h.offerToPatterns(s)
 	default:
 		h.bind(s, e.Slot)
@@ -110,6 +124,7 @@ func (h *Hub) restate(f *feed, s *stream, e *event.Event, current bool) {
 }
 
 func (h *Hub) restateUnseen(f *feed, e *event.Event) {
+	defer f.exportProfile()
 	if e.State == market.Removed {
 		delete(f.unseen, e.Channel)
 		return

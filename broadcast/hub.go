@@ -35,6 +35,7 @@ type Hub struct {
 	feeds    map[string]*feed
 	streams  directory
 	patterns map[market.Stream]map[*Outbox]struct{} // by folded pattern
+	ports    map[string]*Port
 	wanted   map[string]chan struct{}
 	round    round
 	encoder  encoder
@@ -55,6 +56,7 @@ func NewHub(options Options) *Hub {
 		feeds:    map[string]*feed{},
 		streams:  directory{exact: map[market.Stream]*stream{}, folded: map[market.Stream][]*stream{}},
 		patterns: map[market.Stream]map[*Outbox]struct{}{},
+		ports:    map[string]*Port{},
 		wanted:   map[string]chan struct{}{},
 	}
 }
@@ -64,8 +66,12 @@ func NewHub(options Options) *Hub {
 func (h *Hub) Publish(batch event.Batch) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if port := h.ports[batch.Feed.Name]; port.imports() || port.isInheriting() && len(batch.Events) == 0 {
+		return
+	}
 	f := h.describe(batch.Feed)
 	defer h.tidy(f)
+	defer f.port.disown(f)
 	h.round.arrived = batch.Arrived
 	current := !h.suspended && !batch.Arrived.Before(h.resumedAt)
 	for i := range batch.Events {
@@ -88,7 +94,7 @@ func (h *Hub) Interrupt(feed, reason string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f := h.feeds[feed]
-	if f == nil {
+	if f == nil || f.port.imports() || f.port.isInheriting() {
 		return
 	}
 	defer h.tidy(f)
@@ -110,8 +116,10 @@ func (h *Hub) Suspend(reason string) {
 	defer h.mu.Unlock()
 	h.suspended, h.suspension = true, condition{market.Stale, reason}
 	for _, s := range h.streams.listed {
-		s.masked = true
-		s.announce()
+		if !s.feed.port.imports() {
+			s.masked = true
+			s.announce()
+		}
 	}
 }
 

@@ -65,6 +65,20 @@ func (f *follower) apply(m market.Message) {
 	}
 }
 
+// check reads all that waits, and reports whether there was a live book to compare.
+func (f *follower) check(truth *market.Book) bool {
+	for _, m := range f.messages() {
+		f.apply(m)
+	}
+	if !f.state.Actionable() {
+		return false
+	}
+	if got, want := fmt.Sprint(slices.Collect(f.book.Bids.All())), fmt.Sprint(slices.Collect(truth.Bids.All())); got != want {
+		f.t.Fatalf("in mode %s the live book is %s, want %s", f.mode, got, want)
+	}
+	return true
+}
+
 func TestWhoeverJoinsOrResumesAtAnyMomentHoldsTheTrueBook(t *testing.T) {
 	for seed := range uint64(20) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
@@ -116,15 +130,8 @@ func runBookModel(t *testing.T, random *rand.Rand) {
 			f.reconnect(s, roll > 67)
 		default:
 			pass(2 * defaultInterval)
-			for _, m := range f.messages() {
-				f.apply(m)
-			}
-			if !f.state.Actionable() {
-				continue
-			}
-			checks++
-			if got, want := fmt.Sprint(slices.Collect(f.book.Bids.All())), fmt.Sprint(slices.Collect(truth.Bids.All())); got != want {
-				t.Fatalf("in mode %s the live book is %s, want %s", f.mode, got, want)
+			if f.check(truth) {
+				checks++
 			}
 		}
 	}

@@ -54,18 +54,20 @@ func newStream(h *Hub, id market.Stream) *stream {
 func (s *stream) hasMembers() bool { return len(s.all)+len(s.latest) > 0 }
 
 // startEpoch forgets the stream's past, and resets its subscribers. A status must follow.
-func (s *stream) startEpoch(reason string) {
-	s.epoch = s.hub.newEpoch()
+func (s *stream) startEpoch(reason string) { s.enterEpoch(s.hub.newEpoch(), 0, reason) }
+
+func (s *stream) enterEpoch(epoch string, seq uint64, reason string) {
+	s.epoch = epoch
 	s.feed.history.forget(s)
 	s.dropValue()
-	s.label, s.seq, s.shown = encodeLabel(s.name, s.feed.Simulated), 0, condition{}
+	s.label, s.seq, s.shown = encodeLabel(s.name, s.feed.Simulated), seq, condition{}
 	if !s.hasMembers() {
 		return
 	}
 	s.reset = encodeReset(s.label, reason)
 	s.deliver(item{data: s.reset})
 	for _, seat := range s.all {
-		seat.member.from = 0
+		seat.member.from = seq
 	}
 	for _, seat := range s.latest {
 		seat.member.sent, seat.member.owedReset = 0, true
@@ -107,6 +109,7 @@ func (s *stream) number(object []byte, charged account) []byte {
 	s.seq++
 	s.status = nil
 	object = s.feed.history.add(s, object)
+	s.feed.port.export(object)
 	if charged == flow {
 		s.hub.round.add(object, s.all)
 	} else {
@@ -158,7 +161,9 @@ func (s *stream) announce() {
 	for _, seat := range s.latest {
 		seat.member.sendPending()
 	}
-	s.deliver(item{data: s.issueStatus()})
+	if s.deliver(item{data: s.issueStatus()}); s.present {
+		s.feed.port.export(s.status)
+	}
 	for _, seat := range s.latest {
 		seat.member.tell()
 	}

@@ -1,7 +1,6 @@
 package broadcast
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -162,7 +161,7 @@ func (h *Hub) streamOrStandIn(id market.Stream) *stream {
 	case s != nil && s.feed != nil:
 	case f.takesAnySymbol(id.Channel):
 		s = h.open(f, id)
-		s.setStatus(cmp.Or(f.unseen[id.Channel], condition{state: market.Waiting}))
+		s.setStatus(f.unseenStatus(id.Channel))
 	case s == nil:
 		s = newStream(h, id)
 		s.label, s.epoch = encodeLabel(s.name, false), h.newEpoch()

@@ -14,6 +14,8 @@ const (
 	levelBytes = 32
 	// maxScratch is the largest encoding buffer that is kept for the next event.
 	maxScratch = 1 << 20
+	// lastValueMark ends a trade or quote that is sent as a last value.
+	lastValueMark = `,"snapshot":true}`
 )
 
 // A value is what a stream holds now: its last trade or quote, or its book.
@@ -71,9 +73,7 @@ func (s *stream) applyToBook(e *event.Event, current bool) bool {
 	if v.book == nil {
 		return false
 	}
-	v.book.Apply(e.Bids, e.Asks)
-	v.stamp, v.whole = stampOf(e), nil
-	clear(v.tops)
+	v.apply(e)
 	switch {
 	case s.masked && !current && s.stated.state.Actionable():
 		v.owesSnapshot = true
@@ -84,6 +84,12 @@ func (s *stream) applyToBook(e *event.Event, current bool) bool {
 		s.valueChanged()
 	}
 	return true
+}
+
+func (v *value) apply(e *event.Event) {
+	v.book.Apply(e.Bids, e.Asks)
+	v.stamp, v.whole = stampOf(e), nil
+	clear(v.tops)
 }
 
 func (s *stream) emitSnapshot() {
@@ -106,7 +112,7 @@ func (s *stream) lastValue(depth int) (it item, ok bool) {
 		return item{}, false
 	case v.book == nil:
 		if v.marked == nil {
-			v.marked = slices.Concat(v.object[:len(v.object)-1], []byte(`,"snapshot":true}`))
+			v.marked = slices.Concat(v.object[:len(v.object)-1], []byte(lastValueMark))
 		}
 		return item{data: v.marked, account: answers}, true
 	case depth != wholeBook:

@@ -15,6 +15,8 @@ type Status struct {
 	// Connected means that every topic has a connection, and Since is when that last changed.
 	Connected bool      `json:"connected"`
 	Since     time.Time `json:"since"`
+	// Standby means that another node of the cluster runs the feed, so this one dials nothing.
+	Standby bool `json:"standby,omitzero"`
 	// Breaker is the healthiest of the feed's breakers: closed, half-open or open.
 	Breaker string `json:"breaker"`
 	// LastError stays after the feed has recovered.

@@ -44,7 +44,8 @@ func runDaemon(cmd *cobra.Command, _ []string) error {
 	log := logging.New(cmd.ErrOrStderr())
 	defer log.Close()
 	log.Info().Str("version", describeBuild()).Msg("starting")
-	if err := daemon.Run(cmd.Context(), daemon.Options{Config: settings, Path: path, Log: log.Logger, Reload: reload}); err != nil {
+	options := daemon.Options{Config: settings, Path: path, Log: log.Logger, Reload: reload, Version: buildVersion(), DroppedLogLines: log.Dropped}
+	if err := daemon.Run(cmd.Context(), options); err != nil {
 		// Through the log, so that the line is in order and a stuck output cannot prevent the exit.
 		log.Error().Err(err).Msg("tickd has failed")
 		return &exitError{code: exitFailure}

@@ -4,9 +4,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/daemontest"
+	"github.com/tickd/tickd/supervise"
 )
 
 const (
@@ -24,6 +29,7 @@ func mockAdmin(t *testing.T) (address string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		answer, ok := map[string]string{
 			"GET /v1/tree":                       treeJSON,
+			"GET /v1/cluster":                    "null",
 			"GET /v1/feeds":                      feedsJSON,
 			"POST /v1/tree/crash?path=feeds%2Fa": `{"path":"feeds/a","state":"running","starts":2}`,
 		}[r.Method+" "+r.RequestURI]
@@ -67,4 +73,26 @@ func TestAdminTokenComesFromTheFlagOrTheEnvironment(t *testing.T) {
 	tickd(t, "ctl", "--admin", d.Admin, "--token", "right", "stop", "feeds/demo").expect(t, result{stdout: "feeds/demo is stopped (starts: 1)\n"})
 	t.Setenv(adminTokenVariable, "right\n")
 	tickd(t, "ctl", "--admin", d.Admin, "start", "feeds/demo").expect(t, result{stdout: "feeds/demo is running (starts: 2)\n"})
+}
+
+func TestStatusShowsTheCluster(t *testing.T) { synctest.Test(t, testClusterStatus) }
+
+func testClusterStatus(t *testing.T) {
+	var out strings.Builder
+	since := time.Now().Add(-90 * time.Second)
+	node := &cluster.Status{Name: "tickd", Node: "e", Connected: true, Server: "10.0.0.1:4222", Feeds: []cluster.FeedStatus{
+		{Name: "a", Role: cluster.Edge, Owner: "n\x1b", InSync: true, Since: since},
+		{Name: "b", Role: cluster.Standby, Since: since, Reason: "no node owns the feed"},
+	}}
+	const want = `
+CLUSTER  NODE  NATS           LAST ERROR
+tickd    e     10.0.0.1:4222
+
+FEED  ROLE     OWNER  IN SYNC         REASON
+a     edge     n\x1b  yes, for 1m30s
+b     standby         no, for 1m30s   no node owns the feed
+`
+	if err := printStatus(&out, supervise.Status{}, nil, node); err != nil || !strings.HasSuffix(out.String(), want) {
+		t.Errorf("got (%v)\n%s\nwant it to end with%s", err, &out, want)
+	}
 }

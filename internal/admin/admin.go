@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/dashboard"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/pipeline"
@@ -22,6 +23,8 @@ type Daemon interface {
 	Feeds() []Feed
 	Subscribers() []subscriber.Info
 	Rejects() []pipeline.Reject
+	// Cluster is nil for a node that runs alone.
+	Cluster() *cluster.Status
 	// Reload applies the config file, or says what is wrong with it.
 	Reload() (Changes, error)
 }
@@ -94,6 +97,7 @@ func Handler(daemon Daemon, mounts ...Mount) http.Handler {
 	show("/v1/tree", func() any { return daemon.Tree().Status(rootName) })
 	show("/v1/feeds", func() any { return list(daemon.Feeds()) })
 	show("/v1/subscribers", func() any { return list(daemon.Subscribers()) })
+	show("/v1/cluster", func() any { return daemon.Cluster() })
 	show("/v1/rejects", func() any { return list(daemon.Rejects()) })
 	for _, action := range Actions() {
 		add(http.MethodPost, "/v1/tree/"+string(action), control(daemon, action))
@@ -123,7 +127,7 @@ func wrongMethod(want string) http.HandlerFunc {
 func readiness(daemon Daemon) route {
 	return func(*http.Request) (int, any) {
 		if !daemon.Ready() {
-			return refuse(http.StatusServiceUnavailable, "not ready for subscribers; /v1/tree shows what is down")
+			return refuse(http.StatusServiceUnavailable, "not ready for subscribers; /v1/tree and /v1/cluster show what is down")
 		}
 		return http.StatusOK, health{"ready"}
 	}

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 
 	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"
@@ -29,6 +30,7 @@ func (d *fakeDaemon) Ready() bool                    { return d.ready }
 func (d *fakeDaemon) Feeds() []Feed                  { return d.feeds }
 func (d *fakeDaemon) Subscribers() []subscriber.Info { return nil }
 func (d *fakeDaemon) Rejects() []pipeline.Reject     { return nil }
+func (d *fakeDaemon) Cluster() *cluster.Status       { return nil }
 func (d *fakeDaemon) Reload() (Changes, error)       { return Changes{Added: []string{"new"}}, d.reloadErr }
 
 // expect makes a request such as "GET /healthz", with headers as name and value in turn.
@@ -52,6 +54,7 @@ func TestRoutesAnswerInJSONAndListsAreNeverNull(t *testing.T) {
 	expect(t, daemon, "GET /v1/feeds", 200, "[]")
 	expect(t, daemon, "GET /v1/subscribers", 200, "[]")
 	expect(t, daemon, "GET /v1/rejects", 200, "[]")
+	expect(t, daemon, "GET /v1/cluster", 200, "null")
 	expect(t, daemon, "POST /v1/reload", 200, `{"added":["new"],"removed":[],"changed":[],"needs_restart":[]}`)
 	expect(t, daemon, "GET /v1/reload", 405, "takes POST, not GET")
 	expect(t, daemon, "GET /v1/nothing", 404, `{"error":"no route`)

@@ -69,10 +69,17 @@ func TestOutagesAreNoticedAndMended(t *testing.T) {
 	}
 	report := "least, median and most, with default settings:\n"
 	for _, name := range slices.Sorted(maps.Keys(times)) {
-		sorted := slices.Sorted(slices.Values(times[name]))
-		report += fmt.Sprintf("%-40s %9.1f %9.1f %9.1f ms\n", name, 1e3*sorted[0].Seconds(), 1e3*sorted[len(sorted)/2].Seconds(), 1e3*sorted[len(sorted)-1].Seconds())
+		report += fmt.Sprintf("%-40s %s\n", name, spread(times[name]))
 	}
 	t.Log(report)
+}
+
+// spread gives the least, the median and the most.
+func spread(times []time.Duration) string {
+	if slices.Sort(times); len(times) == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%9.1f %9.1f %9.1f ms", 1e3*times[0].Seconds(), 1e3*times[len(times)/2].Seconds(), 1e3*times[len(times)-1].Seconds())
 }
 
 // die ends the venue's connections in the way that its name says.

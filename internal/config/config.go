@@ -15,9 +15,10 @@ import (
 // A Config is a checked file: defaults are filled in, symbols are canonical, paths are absolute,
 // and the environment has been read.
 type Config struct {
-	Server Server
-	Admin  Admin
-	Access access.Policy
+	Server  Server
+	Admin   Admin
+	Access  access.Policy
+	Cluster Cluster
 	// Feeds are the enabled ones, in the file's order.
 	Feeds []Feed
 	// Declared counts the file's feeds, disabled ones included. At 0 the file may be half written.
@@ -28,12 +29,7 @@ type Config struct {
 func (c *Config) Streams() []market.Stream {
 	var streams []market.Stream
 	for i := range c.Feeds {
-		feed := &c.Feeds[i]
-		for _, channel := range feed.Channels {
-			for _, symbol := range feed.Symbols {
-				streams = append(streams, market.Stream{Feed: feed.Name, Channel: channel, Symbol: symbol})
-			}
-		}
+		streams = append(streams, c.Feeds[i].Streams()...)
 	}
 	return streams
 }
@@ -104,6 +100,16 @@ type Sim struct {
 	// DropEvery is how long the exchange runs between outages, or 0 for none. An outage cuts every
 	// connection and refuses new ones for DropFor.
 	DropEvery, DropFor time.Duration
+}
+
+// Streams lists the feed's streams or, with a wildcard, its patterns.
+func (f *Feed) Streams() (streams []market.Stream) {
+	for _, channel := range f.Channels {
+		for _, symbol := range f.Symbols {
+			streams = append(streams, market.Stream{Feed: f.Name, Channel: channel, Symbol: symbol})
+		}
+	}
+	return streams
 }
 
 // Describe returns what the pipeline needs to know about the feed.

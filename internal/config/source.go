@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2/unstable"
-
 	"github.com/tickd/tickd/market"
 )
 
@@ -57,14 +55,8 @@ func readURLs(t *feedTable, f *Feed) {
 
 // readSocketURLs takes one URL or a list.
 func readSocketURLs(t *feedTable) []string {
-	var written []text
-	if n := t.node.latest("url"); n != nil && n.kind == unstable.Array {
-		written = t.someTexts("url", `["`+exampleURL+`"]`)
-	} else if s, ok := t.text("url"); ok {
-		written = []text{s}
-	}
 	var urls []string
-	for _, s := range written {
+	for _, s := range t.oneOrMore("url", exampleURL) {
 		if u := t.url("url", s, socketSchemes, exampleURL); u != nil {
 			urls = append(urls, u.String())
 		}

@@ -69,6 +69,16 @@ func (t *table) someTexts(key, example string) []text {
 	return t.texts(key, example)
 }
 
+// oneOrMore takes a string, or a list of them.
+func (t *table) oneOrMore(key, example string) []text {
+	if n := t.node.latest(key); n != nil && n.kind == unstable.Array {
+		return t.someTexts(key, `["`+example+`"]`)
+	} else if s, ok := t.text(key); ok {
+		return []text{s}
+	}
+	return nil
+}
+
 func (t *table) expand(key string, n *node) (text, bool) {
 	ok := true
 	refuse := func(format string, args ...any) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/metrics"
 	"github.com/tickd/tickd/pipeline"
@@ -39,7 +40,17 @@ func Run(ctx context.Context, options Options) error {
 	if _, err := d.feeds.apply(options.Config.Feeds); err != nil {
 		return err
 	}
-	return d.tree.Serve(ctx)
+	if d.node == nil {
+		return d.tree.Serve(ctx)
+	}
+	// A node hands its feeds over while the whole tree still runs.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() {
+		d.node.Leave()
+		stop()
+	})()
+	return d.tree.Serve(serving)
 }
 
 type daemon struct {
@@ -48,6 +59,7 @@ type daemon struct {
 	pipeline    *pipeline.Pipeline
 	subscribers *subscriber.Server
 	feeds       *feeds
+	node        *cluster.Node // nil outside a cluster
 	doors       doors
 
 	reloading sync.Mutex
@@ -63,21 +75,29 @@ func newDaemon(options Options) *daemon {
 	hub := broadcast.NewHub(broadcast.Options{})
 	d.subscribers = subscriber.New(hub, settings.Server, log)
 	d.pipeline = pipeline.New(hub, log)
-	d.feeds = newFeeds(d.pipeline, hub, log)
+	if len(settings.Cluster.URLs) > 0 {
+		d.node = cluster.New(settings.Cluster, hub, log)
+	}
+	d.feeds = newFeeds(d.pipeline, hub, d.node, log)
 	public, private := d.newListeners(admin.Handler(d, d.instruments(hub)...))
 
 	// Children start from the top and stop from the bottom, so what is in flight drains downstream.
-	d.tree = supervise.New(
-		supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 3, Window: 5 * time.Second, OnEvent: d.logEvent},
-		supervise.Child{Name: "writers", Service: d.subscribers.Writers()},
-		supervise.Child{Name: "subscribers", Service: d.subscribers.Subscribers()},
-		supervise.Child{Name: "recorders", Service: d.feeds.recorders.supervisor},
-		supervise.Child{Name: "pipeline", Service: d.pipeline.Supervisor()},
+	children := []supervise.Child{
+		{Name: "writers", Service: d.subscribers.Writers()},
+		{Name: "subscribers", Service: d.subscribers.Subscribers()},
+		{Name: "recorders", Service: d.feeds.recorders.supervisor},
+		{Name: "pipeline", Service: d.pipeline.Supervisor()},
+	}
+	if d.node != nil {
+		children = append(children, supervise.Child{Name: "cluster", Service: d.node.Supervisor()})
+	}
+	children = append(children,
 		supervise.Child{Name: "feeds", Service: d.feeds.supervisor},
 		supervise.Child{Name: "server", Service: public, AwaitReady: true},
 		supervise.Child{Name: "admin", Service: private, AwaitReady: true},
 		supervise.Child{Name: "reload", Service: supervise.Func(d.awaitReloads), AwaitReady: true},
 	)
+	d.tree = supervise.New(supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 3, Window: 5 * time.Second, OnEvent: d.logEvent}, children...)
 	return d
 }
 
@@ -104,6 +124,13 @@ func (d *daemon) Feeds() []admin.Feed            { return d.feeds.list() }
 func (d *daemon) Subscribers() []subscriber.Info { return d.subscribers.List() }
 func (d *daemon) Rejects() []pipeline.Reject     { return d.pipeline.Rejects() }
 
+func (d *daemon) Cluster() *cluster.Status {
+	if d.node == nil {
+		return nil
+	}
+	return new(d.node.Status())
+}
+
 // Ready reports whether a subscriber would be served. A venue's outage is told in its streams'
 // status, and does not count.
 func (d *daemon) Ready() bool {
@@ -112,5 +139,5 @@ func (d *daemon) Ready() bool {
 			return false
 		}
 	}
-	return d.pipeline.Running()
+	return d.pipeline.Running() && (d.node == nil || d.node.Ready())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/pipeline"
@@ -23,17 +24,9 @@ import (
 // flushLimit bounds the wait for a change to reach subscribers, in case the pipeline is down.
 const flushLimit = time.Second
 
-// A source is a connection to a venue, or a replay of one.
-type source interface {
-	supervise.Service
-	// Update reports whether the settings could be applied without a restart.
-	Update(config.Feed) bool
-	Status() feed.Status
-}
-
 type runningFeed struct {
 	settings config.Feed
-	source   source
+	source   feed.Source
 	inbox    *pipeline.Inbox
 }
 
@@ -42,14 +35,15 @@ type feeds struct {
 	supervisor *supervise.Supervisor
 	pipeline   *pipeline.Pipeline
 	hub        *broadcast.Hub
+	node       *cluster.Node
 	budgets    *budget.Hosts
 	recorders  *recorders
 	log        zerolog.Logger
 	running    atomic.Pointer[[]runningFeed]
 }
 
-func newFeeds(p *pipeline.Pipeline, hub *broadcast.Hub, log zerolog.Logger) *feeds {
-	f := &feeds{pipeline: p, hub: hub, budgets: budget.NewHosts(), recorders: newRecorders(p, log), log: log}
+func newFeeds(p *pipeline.Pipeline, hub *broadcast.Hub, node *cluster.Node, log zerolog.Logger) *feeds {
+	f := &feeds{pipeline: p, hub: hub, node: node, budgets: budget.NewHosts(), recorders: newRecorders(p, log), log: log}
 	f.supervisor = supervise.New(supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 10, Window: time.Minute})
 	f.running.Store(new([]runningFeed))
 	return f
@@ -67,6 +61,9 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 		switch {
 		case at < 0:
 			changes.Removed = append(changes.Removed, name)
+			if candidate, ok := old.source.(*cluster.Candidate); ok {
+				candidate.Withdraw()
+			}
 			err = errors.Join(err, f.supervisor.Remove(name))
 			_, _ = old.inbox.Put(context.Background(), upstream.Frame{Kind: upstream.Removed, Time: time.Now().UnixNano()}) // never waits
 		case reflect.DeepEqual(old.settings, wanted[at]):
@@ -114,11 +111,24 @@ func (f *feeds) build(settings config.Feed) runningFeed {
 		log = log.With().Bool("simulated", true).Logger()
 	}
 	if settings.Replay != "" {
-		built.source = feed.NewReplay(settings, built.inbox, f.hub.Wanted(settings.Name), log)
+		built.source = feed.NewReplay(settings, built.inbox, f.wanted(settings.Name), log)
 	} else {
 		built.source = feed.New(settings, built.inbox, f.budgets, log)
 	}
+	if f.node != nil {
+		built.source = f.node.Candidate(settings, built.source, built.inbox)
+	}
 	return built
+}
+
+// wanted says when a replay starts. An owner cannot see other nodes' subscribers, so it does not wait.
+func (f *feeds) wanted(name string) <-chan struct{} {
+	if f.node == nil {
+		return f.hub.Wanted(name)
+	}
+	now := make(chan struct{})
+	close(now)
+	return now
 }
 
 func (f *feeds) list() (list []admin.Feed) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/config"
@@ -90,6 +91,9 @@ func needsRestart(started, next *config.Config) (keys []string) {
 	}
 	if next.Admin.Listen != started.Admin.Listen {
 		keys = append(keys, "admin.listen")
+	}
+	if !reflect.DeepEqual(next.Cluster, started.Cluster) {
+		keys = append(keys, "cluster")
 	}
 	return keys
 }

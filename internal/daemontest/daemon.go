@@ -43,9 +43,15 @@ type Daemon struct {
 	ended atomic.Bool
 }
 
-// Start runs a daemon inside the test's process. Its listeners are on free loopback ports: the
-// config's [server] and [admin] tables, if it has them, must leave out listen.
+// Start runs a daemon inside the test's process, with its listeners as OnLoopback puts them, and
+// waits until it is ready.
 func Start(t testing.TB, text string) *Daemon {
+	t.Helper()
+	return StartUnready(t, text).awaitReady()
+}
+
+// StartUnready is Start, but waits only until the daemon listens.
+func StartUnready(t testing.TB, text string) *Daemon {
 	t.Helper()
 	d := prepare(t, text)
 	settings, err := config.Load(d.Path)
@@ -84,7 +90,7 @@ func Exec(t testing.TB, program, text string) *Daemon {
 		defer time.AfterFunc(Patience, func() { _ = command.Process.Kill() }).Stop()
 		return wait()
 	})
-	return d.await()
+	return d.await().awaitReady()
 }
 
 // Build compiles tickd into the folder, and returns the program's path.
@@ -123,17 +129,25 @@ func (d *Daemon) await() *Daemon {
 		}
 		return d.Public != "" && d.Admin != ""
 	})
+	return d
+}
+
+func (d *Daemon) awaitReady() *Daemon {
+	d.t.Helper()
 	Eventually(d.t, "the daemon is ready", func() bool { return d.Call("GET /readyz", nil) == http.StatusOK })
 	return d
 }
 
-// OnLoopback returns the config with both listeners on free loopback ports.
+// OnLoopback returns the config with both listeners on free loopback ports, unless listen is the
+// first key of its table.
 func OnLoopback(text string) string {
 	for _, table := range []string{"[admin]\n", "[server]\n"} {
 		if !strings.Contains(text, table) {
 			text = table + text
 		}
-		text = strings.Replace(text, table, table+"listen = \"127.0.0.1:0\"\n", 1)
+		if !strings.Contains(text, table+"listen") {
+			text = strings.Replace(text, table, table+"listen = \"127.0.0.1:0\"\n", 1)
+		}
 	}
 	return text
 }

@@ -1,12 +1,8 @@
 package e2e
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -14,7 +10,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -25,14 +20,7 @@ import (
 // selfSigned returns a certificate and its key in PEM, and a dialer that trusts nothing else.
 func selfSigned(t *testing.T) (cert, key []byte, dialer *websocket.Dialer) {
 	t.Helper()
-	public, private, keyErr := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	cert, certErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	if err := errors.Join(keyErr, certErr, err); err != nil {
-		t.Fatal(err)
-	}
-	cert, key = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	cert, key = daemontest.SelfSigned(t)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(cert)
 	return cert, key, &websocket.Dialer{TLSClientConfig: &tls.Config{RootCAs: roots, NextProtos: []string{"h2", "http/1.1"}}}

@@ -1,9 +1,7 @@
 package metrics
 
 import (
-	"cmp"
 	"runtime"
-	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/tickd/tickd/supervise"
@@ -38,7 +36,7 @@ func (r *Reloads) Note(needsRestart []string, err error) {
 }
 
 func (s scrape) daemon(sources Sources) {
-	s.gauge(buildInfo, 1, cmp.Or(sources.Version, recordedVersion(), "(devel)"), runtime.Version())
+	s.gauge(buildInfo, 1, sources.Version, runtime.Version())
 	s.flag(ready, sources.Daemon.Ready())
 	s.children("", sources.Daemon.Tree().Children())
 
@@ -61,11 +59,4 @@ func (s scrape) children(prefix string, children []supervise.Status) {
 		s.counter(childRestarts, uint64(max(child.Starts-1, 0)), path)
 		s.children(path+"/", child.Children)
 	}
-}
-
-func recordedVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return ""
 }

@@ -7,12 +7,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/market"
 )
 
 var (
 	feedInfo    = describe("feed_info", "Always 1. The labels describe the feed.", "feed", "venue", "simulated")
 	connected   = describe("feed_connected", "Whether all of the feed's streams have a connection.", "feed")
+	standby     = describe("feed_standby", "Whether the feed is idle because another node of the cluster serves it.", "feed")
 	connections = describe("feed_connections", "Connections that the feed has (up) or is trying to make (down).", "feed", "state")
 	breaker     = describe("feed_breaker_state", "1 for the state of the feed's healthiest breaker, and 0 for the others.", "feed", "state")
 	quarantined = describe("feed_quarantined", "Whether the feed is shut out for crashing the pipeline.", "feed")
@@ -40,17 +42,36 @@ type feedState struct {
 	state market.State
 }
 
-func (s scrape) feeds(feeds []admin.Feed, statuses [][]byte) {
+func (s scrape) feeds(feeds []admin.Feed) {
+	for _, feed := range feeds {
+		s.health(feed)
+		s.traffic(feed)
+	}
+}
+
+// feedNames has those of the config, and those that other nodes run.
+func feedNames(feeds []admin.Feed, node *cluster.Status) map[string]bool {
+	names := map[string]bool{}
+	for _, feed := range feeds {
+		names[feed.Name] = true
+	}
+	if node != nil {
+		for _, feed := range node.Feeds {
+			names[feed.Name] = true
+		}
+	}
+	return names
+}
+
+func (s scrape) streams(feeds map[string]bool, statuses [][]byte) {
 	census := map[feedState]int{}
 	for _, status := range statuses {
 		feed, _, _ := strings.Cut(gjson.GetBytes(status, "stream").Str, ":")
 		census[feedState{feed, market.State(gjson.GetBytes(status, "state").Str)}]++
 	}
-	for _, feed := range feeds {
-		s.health(feed)
-		s.traffic(feed)
+	for feed := range feeds {
 		for _, state := range streamStates {
-			s.gauge(streams, float64(census[feedState{feed.Name, state}]), feed.Name, string(state))
+			s.gauge(streams, float64(census[feedState{feed, state}]), feed, string(state))
 		}
 	}
 }
@@ -58,6 +79,7 @@ func (s scrape) feeds(feeds []admin.Feed, statuses [][]byte) {
 func (s scrape) health(feed admin.Feed) {
 	s.gauge(feedInfo, 1, feed.Name, feed.Venue, strconv.FormatBool(feed.Simulated))
 	s.flag(connected, feed.Connected, feed.Name)
+	s.flag(standby, feed.Standby, feed.Name)
 	s.flag(quarantined, feed.Quarantined, feed.Name)
 	s.gauge(lag, feed.LagSeconds, feed.Name)
 	for _, state := range breakerStates {

@@ -25,8 +25,7 @@ type Sources struct {
 	Statuses func() [][]byte
 	Delivery func() subscriber.Stats
 	Reloads  *Reloads
-	// Version is by default the one that Go recorded.
-	Version string
+	Version  string
 	// DroppedLogLines is nil for a log that drops nothing.
 	DroppedLogLines func() uint64
 }
@@ -50,7 +49,10 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	s := scrape(out)
 	s.daemon(Sources(c))
-	s.feeds(c.Daemon.Feeds(), c.Statuses())
+	feeds, node := c.Daemon.Feeds(), c.Daemon.Cluster()
+	s.feeds(feeds)
+	s.streams(feedNames(feeds, node), c.Statuses())
+	s.cluster(node)
 	s.subscribers(c.Daemon.Subscribers(), c.Delivery())
 }
 

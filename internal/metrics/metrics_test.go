@@ -11,6 +11,7 @@ import (
 
 	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
@@ -23,6 +24,10 @@ func (fakeDaemon) Tree() *supervise.Supervisor { return supervise.New(supervise.
 func (fakeDaemon) Ready() bool                 { return false }
 func (fakeDaemon) Subscribers() []subscriber.Info {
 	return []subscriber.Info{{Backlog: 30}, {Backlog: 12}}
+}
+
+func (fakeDaemon) Cluster() *cluster.Status {
+	return &cluster.Status{Connected: true, Sent: 640, Feeds: []cluster.FeedStatus{{Name: "a", Role: cluster.Owner}, {Name: "far", Role: cluster.Edge, InSync: true, Syncs: 3}}}
 }
 
 func (fakeDaemon) Feeds() []admin.Feed {
@@ -53,6 +58,8 @@ func TestTotalsKeepTheirValuesAndUnits(t *testing.T) {
 		`version="1.2.3"} 1`, `ready 0`, `log_dropped_lines_total 7`, `config_restart_needed 1`, `config_last_reload_successful 0`,
 		`feed_resyncs_total{feed="a"} 4`, `feed_lag_seconds{feed="a"} 0.25`, `feed_quarantined{feed="a"} 1`, `streams{feed="a",state="halted"} 1`,
 		`recording_written_frames_total{feed="a"} 9`, `recording_dropped_frames_total{feed="a"} 2`,
+		`cluster_connected 1`, `cluster_sent_bytes_total 640`, `cluster_feed_owned{feed="a"} 1`, `cluster_feed_owned{feed="far"} 0`,
+		`cluster_feed_in_sync{feed="far"} 1`, `cluster_feed_syncs_total{feed="far"} 3`, `streams{feed="far",state="live"} 0`,
 		`subscriber_backlog_bytes 42`, `subscriber_largest_backlog_bytes 30`,
 		`closes_total{reason="too_slow"} 3`, `closes_total{reason="other"} 2`, `closes_total{reason="left"} 0`,
 		`delay_seconds_bucket{le="0.001"} 4`, `delay_seconds_bucket{le="+Inf"} 5`, `delay_seconds_sum 1.5`,

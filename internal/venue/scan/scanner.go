@@ -76,6 +76,9 @@ func (s *Scanner) Parse(frame []byte) (Value, error) {
 	return Value{s: s}, nil
 }
 
+// Fault returns the first fault that reading the frame has left, if any.
+func (s *Scanner) Fault() error { return s.fault }
+
 // Release lets go of the frame, and of the memory that a large one needed.
 func (s *Scanner) Release() {
 	s.text, s.tokens = nil, s.tokens[:0]

@@ -1,0 +1,275 @@
+package broadcast
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/market"
+)
+
+// A node is a hub of a cluster, with feed x.
+type node struct {
+	*source
+	port   *Port
+	inSync bool
+}
+
+// A wire carries the journal from the first of its nodes to the others.
+type wire struct {
+	t     *testing.T
+	nodes []*node
+}
+
+func newWire(t *testing.T, nodes int) *wire {
+	w := &wire{t: t}
+	for range nodes {
+		s := sourceOn(NewHub(Options{}), "x")
+		w.nodes = append(w.nodes, &node{source: s, port: s.hub.Port("x")})
+	}
+	w.nodes[0].port.Lead()
+	return w
+}
+
+func lines(objects [][]byte) []byte { return bytes.Join(objects, []byte("\n")) }
+
+func (w *wire) carry() { w.deliver(w.nodes[0].port.Take()) }
+
+func (w *wire) deliver(journal [][]byte, whole bool) {
+	w.t.Helper()
+	for _, n := range w.nodes[1:] {
+		if !n.inSync {
+			continue
+		}
+		if err := n.port.Import(lines(journal)); err != nil || !whole {
+			w.t.Fatalf("import: whole = %v, error = %v", whole, err)
+		}
+	}
+}
+
+func (w *wire) sync(n *node) {
+	w.t.Helper()
+	journal, whole, state := w.nodes[0].port.Sync(n.port.Positions())
+	if w.deliver(journal, whole); state == nil {
+		return
+	}
+	if err := n.port.Restore(lines(state)); err != nil {
+		w.t.Fatal(err)
+	}
+	n.inSync = true
+}
+
+func (n *node) cut() {
+	n.port.Cut("cut")
+	n.inSync = false
+}
+
+func (w *wire) handOver(to int) {
+	w.nodes[0].port.Resign("resigned")
+	for _, n := range w.nodes {
+		n.cut()
+	}
+	w.nodes[0], w.nodes[to] = w.nodes[to], w.nodes[0]
+	w.nodes[0].port.Lead()
+}
+
+// begin gives every stream's status in one batch, as a new leader's validator does.
+func (s *source) begin(names ...string) {
+	batch := event.Batch{Feed: s.feed, Arrived: time.Now()}
+	for _, name := range names {
+		batch.Events = append(batch.Events, s.address(name, waiting))
+	}
+	s.hub.Publish(batch)
+}
+
+func TestMirrorSendsTheLeadersBytes(t *testing.T) {
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.feed.Simulated = true
+	odd := `trades:é"\` + "\n:"
+	leader.begin(odd, "quotes:A", "book:A")
+	leader.send(odd, trade(1), live)
+	leader.send("quotes:A", quote("5"), live)
+	flagged := fullBook("1=1 2=2")
+	flagged.Time, flagged.Received, flagged.Flags = 1e18+1, 1e18+20, event.Crossed|event.Partial
+	leader.send("book:A", flagged, live)
+	w.sync(mirror)
+
+	near, far := subscribe(t, leader.source, all("*:*:*")), subscribe(t, mirror.source, all("*:*:*"))
+	leader.send(odd, trade(2), event.Event{Kind: event.Gap, Reason: "lost", Missed: 2}, trade(5), event.Event{Kind: event.Cancel, ID: "5"})
+	leader.send("book:A", update("2=0 3=1"), stale, fullBook("4=4"), live, update("5=5"))
+	leader.send("quotes:A", removed)
+	leader.start("quotes:B", quote("6"))
+	w.carry()
+	for _, pair := range [][2]client{{near, far}, {subscribe(t, leader.source, all("*:*:*")), subscribe(t, mirror.source, all("*:*:*"))}} {
+		if want, got := pair[0].raw(), pair[1].raw(); got != want {
+			t.Errorf("the mirror sent\n%s\nwant\n%s", got, want)
+		}
+	}
+}
+
+func TestSyncFillsAHoleInTradesOrResets(t *testing.T) {
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.start("trades:A", trade(1))
+	w.sync(mirror)
+	c := follow(t, mirror.source, all("x:trades:A"))
+
+	mirror.cut()
+	leader.send("trades:A", trade(2), trade(3))
+	w.sync(mirror)
+	c.expect("stale A 1", "trade A 2", "trade A 3", "live A 3")
+
+	mirror.cut()
+	leader.change(func(f *event.Feed) { f.History = 0 })
+	leader.send("trades:A", trade(4), trade(5))
+	w.sync(mirror)
+	c.expect("stale A 3", "reset A", "trade* A 5", "live A 5")
+}
+
+func TestNewLeaderStartsEpochsAndEndsStreamsThatItLacks(t *testing.T) {
+	w := newWire(t, 3)
+	w.nodes[0].begin("trades:A", "trades:B")
+	w.nodes[0].send("trades:A", trade(1), live)
+	w.sync(w.nodes[1])
+	w.sync(w.nodes[2])
+	var clients []client
+	for _, n := range w.nodes {
+		clients = append(clients, follow(t, n.source, all("x:trades:A")), follow(t, n.source, all("x:trades:B")))
+	}
+
+	w.handOver(1)
+	w.nodes[1].send("trades:A", trade(2)) // the old leader's pipeline, late
+	w.nodes[0].begin("trades:A")
+	w.nodes[0].send("trades:A", trade(9), live)
+	w.sync(w.nodes[1])
+	w.sync(w.nodes[2])
+	for i := 0; i < len(clients); i += 2 {
+		var got []string
+		for _, m := range slices.Concat(clients[i].messages(), clients[i+1].messages()) {
+			if text := strings.Replace(sketch(m), "*", "", 1); m.State != market.Waiting && text != "reset B" {
+				got = append(got, text)
+			}
+		}
+		if want := []string{"stale A 1", "reset A", "trade A 1", "live A 1", "stale B 0", "removed B 0"}; !slices.Equal(slices.Compact(got), want) {
+			t.Errorf("node %d sent %q, want %q", i/2, got, want)
+		}
+	}
+}
+
+func TestMirrorTakesAnySymbolOfAWildcardFeed(t *testing.T) {
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.feed.Wildcard = []market.Channel{market.Trades}
+	leader.begin("trades:*")
+	w.sync(mirror)
+	c := subscribe(t, mirror.source, all("x:trades:IBM"))
+	c.expect("subscribed x:trades:IBM", "waiting IBM 0")
+
+	leader.send("trades:*", stale)
+	leader.start("trades:IBM", trade(1))
+	w.carry()
+	c.expect("stale IBM 0", "reset IBM", "waiting IBM 0", "trade IBM 1", "live IBM 1")
+}
+
+func TestImportRefusesWhatDoesNotFollowOn(t *testing.T) {
+	for journal, want := range map[string]string{
+		`{"type":"trade","stream":"x:trades:A","seq":3}`:                  "is at seq 1",
+		`{"type":"trade","stream":"x:trades:A","seq":1}`:                  "is at seq 1",
+		`{"type":"trade","stream":"x:trades:Z","seq":1}`:                  "has had no status",
+		`{"type":"trade","stream":"y:trades:A","seq":2}`:                  "not of this feed",
+		`{"type":"book","stream":"x:book:A","seq":1,"bids":[],"asks":[]}`: "before a snapshot",
+		`{"type":"trade","stream":"x:trades:A","se`:                       `"{\"type\"`,
+	} {
+		w := newWire(t, 2)
+		w.nodes[0].begin("trades:A", "book:A")
+		w.nodes[0].send("trades:A", trade(1), live)
+		w.sync(w.nodes[1])
+		if err := w.nodes[1].port.Import([]byte(journal)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("importing %s gave %v, want an error with %q", journal, err, want)
+		}
+	}
+}
+
+func TestJournalThatNobodyTakesIsBounded(t *testing.T) {
+	leader := newWire(t, 1).nodes[0]
+	leader.begin("trades:A")
+	large := event.Event{Kind: event.Gap, Reason: strings.Repeat("x", maxExport/8)}
+	leader.send("trades:A", slices.Repeat([]event.Event{large}, 9)...)
+	if journal, whole := leader.port.Take(); whole || len(journal) > 0 {
+		t.Errorf("got %d objects and whole = %v, want none and false", len(journal), whole)
+	}
+	leader.send("trades:A", trade(1))
+	if journal, whole := leader.port.Take(); !whole || len(journal) != 1 {
+		t.Errorf("then got %d objects and whole = %v, want 1 and true", len(journal), whole)
+	}
+}
+
+func TestWhoeverMovesBetweenNodesHoldsTheTrueBook(t *testing.T) {
+	for seed := range uint64(20) {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { runClusterModel(t, rand.New(rand.NewPCG(seed, 0))) })
+		})
+	}
+}
+
+func runClusterModel(t *testing.T, random *rand.Rand) {
+	w, truth := newWire(t, 3), market.NewBook()
+	send := func(events ...event.Event) { w.nodes[0].send("book:B", events...) }
+	send(waiting)
+	var followers []*follower
+	for _, mode := range []Mode{All, All, All, Latest} {
+		f := &follower{client: join(t, w.nodes[0].source, JoinOptions{}), mode: mode}
+		f.reconnect(w.nodes[0].source, false)
+		followers = append(followers, f)
+	}
+
+	checks := 0
+	for range 800 {
+		f, other := followers[random.IntN(len(followers))], 1+random.IntN(2)
+		switch roll := random.IntN(100); {
+		case roll < 30:
+			change := update(fmt.Sprintf("%d=%d", 1+random.IntN(15), random.IntN(3)))
+			truth.Apply(change.Bids, nil)
+			send(change)
+		case roll < 38:
+			send(event.Event{Kind: event.Book, Snapshot: true, Bids: slices.Collect(truth.Bids.All())}, live)
+		case roll < 40:
+			send(stale)
+		case roll < 41:
+			w.nodes[0].hub.Interrupt("x", "lost")
+		case roll < 43:
+			w.nodes[random.IntN(3)].hub.Suspend("down")
+		case roll < 49:
+			w.nodes[0].hub.Resume(time.Now())
+		case roll < 50:
+			send(removed, waiting)
+		case roll < 51:
+			w.handOver(other)
+			send(waiting)
+		case roll < 54:
+			w.nodes[other].cut()
+		case roll < 64:
+			if !w.nodes[other].inSync {
+				w.sync(w.nodes[other])
+			}
+		case roll < 76:
+			f.reconnect(w.nodes[random.IntN(3)].source, roll > 66)
+		default:
+			w.carry()
+			pass(2 * defaultInterval)
+			if f.check(truth) {
+				checks++
+			}
+		}
+	}
+	if checks == 0 {
+		t.Error("no follower was ever live")
+	}
+}

@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/supervise"
+)
+
+const (
+	noOwner = "no node owns the feed"
+	// flushWait bounds the wait for a feed's frames to pass the pipeline.
+	flushWait = time.Second
+)
+
+// A Candidate is a feed's source in a cluster. It runs the real one while this node holds the lease.
+type Candidate struct {
+	feed.Source
+	node    *Node
+	name    string
+	port    *broadcast.Port
+	pipe    upstream.Pipe
+	removed atomic.Bool
+	// starting keeps an update out of the start of a term, where the hub would not hear of it.
+	starting sync.Mutex
+}
+
+// Candidate wraps a source whose frames go into pipe, and makes its streams exist.
+func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe upstream.Pipe) *Candidate {
+	c := &Candidate{Source: source, node: n, name: settings.Name, port: n.hub.Port(settings.Name), pipe: pipe}
+	c.port.Expect(settings.Streams(), noOwner)
+	n.record(c.name, func(r *feedRecord) { r.removed = false }) // so that it is followed from the start
+	return c
+}
+
+// Withdraw says, before the service is stopped, that the feed has left this node's config.
+func (c *Candidate) Withdraw() { c.removed.Store(true) }
+
+// Update passes new settings on, whether the feed runs here or not.
+func (c *Candidate) Update(settings config.Feed) bool {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	return c.Source.Update(settings)
+}
+
+// Status is the source's, and says if it is idle because another node serves the feed.
+func (c *Candidate) Status() feed.Status {
+	status := c.Source.Status()
+	c.node.record(c.name, func(r *feedRecord) { status.Standby = !r.owned && r.InSync })
+	return status
+}
+
+// Serve stands by for the lease until ctx ends.
+func (c *Candidate) Serve(ctx context.Context) error {
+	n := c.node
+	var vacated chan struct{}
+	n.record(c.name, func(r *feedRecord) { r.candidate, vacated = true, r.vacated })
+	defer func() {
+		n.record(c.name, func(r *feedRecord) { r.candidate = false })
+		if c.removed.Load() {
+			n.tellFollower(c.name, envelope{Kind: endKind, Removed: true})
+		}
+	}()
+	supervise.Ready(ctx)
+
+	for ctx.Err() == nil {
+		if n.isConnected() && !n.isLeaving() {
+			held, err := n.leases.acquire(context.WithoutCancel(ctx), c.name)
+			n.noteError("cannot ask for a lease", err)
+			if held != nil {
+				if err := c.own(ctx, held); err != nil {
+					return err
+				}
+			}
+		}
+		select {
+		case <-time.After(tryEvery):
+		case <-vacated:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// own runs the feed for one term. The lease is kept until the feed has stopped, and freed before
+// the end is announced, so that a standby can take it at once.
+func (c *Candidate) own(ctx context.Context, held *lease) error {
+	n, log := c.node, c.node.log.With().Str("feed", c.name).Logger()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	term, end := context.WithCancel(context.WithoutCancel(ctx))
+	sender := &sender{node: n, conn: n.conn.Load(), lease: held, port: c.port}
+	var helpers sync.WaitGroup
+	spawn := func(do func()) {
+		helpers.Add(1)
+		supervise.Go(ctx, func(context.Context) error {
+			defer helpers.Done()
+			defer stop()
+			do()
+			return nil
+		})
+	}
+	spawn(func() { held.keep(term, stop) })
+	spawn(func() {
+		select {
+		case <-n.leaving:
+		case <-term.Done():
+		}
+	})
+	defer func() {
+		flush, cancel := context.WithTimeout(term, flushWait)
+		_ = c.pipe.Flush(flush) // what does not get through is lost with the epoch
+		cancel()
+		end()
+		helpers.Wait()
+
+		reason := "this node has given the feed up"
+		if held.left() <= 0 {
+			reason = errLeaseLost.Error()
+		}
+		c.port.Resign(reason)
+		n.record(c.name, func(r *feedRecord) {
+			r.owned = false
+			r.note(false, reason)
+		})
+		log.Info().Str("reason", reason).Msg("no longer the feed's owner")
+		held.release()
+		sender.end(c.removed.Load())
+	}()
+
+	if !c.lead(running) {
+		return nil
+	}
+	n.record(c.name, func(r *feedRecord) {
+		r.owned, r.Owner, r.Terms = true, n.settings.Node, r.Terms+1
+		r.note(true, "")
+	})
+	log.Info().Msg("now the feed's owner")
+	spawn(func() { n.noteError("cannot serve other nodes", sender.run(term)) })
+
+	if err := c.Source.Serve(running); running.Err() == nil {
+		return errors.Join(errors.New("the feed ended by itself"), err)
+	}
+	return nil
+}
+
+// lead has the validator start from nothing, so that its first batch states every stream. It fails
+// if the pipeline is down, and then the feed is better left to another node.
+func (c *Candidate) lead(ctx context.Context) bool {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, flushWait)
+	defer cancel()
+	_, _ = c.pipe.Put(ctx, upstream.Frame{Kind: upstream.Removed, Time: time.Now().UnixNano()}) // never waits
+	if c.pipe.Flush(ctx) != nil {
+		return false
+	}
+	c.port.Lead()
+	return true
+}

@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// The parts that a node can play for a feed.
+const (
+	Owner   = "owner"   // it runs the feed
+	Standby = "standby" // it would, if the owner went
+	Edge    = "edge"    // it only serves the streams
+)
+
+// Status is a node as an operator sees it. It holds no secret.
+type Status struct {
+	Name      string `json:"name"`
+	Node      string `json:"node"`
+	Connected bool   `json:"connected"`
+	Leaving   bool   `json:"leaving"`
+	// Server is the address of the NATS server in use. LastError stays after a recovery.
+	Server    string `json:"server"`
+	LastError string `json:"last_error"`
+	// Sent and Received count bytes.
+	Sent     uint64       `json:"sent"`
+	Received uint64       `json:"received"`
+	Feeds    []FeedStatus `json:"feeds"`
+}
+
+// FeedStatus is one feed, as this node knows it.
+type FeedStatus struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+	// Owner is the node last heard from.
+	Owner string `json:"owner"`
+	// InSync means that this node owns the feed, or has all that its owner has sent. Since is when
+	// that last changed, and Reason why it does not hold.
+	InSync bool      `json:"in_sync"`
+	Since  time.Time `json:"since"`
+	Reason string    `json:"reason,omitzero"`
+	// Syncs counts the times that this node was brought up to date, and Terms those it became the owner.
+	Syncs uint64 `json:"syncs"`
+	Terms uint64 `json:"terms"`
+}
+
+// A feedRecord is what the follower and a feed's candidate share. The node's lock guards it.
+type feedRecord struct {
+	FeedStatus
+	candidate, owned, removed bool
+	// vacated rings when the owner has given its lease up.
+	vacated chan struct{}
+}
+
+func (r *feedRecord) note(inSync bool, reason string) {
+	if inSync != r.InSync {
+		r.Since = time.Now().UTC()
+	}
+	r.InSync, r.Reason = inSync, reason
+}
+
+// record calls change under the node's lock.
+func (n *Node) record(feed string, change func(*feedRecord)) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.feeds[feed] == nil {
+		n.feeds[feed] = &feedRecord{FeedStatus: FeedStatus{Name: feed, Since: time.Now().UTC(), Reason: noOwner}, vacated: make(chan struct{}, 1)}
+	}
+	change(n.feeds[feed])
+}
+
+// Status describes the node, and its feeds in order of name.
+func (n *Node) Status() Status {
+	status := Status{
+		Name: n.settings.Name, Node: n.settings.Node, Connected: n.isConnected(), Leaving: n.isLeaving(),
+		Sent: n.sent.Load(), Received: n.received.Load(), Feeds: []FeedStatus{},
+	}
+	if status.Connected {
+		status.Server = n.conn.Load().ConnectedAddr()
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	status.LastError = n.lastError
+	for _, name := range slices.Sorted(maps.Keys(n.feeds)) {
+		r := n.feeds[name]
+		switch {
+		case r.owned:
+			r.Role = Owner
+		case r.candidate:
+			r.Role = Standby
+		case r.removed:
+			continue
+		default:
+			r.Role = Edge
+		}
+		status.Feeds = append(status.Feeds, r.FeedStatus)
+	}
+	return status
+}
