@@ -92,13 +92,20 @@ func measure(name string, sc scenario, length time.Duration) (r result, err erro
 	}
 	l.latencies = l.latencies[:0]
 	got, cpu := l.got, p.cpuTime()
+	if sc.company != nil {
+		l.others.received = 0
+	}
 	if err := l.apply(length); err != nil {
 		return r, err
 	}
 	r.Deliveries = float64(l.got-got) / length.Seconds()
 	r.CPU = 100 * float64(p.cpuTime()-cpu) / float64(length)
-	if l.turn = nil; sc.company != nil && l.others.received < sc.company.expected {
-		return r, fmt.Errorf("the other clients got %d bytes, and should have got %d or more\n%s", l.others.received, sc.company.expected, p.lastWords())
+	if l.turn = nil; sc.company != nil {
+		if l.others.received < sc.company.expected {
+			return r, fmt.Errorf("the other clients got %d bytes, and should have got %d or more in a run of the default -time\n%s",
+				l.others.received, sc.company.expected, p.lastWords())
+		}
+		r.Others = float64(l.others.received) / (1 << 20) / length.Seconds()
 	}
 	if err := l.drain(20 * time.Second); err != nil {
 		return r, err

@@ -53,7 +53,8 @@ type result struct {
 	Worst      float64 `json:"worst_ms"`
 	CPU        float64 `json:"cpu_percent"`
 	Memory     float64 `json:"peak_rss_mb"`
-	Faults     int     `json:"faults"` // deliveries lost, repeated or out of order
+	Others     float64 `json:"others_mb_per_s"` // what the company received
+	Faults     int     `json:"faults"`          // deliveries lost, repeated or out of order
 }
 
 var serverCPUs = flag.String("cpus", "0", "the CPUs that a server may use, as taskset lists them")
@@ -76,7 +77,7 @@ func run(names, loads []string, length time.Duration, runs int, asJSON bool) err
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	defer table.Flush()
 	if !asJSON {
-		fmt.Fprintln(table, "scenario\tserver\tdeliveries/s\tp50 ms\tp99 ms\tworst ms\tcpu %\tpeak MB\tfaults\t")
+		fmt.Fprintln(table, "scenario\tserver\tdeliveries/s\tp50 ms\tp99 ms\tworst ms\tcpu %\tpeak MB\tothers MB/s\tfaults\t")
 	}
 	var faulty error
 	for _, load := range loads {
@@ -109,8 +110,8 @@ func run(names, loads []string, length time.Duration, runs int, asJSON bool) err
 				}
 				continue
 			}
-			fmt.Fprintf(table, "%s\t%s\t%.0f\t%.3f\t%.3f\t%.3f\t%.0f\t%.0f\t%d\t\n",
-				r.Scenario, r.Server, r.Deliveries, r.P50, r.P99, r.Worst, r.CPU, r.Memory, r.Faults)
+			fmt.Fprintf(table, "%s\t%s\t%.0f\t%.3f\t%.3f\t%.3f\t%.0f\t%.0f\t%.1f\t%d\t\n",
+				r.Scenario, r.Server, r.Deliveries, r.P50, r.P99, r.Worst, r.CPU, r.Memory, r.Others, r.Faults)
 		}
 	}
 	return faulty
@@ -132,6 +133,7 @@ func summarise(runs []result) result {
 		Worst:      median(func(r result) float64 { return r.Worst }),
 		CPU:        median(func(r result) float64 { return r.CPU }),
 		Memory:     median(func(r result) float64 { return r.Memory }),
+		Others:     median(func(r result) float64 { return r.Others }),
 	}
 	for _, r := range runs {
 		sum.Faults += r.Faults
