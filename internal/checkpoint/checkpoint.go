@@ -1,5 +1,6 @@
 // Package checkpoint is what the validator knows about a feed at one moment, in the form in which
-// recordings store it. The JSON is part of the recording format: keys may be added, never changed.
+// recordings store it. The JSON is part of the recording format, and docs/recording.md says what each
+// key means. Keys may be added, never changed.
 package checkpoint
 
 import (
@@ -14,14 +15,35 @@ type State struct {
 	Streams     []Stream     `json:"streams,omitempty"`
 	// Keys stand for the newest trades of a venue whose ids are unique but do not count up.
 	Keys []uint64 `json:"keys,omitempty"`
+	// New connections are held to UsualLag until UsualUntil.
+	UsualLag   int64 `json:"usual_lag,omitzero"`
+	UsualUntil int64 `json:"usual_until,omitzero"`
 }
 
 // A Connection is one that is open.
 type Connection struct {
-	Conn  uint32 `json:"conn"`
-	Heard int64  `json:"heard"`
+	Conn   uint32 `json:"conn"`
+	Opened int64  `json:"opened,omitzero"`
+	Heard  int64  `json:"heard"`
 	// Wildcards are the channels on which it carries every symbol.
 	Wildcards []market.Channel `json:"wildcards,omitempty"`
+	Lag       Lag              `json:"lag,omitzero"`
+}
+
+// A Lag is what has been learned of how late a connection's data is.
+type Lag struct {
+	Usual     int64    `json:"usual,omitzero"`
+	Inherited bool     `json:"inherited,omitzero"`
+	Least     [3]int64 `json:"least,omitzero"`
+	Windows   int      `json:"windows,omitzero"`
+	Since     int64    `json:"since,omitzero"`
+	Late      Streak   `json:"late,omitzero"`
+}
+
+// A Streak is a run of like events.
+type Streak struct {
+	Count int   `json:"count"`
+	Since int64 `json:"since"`
 }
 
 // A Stream is one channel of one symbol.
@@ -31,10 +53,12 @@ type Stream struct {
 	State   market.State   `json:"state"`
 	Reason  string         `json:"reason,omitzero"`
 	Halt    *Halt          `json:"halt,omitzero"`
-	// Delivered is when it last had data, Time the venue's stamp on that, and Leader the connection
-	// that it follows.
+	Doubt   Doubt          `json:"doubt,omitzero"`
+	// Delivered is when it last had data, Time the venue's stamp on that, and Giver the connection
+	// that brought it. Leader is the one that it follows.
 	Delivered int64    `json:"delivered,omitzero"`
 	Time      int64    `json:"time,omitzero"`
+	Giver     uint32   `json:"giver,omitzero"`
 	Leader    uint32   `json:"leader,omitzero"`
 	Sources   []Source `json:"sources,omitempty"`
 
@@ -42,17 +66,66 @@ type Stream struct {
 	// leading digits of a very long trade id.
 	Seq    *uint64 `json:"seq,omitzero"`
 	Series uint64  `json:"series,omitzero"`
-	// Price is the last trade's, and Owed the reason for a gap that is due.
-	Price market.Decimal `json:"price,omitzero"`
-	Owed  string         `json:"owed,omitzero"`
+	// Price is the last trade's. Owed is the reason for a gap that is due, and Settled that of the last.
+	Price   market.Decimal `json:"price,omitzero"`
+	Owed    string         `json:"owed,omitzero"`
+	Settled string         `json:"settled,omitzero"`
+	Count   Count          `json:"count,omitzero"`
+	// Held are the trades beyond a hole that another line may fill.
+	Held []Trade `json:"held,omitempty"`
 	// Quote is the one that holds.
 	Quote *Quote `json:"quote,omitzero"`
+	// Behind means that the leader's book has yet to catch up with the one served.
+	Behind bool `json:"behind,omitzero"`
 	// Refreshing means that a new snapshot of a good book has been asked for.
-	Refreshing bool `json:"refreshing,omitzero"`
+	Refreshing bool  `json:"refreshing,omitzero"`
+	Surveyed   int64 `json:"surveyed,omitzero"`
+}
+
+// A Doubt is about a stream's value, and waits for the next to settle it.
+type Doubt struct {
+	Reason string `json:"reason"`
+	Since  int64  `json:"since"`
+}
+
+// A Count is what is known of consecutive trade ids besides the newest.
+type Count struct {
+	Abandoned Serial `json:"abandoned,omitzero"`
+	SkipFrom  uint64 `json:"skip_from,omitzero"`
+	SkipTo    uint64 `json:"skip_to,omitzero"`
+	Stuck     int64  `json:"stuck,omitzero"`
+	Doubtful  bool   `json:"doubtful,omitzero"`
+}
+
+// A Serial numbers a trade, or the last of Count fills.
+type Serial struct {
+	Series uint64 `json:"series,omitzero"`
+	Last   uint64 `json:"last"`
+	Count  uint64 `json:"count"`
+}
+
+// A Trade is one that is held back or, by its Kind, what stands in the place of one.
+type Trade struct {
+	Kind       string         `json:"kind"`
+	Time       int64          `json:"time,omitzero"`
+	Received   int64          `json:"received,omitzero"`
+	ID         string         `json:"id,omitzero"`
+	Scope      string         `json:"scope,omitzero"`
+	Serial     Serial         `json:"serial,omitzero"`
+	Price      market.Decimal `json:"price,omitzero"`
+	Size       market.Decimal `json:"size,omitzero"`
+	Side       market.Side    `json:"side,omitzero"`
+	Exchange   string         `json:"exchange,omitzero"`
+	Conditions []string       `json:"conditions,omitempty"`
+	Reason     string         `json:"reason,omitzero"`
 }
 
 // A Quote is the top of a market. An empty side is all zeros.
 type Quote struct {
+	// Only a quote that has not been delivered has a Time and a Seq of its own.
+	Time int64   `json:"time,omitzero"`
+	Seq  *uint64 `json:"seq,omitzero"`
+
 	Received    int64        `json:"received"`
 	Bid         market.Level `json:"bid"`
 	Ask         market.Level `json:"ask"`
@@ -71,13 +144,29 @@ type Halt struct {
 type Source struct {
 	Conn  uint32 `json:"conn"`
 	Since int64  `json:"since"`
-	// Reached is the number of its newest trade or quote, and Joined means that its trades are known to
-	// follow on from those delivered.
-	Reached uint64 `json:"reached,omitzero"`
-	Joined  bool   `json:"joined,omitzero"`
+	// Reached is the number of its newest trade or quote, or of the last book that it had.
+	Reached    uint64 `json:"reached,omitzero"`
+	Unanswered int64  `json:"unanswered,omitzero"`
+	// Unread and Mangled are about frames that could not be read and have yet to be acted on.
+	Unread  bool  `json:"unread,omitzero"`
+	Mangled bool  `json:"mangled,omitzero"`
+	Garbled int64 `json:"garbled,omitzero"`
+
+	// Joined means that its trades are known to follow on from those delivered. Until then they are Held.
+	Joined bool    `json:"joined,omitzero"`
+	Held   []Trade `json:"held,omitempty"`
+	Behind bool    `json:"behind,omitzero"`
+	Old    bool    `json:"old,omitzero"`
+	Time   int64   `json:"time,omitzero"`
+
+	// Quote is its newest, if that was not delivered.
+	Quote  *Quote `json:"quote,omitzero"`
+	Fallen int    `json:"fallen,omitzero"`
+
 	// Book is absent while out of sync. Queued updates wait for a REST snapshot.
-	Book   *Book  `json:"book,omitzero"`
-	Queued []Book `json:"queued,omitempty"`
+	Book    *Book  `json:"book,omitzero"`
+	Queued  []Book `json:"queued,omitempty"`
+	Covered Streak `json:"covered,omitzero"`
 }
 
 // A Book is a whole book, or an update to one.

@@ -31,6 +31,8 @@ type Ledger struct {
 	lastLag     lastLag
 	counts      Counts
 	scratch     []byte
+	// restored means that a checkpoint has been taken up, so that another follows an interruption.
+	restored bool
 
 	// The frame in hand, and where its results go.
 	frame *upstream.Frame
@@ -211,7 +213,7 @@ func (l *Ledger) closeAll(state market.State, reason string) {
 
 // forget drops what is known of the venue's ids and books, for when they start over.
 func (l *Ledger) forget() {
-	l.seen = recentKeys{}
+	l.seen, l.restored = recentKeys{}, false
 	for _, s := range l.streams {
 		s.symbol.halt = nil
 		s.checker = newChecker(s)

@@ -33,6 +33,10 @@ type serials struct {
 	doubtful bool
 	// held are the events beyond a hole that another source may fill, in order.
 	held []event.Event
+	// carried means that last is from before an interruption of a recording, and carriedTime is the
+	// venue's stamp on it. A later trade with an id that is no higher is then no repeat.
+	carried     bool
+	carriedTime int64
 }
 
 func near(id, to event.Serial) bool {
@@ -60,6 +64,8 @@ func (t *trades) takeSerial(from *source, e *event.Event) {
 	switch {
 	case !s.known:
 		t.startAt(from, e)
+	case s.carried && e.Kind == event.Trade && id.Last <= s.last.Last && (e.Time == 0 || e.Time > s.carriedTime):
+		t.startAfresh(from, e)
 	case !near(id, s.last):
 		repeat := s.abandoned.Count > 0 && near(id, s.abandoned) && id.Last <= s.abandoned.Last
 		t.takeOld(from, e, !repeat)
@@ -90,19 +96,24 @@ func (t *trades) takeOld(from *source, e *event.Event, afresh bool) {
 	case e.Kind == event.Invalid:
 		t.gap(e.Reason, 0) // its id is no more to be trusted than the rest of it
 	default:
-		for i := range s.held {
-			t.advance(nil, &s.held[i])
-		}
-		s.held, s.abandoned = nil, s.last
-		t.owed = "trade ids started afresh"
-		t.startAt(from, e)
+		t.startAfresh(from, e)
 	}
+}
+
+func (t *trades) startAfresh(from *source, e *event.Event) {
+	s := &t.serials
+	for i := range s.held {
+		t.advance(nil, &s.held[i])
+	}
+	s.held, s.abandoned = nil, s.last
+	t.owed = "trade ids started afresh"
+	t.startAt(from, e)
 }
 
 func (t *trades) startAt(from *source, e *event.Event) {
 	t.settle()
 	s := &t.serials
-	s.known, s.last, s.stuck, s.doubtful = true, e.Serial, 0, false
+	s.known, s.last, s.stuck, s.doubtful, s.carried = true, e.Serial, 0, false, false
 	s.skipFrom, s.skipTo = 0, e.Serial.Last
 	switch e.Kind {
 	case event.Trade:
@@ -129,7 +140,7 @@ func (t *trades) advance(from *source, e *event.Event) {
 		t.gap(reason, missing-s.last.Last)
 		s.skipFrom, s.skipTo = s.last.Last, e.Serial.Last
 	}
-	s.last, s.stuck, s.doubtful, t.owed = e.Serial, 0, false, ""
+	s.last, s.stuck, s.doubtful, s.carried, t.owed = e.Serial, 0, false, false, ""
 	if e.Kind == event.Trade {
 		t.accept(from, e)
 	}
