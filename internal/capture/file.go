@@ -3,6 +3,7 @@ package capture
 import (
 	"bufio"
 	"bytes"
+	"compress/flate"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -14,14 +15,16 @@ import (
 )
 
 const (
-	maxLine    = 128 << 20
+	maxLine = 128 << 20
+	// maxOwnLine has room for a checkpoint of many deep books.
+	maxOwnLine = 1 << 30
 	bufferSize = 64 << 10
 	gzipMagic  = "\x1f\x8b"
 )
 
 var (
 	errCutShort = errors.New("cut short")
-	errTooLong  = fmt.Errorf("the line is longer than the limit of %d MiB", maxLine>>20)
+	errTooLong  = errors.New("the line is longer than the limit")
 )
 
 // A file is one of a capture's files, read line by line.
@@ -55,6 +58,13 @@ func openFile(path string) (*file, error) {
 	return f, nil
 }
 
+// isCut reports whether the file has ended early. A power cut can leave zeros in place of the end
+// of a recording, which must not keep the files after it from being read.
+func (f *file) isCut(err error) bool {
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	return errors.Is(err, io.ErrUnexpectedEOF) || corrupt && f.own
+}
+
 func (f *file) close() { f.source.Close() }
 
 // next returns the next line. After the last it returns io.EOF, or errCutShort.
@@ -63,7 +73,7 @@ func (f *file) next() (line, error) {
 	switch {
 	case errors.Is(err, io.EOF):
 		return line{}, io.EOF
-	case errors.Is(err, io.ErrUnexpectedEOF):
+	case f.isCut(err):
 		return line{}, errCutShort
 	case err != nil:
 		return line{}, fmt.Errorf("%s:%d: %w", f.path, max(f.line, 1), err)
@@ -76,7 +86,7 @@ func (f *file) next() (line, error) {
 	}
 	number := f.line
 	if errors.Is(err, errUnfinished) {
-		if _, after := f.nextText(); errors.Is(after, io.EOF) || errors.Is(after, io.ErrUnexpectedEOF) {
+		if _, after := f.nextText(); errors.Is(after, io.EOF) || f.isCut(after) {
 			return frame, errCutShort
 		}
 	}
@@ -106,8 +116,11 @@ func (f *file) readLine() ([]byte, error) {
 	var parts [][]byte
 	for size := 0; ; {
 		part, err := f.text.ReadSlice('\n')
+		if size == 0 && f.line == 1 && bytes.Contains(part[:min(len(part), 100)], []byte(`"kind":"`+headerKind+`"`)) {
+			f.limit = maxOwnLine
+		}
 		if size += len(bytes.TrimSuffix(part, []byte("\n"))); size > f.limit {
-			return nil, errTooLong
+			return nil, fmt.Errorf("%w of %d MiB", errTooLong, f.limit>>20)
 		}
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tickd/tickd/internal/checkpoint"
@@ -40,6 +41,18 @@ type Header struct {
 	Missed      uint64
 	Description *upstream.Description
 	State       *checkpoint.State
+}
+
+func (h *Header) continues(before *Header) bool {
+	return h.Run == before.Run && h.Part == before.Part+1
+}
+
+// frames returns those that bring a ledger to where the file starts.
+func (h *Header) frames() []upstream.Frame {
+	return []upstream.Frame{
+		{Kind: upstream.Described, Time: h.Time, Detail: &upstream.Detail{Description: h.Description}},
+		{Kind: upstream.Checkpoint, Time: h.Time, Detail: &upstream.Detail{State: h.State}},
+	}
 }
 
 // An entry is any line of a recording.
@@ -88,6 +101,9 @@ func (f *feedEntry) description() (*upstream.Description, error) {
 	if f == nil || f.Name == "" {
 		return nil, errors.New(`the key "feed" is missing, or has no name`)
 	}
+	if strings.Trim(f.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		return nil, fmt.Errorf("the feed's name is %.40q; it may hold only a-z, 0-9, - and _", f.Name)
+	}
 	d := &upstream.Description{Name: f.Name, Symbols: f.Symbols, Channels: f.Channels, Depth: f.Depth, Origin: f.Origin}
 	var venueErr, quietErr, lagErr error
 	d.Venue, venueErr = catalog.Restore(f.Venue, f.Definition)
@@ -102,7 +118,10 @@ func parseOwn(text []byte, at int64) (l line, err error) {
 	if json.Unmarshal(text, &known) == nil && known.Version > version {
 		return l, fmt.Errorf("the recording is in format %d, and this tickd reads up to %d; upgrade tickd", known.Version, version)
 	}
-	var e entry
+	var e struct {
+		entry
+		Time json.RawMessage `json:"time"` // already read, in any of its spellings
+	}
 	if err := json.Unmarshal(text, &e); err != nil {
 		return l, err
 	}

@@ -17,9 +17,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/internal/venue"
+)
+
+const (
+	// clockStep is more than the lines of one recording are ever out of order, unless the clock was set.
+	clockStep = time.Minute
+	// overlapTickEvery makes Next return during a long overlap, so that its caller can be stopped.
+	overlapTickEvery = 1 << 16
 )
 
 // Options say what a capture does not say for itself.
@@ -28,7 +36,7 @@ type Options struct {
 	Conn uint32
 	// Topics are what that connection is taken to have subscribed.
 	Topics []venue.Topic
-	// Warn is told of a file that is cut short.
+	// Warn is told of a file that is cut short, follows a hole or overlaps another.
 	Warn func(warning string)
 }
 
@@ -44,7 +52,7 @@ type Reader struct {
 
 	queue  []upstream.Frame // what the latest line gave
 	taken  int
-	now    int64 // the latest line's time
+	now    int64 // the time reached
 	opened bool
 	cut    bool // a file was cut short since the latest line
 	ended  bool
@@ -52,6 +60,8 @@ type Reader struct {
 	// header is that of the latest own recording, and continued means that it was read to its end.
 	header    *Header
 	continued bool
+	overlap   *overlap          // nil unless the file in hand is being passed over
+	ahead     map[string]Header // the time, run and part of files not yet opened
 }
 
 // Open prepares to read the file or folder at path.
@@ -67,7 +77,7 @@ func Open(path string, options Options) (*Reader, error) {
 
 // OpenFiles prepares to read one file or more, in order, as one capture.
 func OpenFiles(paths []string, options Options) *Reader {
-	return &Reader{path: paths[0], options: options, paths: paths}
+	return &Reader{path: paths[0], options: options, paths: paths, ahead: map[string]Header{}}
 }
 
 // HeaderOf returns the header of one of tickd's own recordings, and nil for any other file.
@@ -173,26 +183,53 @@ func (r *Reader) refill() error {
 	return nil
 }
 
-// takeOwn passes over a header that only repeats what the file before has led up to.
+// takeOwn passes over a header that only repeats what the file before has led up to, and over
+// frames from a time that another file has covered.
 func (r *Reader) takeOwn(l line) {
 	switch h := l.header; {
-	case l.continued:
-	case h == nil:
+	case h != nil && r.overlaps(h):
+		r.options.Warn(fmt.Sprintf("%s covers a time that another file does; only what it has after %s is read",
+			r.file.path, time.Unix(0, r.now).UTC().Format(time.RFC3339Nano)))
+		r.overlap = newOverlap(h)
+		return
+	case h != nil && r.continued && h.continues(r.header) && h.Missed == 0:
+		r.header, r.overlap = h, nil
+	case h != nil:
+		r.startFrom(h)
+	case r.overlap != nil && l.continued:
+		return
+	case r.overlap != nil && l.Time <= r.now:
+		if r.overlap.take(&l.Frame); r.overlap.frames%overlapTickEvery == 0 {
+			r.queue = append(r.queue, upstream.Frame{Kind: upstream.Tick, Time: r.now})
+		}
+		return
+	case r.overlap != nil:
+		r.startFrom(r.overlap.end(l.Time))
+		fallthrough
+	case !l.continued:
 		r.queue = append(r.queue, l.Frame)
-	case r.continued && h.Run == r.header.Run && h.Part == r.header.Part+1 && h.Missed == 0:
-		r.header = h
-	default:
-		if h.Missed > 0 {
-			r.options.Warn(fmt.Sprintf("%s: the %d frames before this file could not be recorded", r.file.path, h.Missed))
-		}
-		if r.opened {
-			r.queue = append(r.queue, upstream.Frame{Kind: upstream.Stopped, Time: r.now, Detail: &upstream.Detail{Reason: "the recording is interrupted"}})
-		}
-		r.header, r.queue = h, append(r.queue,
-			upstream.Frame{Kind: upstream.Described, Time: h.Time, Detail: &upstream.Detail{Description: h.Description}},
-			upstream.Frame{Kind: upstream.Checkpoint, Time: h.Time, Detail: &upstream.Detail{State: h.State}})
 	}
-	r.now, r.opened, r.cut, r.continued = l.Time, true, false, l.continued
+	if l.Time > r.now || l.Time < r.now-int64(clockStep) {
+		r.now = l.Time
+	}
+	if r.opened, r.cut, r.continued = true, false, l.continued; l.continued {
+		r.preferNextPart()
+	}
+}
+
+// overlaps is never true of a run's later part, whatever its clock did.
+func (r *Reader) overlaps(h *Header) bool {
+	return r.header != nil && h.Time < r.now && (h.Run != r.header.Run || h.Part <= r.header.Part)
+}
+
+func (r *Reader) startFrom(h *Header) {
+	if h.Missed > 0 {
+		r.options.Warn(fmt.Sprintf("%s: the %d frames before this file could not be recorded", r.file.path, h.Missed))
+	}
+	if r.opened {
+		r.queue = append(r.queue, upstream.Frame{Kind: upstream.Stopped, Time: r.now, Detail: &upstream.Detail{Reason: "the recording is interrupted"}})
+	}
+	r.header, r.overlap, r.queue = h, nil, append(r.queue, h.frames()...)
 }
 
 func (r *Reader) add(frame upstream.Frame) {

@@ -199,3 +199,16 @@ func TestLongLineIsReadWholeUpToTheLimit(t *testing.T) {
 		t.Errorf("past the limit: error = %v, want line 2: %v", err, errTooLong)
 	}
 }
+
+func TestCheckpointMayBeLongerThanAnotherRecordersLine(t *testing.T) {
+	header := `{"time":"2026-01-05T14:30:00Z","kind":"recording","version":1,"feed":{"name":"x","venue":"sim","quiet_after":"1m","max_lag":"0s"}}`
+	f, err := openFile(save(t, t.TempDir(), "x", header))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.close()
+	f.limit = len(header) - 1
+	if got, err := f.next(); err != nil || got.header == nil {
+		t.Errorf("got %+v, %v; want the header", got, err)
+	}
+}

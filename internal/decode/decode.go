@@ -39,7 +39,7 @@ type Options struct {
 	Symbols  []string
 	Channels []market.Channel
 	Depth    int
-	// Warn is told of files cut short and, at the end, of what was rejected.
+	// Warn is told of files that are cut short or overlap, of holes and, at the end, of what was rejected.
 	Warn func(warning string)
 }
 
@@ -115,6 +115,8 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options) err
 	switch {
 	case len(in.plain) == 0:
 		return nil
+	case in.blank && options.Venue == nil:
+		return fmt.Errorf("%s: %w", in.plain[0], capture.ErrNoLine)
 	case options.Venue == nil || len(options.Symbols) == 0:
 		return fmt.Errorf("%s: %w", in.plain[0], ErrUndescribed)
 	case in.own[options.Venue.Name] != nil:

@@ -22,6 +22,8 @@ type inputs struct {
 	plain []string
 	// own are tickd's recordings, by feed.
 	own map[string][]recording
+	// blank means that no file has a whole line.
+	blank bool
 }
 
 type recording struct {
@@ -61,6 +63,7 @@ func sortOut(paths []string, warn func(string)) (inputs, error) {
 		}
 	}
 	if len(in.own) == 0 {
+		in.blank = len(in.plain) == 0
 		in.plain = paths // whose reader says what is wrong with a file that has no line
 		return in, nil
 	}
