@@ -26,6 +26,8 @@ const (
 	maxQueued = 64 << 20
 	frameCost = 64
 	never     = 1<<63 - 1
+
+	stoppedReason = "the recorder was stopped"
 )
 
 // A Recorder takes frames from the validator's goroutine, and writes them in Serve.
@@ -45,7 +47,9 @@ type Recorder struct {
 	// taking is false before the first file, and from a loss until the next.
 	taking bool
 	missed uint64 // since the last file began
-	stats  Stats
+	// failing holds from a loss until a new file has reached the disk.
+	failing bool
+	stats   Stats
 }
 
 // An entry is a frame, or the start of a file.
@@ -99,16 +103,17 @@ func (r *Recorder) Record(frame *upstream.Frame) {
 		r.lose(1, "the disk is too slow")
 		r.due.Store(never) // until the queue has been written
 	case r.parts > 0:
-		r.lose(1, r.stats.LastError)
+		r.lose(1, stoppedReason)
 	}
 }
 
+// lose counts frames. Only the first reason of a hole is kept, and logged.
 func (r *Recorder) lose(frames int, reason string) {
 	r.taking = false
 	r.missed += uint64(frames)
 	r.stats.Dropped += uint64(frames)
-	if reason != r.stats.LastError {
-		r.stats.LastError = reason
+	if !r.failing {
+		r.failing, r.stats.LastError = true, reason
 		r.log.Error().Str("reason", reason).Msg("the recording has a hole; live data is not affected")
 	}
 }
@@ -121,7 +126,10 @@ func (r *Recorder) Serve(ctx context.Context) error {
 		r.folder.close()
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.lose(framesIn(r.queue), r.stats.LastError)
+		if left := framesIn(r.queue); left > 0 {
+			r.lose(left, stoppedReason)
+		}
+		r.taking = false
 		r.queue, r.queued = nil, 0
 		r.due.Store(never)
 	}()
@@ -150,6 +158,10 @@ func (r *Recorder) write() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.stats.Written += uint64(framesIn(entries) - framesIn(unwritten))
+	if r.failing && r.taking && err == nil && hasHeader(entries) {
+		r.failing = false
+		r.log.Info().Msg("the recording has resumed")
+	}
 	switch {
 	case err != nil:
 		for _, e := range append(unwritten, r.queue...) {

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -28,15 +29,17 @@ import (
 type rig struct {
 	t *testing.T
 	*Recorder
-	path  string
-	stop  func()
-	full  atomic.Bool
-	stuck atomic.Pointer[chan struct{}]
+	path   string
+	logged bytes.Buffer
+	stop   func()
+	full   atomic.Bool
+	stuck  atomic.Pointer[chan struct{}]
 }
 
 type disk struct {
 	io.WriteCloser
 	*rig
+	name string
 }
 
 func (d disk) Write(p []byte) (int, error) {
@@ -44,17 +47,18 @@ func (d disk) Write(p []byte) (int, error) {
 		<-*stuck
 	}
 	if d.full.Load() {
-		return 0, syscall.ENOSPC
+		return 0, &os.PathError{Op: "write", Path: d.name, Err: syscall.ENOSPC}
 	}
 	return d.WriteCloser.Write(p)
 }
 
 func start(t *testing.T, path string, keep int) *rig {
-	r := &rig{t: t, path: path, Recorder: New(path, keep, zerolog.Nop())}
+	r := &rig{t: t, path: path}
+	r.Recorder = New(path, keep, zerolog.New(&r.logged))
 	create := r.folder.create
 	r.folder.create = func(path string) (io.WriteCloser, error) {
 		file, err := create(path)
-		return disk{file, r}, err
+		return disk{file, r, path}, err
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
@@ -167,6 +171,20 @@ func TestFullDiskLeavesAMarkedHole(t *testing.T) {
 		r.expect("| a | b", "the 30 frames before this file could not be recorded")
 		if got := r.Stats(); got.Written != 2 || got.Dropped != 30 || !strings.Contains(got.LastError, "no space") || len(r.files()) != 2 {
 			t.Errorf("stats = %+v with files %q, want 2 written, 30 dropped, the cause, and 2 files", got, r.files())
+		}
+	})
+}
+
+func TestEachHoleIsLoggedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, t.TempDir(), 1<<30)
+		for i := range 80 {
+			r.full.Store(i/20%2 == 0)
+			r.send(time.Second, "a")
+		}
+		r.stop()
+		if got := r.logged.String(); strings.Count(got, "has a hole") != 2 || strings.Count(got, "has resumed") != 2 {
+			t.Errorf("logged\n%swant the start and the end of two holes", got)
 		}
 	})
 }
