@@ -3,12 +3,10 @@ package feed
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -22,16 +20,6 @@ const readBufferSize = 256 << 10
 // dial opens the WebSocket, at the protocol's own URL if it has one. hangUp closes it at once,
 // where closing through TLS could wait for the venue.
 func (c *connection) dial(ownURL string) (socket *websocket.Conn, hangUp func(), end *ending) {
-	target, err := url.Parse(cmp.Or(ownURL, c.secretURL))
-	if err != nil {
-		return nil, nil, &ending{reason: "cannot connect: the url is malformed"}
-	}
-	header := http.Header{}
-	if target.User != nil { // the dialer refuses it in a URL
-		header.Set("Authorization", "Basic "+basicAuth(target.User))
-		target.User = nil
-	}
-
 	network, timeout := c.feed.network, c.feed.settings.Timeout
 	release := func() bool { return true }
 	dialer := websocket.Dialer{
@@ -46,7 +34,7 @@ func (c *connection) dial(ownURL string) (socket *websocket.Conn, hangUp func(),
 			return stamped{raw, &c.lastRead}, nil
 		},
 	}
-	socket, reply, err := dialer.DialContext(c.ctx, target.String(), header)
+	socket, reply, err := dialer.DialContext(c.ctx, cmp.Or(ownURL, c.secretURL), nil)
 	release()
 	if reply != nil {
 		_ = reply.Body.Close()
@@ -87,9 +75,4 @@ func heed(host *budget.Share, reply *http.Response) string {
 		return fmt.Sprintf("%s; leaving the host alone for %v", status, hold.Round(time.Second))
 	}
 	return status
-}
-
-func basicAuth(user *url.Userinfo) string {
-	password, _ := user.Password()
-	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
 }

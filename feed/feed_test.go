@@ -131,18 +131,17 @@ func TestTopicsAreShardedAndStayWhereTheyAre(t *testing.T) {
 }
 
 func TestNoSecretIsShown(t *testing.T) {
-	secrets := []string{"k3y/+&", "k3y%2F%2B%26", `k3y/+\u0026`, "s3cret", "t0ken", "passw0rd"}
+	secrets := []string{"k3y/+&", "k3y%2F%2B%26", `k3y/+\u0026`, "s3cret", "t0ken"}
 	echo := strings.Join(secrets, " ") + "\x1b[2J\n" + strings.Repeat("x", 1000)
 	onFakeTime(t, func(r *rig) {
 		r.settings.Key, r.settings.Secret = "k3y/+&", "s3cret"
-		r.settings.URLs = []string{"ws://me:passw0rd@one.invalid/ws?token=t0ken"}
-		r.settings.RESTURL = "http://me:passw0rd@rest.invalid"
+		r.settings.URLs = []string{"ws://one.invalid/ws?token=t0ken"}
+		r.settings.RESTURL = "http://rest.invalid"
 		r.venue.setDown("rest.invalid:80", true)
 		r.protocol, r.settings.Channels = restDialect{}, []market.Channel{market.Books}
 		r.onFrame = r.demandSnapshots(upstream.Opened)
 		r.venue.turnAway = func(_ http.ResponseWriter, request *http.Request) bool {
-			_, password, _ := request.BasicAuth()
-			r.want("credentials at the venue", password+" "+request.URL.RawQuery, "passw0rd token=t0ken")
+			r.want("credentials at the venue", request.URL.RawQuery, "token=t0ken")
 			return false
 		}
 		r.venue.onCall = func(p *peer, c call) {

@@ -16,6 +16,8 @@ const (
 	longestReason = 300
 	// shortestToken keeps a URL's "v=2" from hiding every 2.
 	shortestToken = 4
+	// shortestLiteral keeps a URL's "depth=1000" or "top=true" from breaking the JSON of a recorded frame.
+	shortestLiteral = 8
 )
 
 // secrets hides a feed's credentials, in each spelling that an error or a venue may give them.
@@ -26,7 +28,7 @@ type secrets struct {
 
 func secretsOf(settings config.Feed) secrets {
 	values := []string{settings.Key, settings.Secret}
-	for _, raw := range append([]string{settings.RESTURL}, settings.URLs...) {
+	for _, raw := range settings.URLs {
 		values = append(values, secretsIn(raw)...)
 	}
 	var spellings []string
@@ -53,18 +55,15 @@ func secretsIn(rawURL string) []string {
 	if err != nil {
 		return []string{rawURL}
 	}
-	var whole, parts []string
-	if u.User != nil {
-		password, _ := u.User.Password()
-		whole = append(whole, u.User.String(), basicAuth(u.User), password)
-		parts = append(parts, u.User.Username())
-	}
+	var parts []string
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		_, value, _ := strings.Cut(pair, "=")
 		plain, _ := url.QueryUnescape(value)
 		parts = append(parts, pair, value, plain)
 	}
-	return append(whole, slices.DeleteFunc(parts, func(part string) bool { return len(part) < shortestToken })...)
+	return slices.DeleteFunc(parts, func(part string) bool {
+		return len(part) < shortestToken || len(part) < shortestLiteral && json.Valid([]byte(part))
+	})
 }
 
 func (s secrets) hide(text string) string {

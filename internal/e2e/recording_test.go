@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -174,4 +176,57 @@ func TestRecordingSurvivesAKill(t *testing.T) {
 	messages = slices.DeleteFunc(messages, func(m market.Message) bool { return m.State == market.Waiting })
 	equal(t, "decoded", daemontest.Words(messages), "t1 live t2 stale gap(2) t5 live stale ended")
 	equal(t, "warnings of a file cut short", strings.Count(warnings, "cut short"), 2)
+}
+
+func TestReplayRemovesAStreamThatLeftTheRecordingAndCanStartOver(t *testing.T) {
+	t.Parallel()
+	folder, v := t.TempDir(), binance(t)
+	feed := func(rest string) string {
+		return "[[feed]]\nname = 'x'\nvenue = 'binance'\nchannels = ['trades']\n" + rest
+	}
+	live := fmt.Sprintf("url = %q\nrest_url = %q\nrecord = %q\n", v.URL(), v.RESTURL(), folder)
+	d := daemontest.Start(t, feed("symbols = ['BTC-USDT', 'ETH-USDT']\n"+live))
+	conn, s := accept(v), d.Subscribe("x:trades:BTC-USDT")
+	conn.Send(trades(1, 2)...)
+	s.Until("t2")
+	d.Save(feed("symbols = ['ETH-USDT']\n" + live))
+	s.Until("removed")
+	s.Socket.Close()
+	must(t, d.Stop())
+
+	replayAt := func(speed int) string {
+		return feed(fmt.Sprintf("symbols = ['BTC-USDT', 'ETH-USDT']\nspeed = %d\nreplay = %q\n", speed, filepath.Join(folder, "x")))
+	}
+	replay := daemontest.Start(t, replayAt(100))
+	s = replay.Subscribe("x:trades:*")
+	play := func() string {
+		s.Until("t1")
+		return daemontest.Words(slices.DeleteFunc(s.Until("ended"), func(m market.Message) bool { return m.Stream != "x:trades:BTC-USDT" }))
+	}
+	equal(t, "the replay", play(), "live t2 removed")
+	replay.Save(replayAt(200))
+	equal(t, "the second play", play(), "live t2 removed")
+}
+
+func TestNoCredentialIsRecorded(t *testing.T) {
+	t.Parallel()
+	folder, v := t.TempDir(), binance(t)
+	d := daemontest.Start(t, fmt.Sprintf("[[feed]]\nname = 'x'\nvenue = 'binance'\nsymbols = ['BTC-USDT']\nurl = %q\nrest_url = %q\nrecord = %q\n",
+		v.URL()+"?key=hunter2&token=hunter3", v.RESTURL(), folder))
+	conn, s := accept(v), d.Subscribe("x:trades:*")
+	conn.Send(append([]string{`{"note":"hunter2"}`, "bad token hunter3"}, trades(1)...)...)
+	s.Until("t1")
+	s.Socket.Close()
+	must(t, d.Stop())
+
+	files, err := capture.List(filepath.Join(folder, "x"))
+	must(t, err)
+	zipped, err := os.ReadFile(files[0])
+	must(t, err)
+	plain, err := gzip.NewReader(bytes.NewReader(zipped))
+	must(t, err)
+	text, err := io.ReadAll(plain)
+	must(t, err)
+	equal(t, "secrets in the file", bytes.Count(text, []byte("hunter")), 0)
+	equal(t, "hidden ones", bytes.Count(text, []byte("[hidden]")), 2)
 }
