@@ -33,15 +33,15 @@ import (
 const Disconnected = "disconnected"
 
 var (
-	// ErrRefused is wrapped by an error that trying again cannot mend: the token is refused, the
-	// request is wrong, or none of the named streams exists.
+	// ErrRefused is wrapped by an error that trying again cannot mend: the token is refused or has
+	// expired, the request is wrong, or none of the named streams exists.
 	ErrRefused = errors.New("refused")
 	// ErrClosed is what Next returns after Close.
 	ErrClosed = errors.New("the client is closed")
 )
 
-// A Client is one subscription, over as many connections as it takes. Only Close may be called
-// while another method is running.
+// A Client is one subscription, over as many connections as it takes. Make one with [New], and
+// Close it when done. Only Close may be called while another method is running.
 type Client struct {
 	options Options
 	life    context.Context

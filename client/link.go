@@ -23,8 +23,8 @@ const (
 	closeTokenEnded = 4001
 )
 
-// A link is one attempt at a connection. It has a goroutine, so that it makes headway and answers
-// pings between calls of Next.
+// A link is one attempt at a connection. It has a goroutine, so that it makes headway between
+// calls of Next, and answers pings until it is readAhead frames ahead.
 type link struct {
 	host    string
 	timeout time.Duration
