@@ -43,7 +43,7 @@ export function chart(element) {
     width: element.clientWidth,
     height: element.clientHeight,
     ms: 1,
-    padding: [10, 0, 0, 14],
+    padding: [10, 0, 0, 26],
     legend: { show: false },
     cursor: { show: false },
     scales: { x: { range: (_, min, max) => [Math.min(min, max - 10_000), max] } },

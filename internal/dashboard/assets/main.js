@@ -63,6 +63,7 @@ poll(2 * POLL_MS, async () => {
   const subscribers = await call("v1/subscribers");
   picture.subscribers = subscribers.length;
   showSubscribers(subscribers);
+  showHealth(picture);
 }, reporter("subscribers"));
 
 poll(2 * POLL_MS, async () => showRejects(await call("v1/rejects")), reporter("rejects"));
