@@ -20,14 +20,14 @@ import (
 
 // A process is a server under test. The load keeps the last CPU to itself.
 type process struct {
-	*exec.Cmd
-	ports ports
-	dir   string
-	trust *tls.Config // nil without TLS
+	*exec.Cmd // the last one launched, which subscribers connect to
+	launched  []*exec.Cmd
+	ports     ports
+	dir       string
+	trust     *tls.Config // nil without TLS
 }
 
 func start(l *load) (*process, error) {
-	srv := l.srv
 	if runtime.NumCPU() < 2 {
 		return nil, errors.New("two CPUs are needed")
 	}
@@ -46,44 +46,69 @@ func start(l *load) (*process, error) {
 	if p.dir, err = os.MkdirTemp("", "fanout"); err != nil {
 		return nil, err
 	}
-	name, text := srv.config(p.ports, l.names)
-	if l.company != nil && l.company.configure != nil {
+	if err := p.run(l); err != nil {
+		p.stop()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *process) run(l *load) (err error) {
+	name, text := l.srv.config(p.ports, l.names)
+	switch {
+	case l.company != nil && l.company.configure != nil:
 		text, err = l.company.configure(l.others, text)
-	} else if l.tls {
+	case l.tls:
 		text, p.trust, err = withTLS(text, p.dir)
+	case l.edge:
+		text, err = p.behindEdge(l.srv.binary, text)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	config := filepath.Join(p.dir, name)
-	if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
-		return nil, err
-	}
-	log, err := os.Create(filepath.Join(p.dir, "log"))
+	config, err := p.write(name, text)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer log.Close()
-	p.Cmd = exec.Command("taskset", append([]string{"-c", *serverCPUs, srv.binary}, srv.args(config)...)...)
-	p.Stdout, p.Stderr = log, log
-	p.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := p.Start(); err != nil {
-		return nil, err
+	if err := p.launch(l.srv.binary, l.srv.args(config)...); err != nil {
+		return err
 	}
 	for range 200 {
 		if conn, err := net.Dial("tcp", p.ports.public); err == nil {
 			time.Sleep(100 * time.Millisecond) // its other listener may open later
-			return p, conn.Close()
+			return conn.Close()
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	defer p.stop()
-	return nil, fmt.Errorf("did not listen within 10s: %s", p.lastWords())
+	return fmt.Errorf("did not listen within 10s: %s", p.lastWords())
+}
+
+func (p *process) write(name, text string) (path string, err error) {
+	path = filepath.Join(p.dir, name)
+	return path, os.WriteFile(path, []byte(text), 0o600)
+}
+
+func (p *process) launch(binary string, args ...string) error {
+	log, err := os.OpenFile(filepath.Join(p.dir, "log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	command := exec.Command("taskset", append([]string{"-c", *serverCPUs, binary}, args...)...)
+	command.Stdout, command.Stderr = log, log
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	p.Cmd, p.launched = command, append(p.launched, command)
+	return nil
 }
 
 func (p *process) stop() {
-	_ = p.Process.Kill()
-	_ = p.Wait()
+	for _, command := range p.launched {
+		_ = command.Process.Kill()
+		_ = command.Wait()
+	}
 	p.ports.upstream.Close()
 	_ = os.RemoveAll(p.dir)
 }

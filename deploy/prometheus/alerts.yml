@@ -31,11 +31,24 @@ groups:
 
       # A replay has no connections, and so none that is down.
       - alert: TickdFeedDown
-        expr: tickd_feed_connected == 0 and ignoring (state) tickd_feed_connections{state="down"} > 0
+        expr: tickd_feed_connected == 0 and ignoring (state) tickd_feed_connections{state="down"} > 0 unless tickd_feed_standby == 1
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "Feed {{ $labels.feed }} has no connection"
+
+      - alert: TickdFeedOutOfSync
+        expr: tickd_cluster_feed_in_sync == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "tickd {{ $labels.instance }} has lost feed {{ $labels.feed }} of the cluster"
+
+      - alert: TickdFeedChangingHands
+        expr: sum by (job, feed) (increase(tickd_cluster_feed_terms_total[15m])) > 4.5
+        labels: {severity: warning}
+        annotations:
+          summary: "Feed {{ $labels.feed }} keeps changing its owner"
 
       - alert: TickdFeedFlapping
         expr: increase(tickd_feed_reconnects_total[15m]) / (sum without (state) (tickd_feed_connections) > 0) > 5

@@ -53,9 +53,37 @@ tests:
           - exp_labels: {severity: warning, child: pipeline/parser}
             exp_annotations: {summary: "pipeline/parser keeps restarting"}
 
-  - name: an outage, but not a lost spare line or an idle replay
+  - name: a node that is cut off for longer than a failover
     interval: 1m
     input_series:
+      - {series: 'tickd_cluster_feed_in_sync{instance="a",feed="x"}', values: 1 0 1 0x5}
+    alert_rule_test:
+      - {alertname: TickdFeedOutOfSync, eval_time: 3m}
+      - alertname: TickdFeedOutOfSync
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, feed: x}
+            exp_annotations: {summary: "tickd a has lost feed x of the cluster"}
+
+  - name: a lease that keeps moving, but not a rolling upgrade
+    interval: 1m
+    input_series:
+      - {series: 'tickd_cluster_feed_terms_total{instance="a",feed="x"}', values: 0x15 1 1 2 3}
+      - {series: 'tickd_cluster_feed_terms_total{instance="b",feed="x"}', values: 0x15 0 1 2 3}
+    alert_rule_test:
+      - {alertname: TickdFeedChangingHands, eval_time: 17m}
+      - alertname: TickdFeedChangingHands
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: warning, feed: x}
+            exp_annotations: {summary: "Feed x keeps changing its owner"}
+
+  - name: an outage, but not a lost spare line, an idle replay or a standby
+    interval: 1m
+    input_series:
+      - {series: 'tickd_feed_connected{feed="standby"}', values: 0x6}
+      - {series: 'tickd_feed_connections{feed="standby",state="down"}', values: 1x6}
+      - {series: 'tickd_feed_standby{feed="standby"}', values: 1x6}
       - {series: 'tickd_feed_connected{feed="a"}', values: 1 0x5}
       - {series: 'tickd_feed_connections{feed="a",state="down"}', values: 0 1x5}
       - {series: 'tickd_feed_connected{feed="spare"}', values: 1x6}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tickd/tickd/internal/daemontest"
 	"github.com/tickd/tickd/internal/dashboard"
+	"github.com/tickd/tickd/internal/natstest"
 	"github.com/tickd/tickd/internal/nodetest"
 	"github.com/tickd/tickd/internal/venuetest"
 )
@@ -80,6 +81,9 @@ func TestPageInChromium(t *testing.T) {
 	trade := fmt.Sprintf(`{"type":"trade","data":[{"s":%q,"p":1234.000000000000001,"v":1,"t":%d}]}`, hostile, time.Now().UnixMilli())
 	failure := fmt.Sprintf(`{"type":"error","msg":%q}`, hostile)
 	odd := daemontest.Start(t, hostileFeed(t, "odd", hostile, trade)+hostileFeed(t, "sick", failure))
-	nodetest.Run(t, "test/page.js", "CHROMIUM="+chromium,
+	cluster := fmt.Sprintf("[cluster]\nnats = 'nats://%s'\ndrain = '0s'\n", natstest.Start(t, 1, "")[0].Address)
+	owner := daemontest.Start(t, cluster+"node = 'first'\n"+simulator("'BTC-USD'", "'trades'", 20))
+	edge := daemontest.Start(t, cluster)
+	nodetest.Run(t, "test/page.js", "CHROMIUM="+chromium, "OWNER="+owner.Admin, "EDGE="+edge.Admin,
 		"SMALL="+small.Admin, "ADMIN_TOKEN="+adminToken, "LARGE="+large.Admin, "ODD="+odd.Admin, "ODD_CONFIG="+odd.Path, "HOSTILE="+hostile)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/tickd/tickd/internal/daemontest"
+	"github.com/tickd/tickd/internal/natstest"
 )
 
 func adminText(t *testing.T, d *daemontest.Daemon, path string) string {
@@ -91,8 +92,11 @@ func TestMetricsFollowRestartsAndReloads(t *testing.T) {
 }
 
 func TestMetricsAgreeWithTheirConventionsRulesPanelsAndDocs(t *testing.T) {
-	b := newBench(t, `record = "captures"`)
-	scraped := adminText(t, b.daemon, "/metrics")
+	t.Parallel()
+	cluster := "[cluster]\ndrain = '0s'\nnats = 'nats://" + natstest.Start(t, 1, "")[0].Address + "'\n"
+	d := daemontest.Start(t, cluster+feedOn(binance(t), "x", `record = "captures"`))
+	awaitSamples(t, d, `feed_connected{feed="x"} 1`, `cluster_feed_owned{feed="x"} 1`, `cluster_feed_terms_total{feed="x"} 1`)
+	scraped := adminText(t, d, "/metrics")
 	problems, err := promlint.New(strings.NewReader(scraped)).Lint()
 	must(t, err)
 	for _, problem := range problems {

@@ -3,10 +3,13 @@
 /**
  * @typedef {{name: string, state: string, starts: number, strategy?: string, active?: number,
  *   last_error?: string, children?: TreeNode[]}} TreeNode
- * @typedef {{name: string, venue: string, simulated: boolean, connected: boolean, quarantined: boolean,
+ * @typedef {{name: string, venue: string, simulated: boolean, connected: boolean, quarantined: boolean, standby?: boolean,
  *   since: string, breaker: string, last_error: string, last_error_at?: string, connections: {connected: boolean}[],
  *   reconnects: number, events: number, gaps: number, resyncs: number, rejects: Record<string, number>,
  *   lag_seconds: number}} Feed
+ * @typedef {{name: string, role: string, owner: string, in_sync: boolean, since: string, reason?: string, syncs: number}} ClusterFeed
+ * @typedef {{name: string, node: string, connected: boolean, leaving: boolean, server: string, last_error: string,
+ *   sent: number, received: number, feeds: ClusterFeed[]}} Cluster
  * @typedef {{id: number, address: string, since: string, streams: number, backlog: number, sent: number,
  *   token?: string, closing?: string}} Subscriber
  * @typedef {{time: string, feed: string, stream?: string, cause: string, reason: string, frame: string}} Reject

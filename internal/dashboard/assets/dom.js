@@ -19,7 +19,7 @@ export function write(parts, texts) {
 }
 
 const TONES = new Map(Object.entries({
-  good: ["live", "quiet", "running", "connected", "closed"],
+  good: ["live", "quiet", "running", "connected", "closed", "in sync"],
   warn: ["stale", "halted", "starting", "stopping", "connecting", "degraded", "half-open"],
   bad: ["rejected", "stopped", "down", "quarantined", "open"],
 }).flatMap(([tone, states]) => states.map((state) => [state, tone])));

@@ -17,6 +17,7 @@ let samples = [];
 function stateOf(feed, children) {
   if (children.some(({ path, state }) => state === "stopped" && `feeds/${feed.name}/`.startsWith(`${path}/`))) return "stopped";
   if (feed.quarantined) return "quarantined";
+  if (feed.standby) return "standby";
   if (feed.connected) return feed.connections.every((line) => line.connected) ? "connected" : "degraded";
   if (feed.last_error) return "down";
   return feed.connections.length ? "connecting" : "idle"; // a replay that has yet to start, or has ended

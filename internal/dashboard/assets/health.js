@@ -1,6 +1,7 @@
 // The answer to "is everything healthy, and if not, what and since when?"
 
 import { parseTime } from "./api.js";
+import { clusterProblems } from "./cluster.js";
 import { list, panel, write } from "./dom.js";
 import { age, clock, count, plural } from "./format.js";
 
@@ -8,6 +9,7 @@ import { age, clock, count, plural } from "./format.js";
  * @typedef {object} Picture What is known of the daemon.
  * @property {import("./tree.js").Child[]} children
  * @property {import("./feeds.js").FeedView[]} feeds
+ * @property {import("./api.js").Cluster | null} cluster
  * @property {import("./api.js").Status[]} [statuses]
  * @property {number} [subscribers]
  * @property {string} [unreachable] Why the daemon does not answer.
@@ -42,7 +44,7 @@ function treeProblems({ children, feeds }) {
 
 /** @param {Picture} picture @returns {Problem[]} */
 function feedProblems({ feeds }) {
-  return feeds.filter(({ state }) => state !== "connected" && state !== "idle").map((feed) => ({
+  return feeds.filter(({ state }) => !["connected", "idle", "standby"].includes(state)).map((feed) => ({
     key: `feed ${feed.name}`,
     what: `Feed ${feed.name} is ${feed.state}${feed.breaker === "closed" ? "" : `, breaker ${feed.breaker}`}`,
     why: feed.state === "stopped" ? "It can be started under Supervision." : feed.last_error,
@@ -51,10 +53,18 @@ function feedProblems({ feeds }) {
   }));
 }
 
-/** Streams that are in trouble although their feed is connected. @param {Picture} picture @returns {Problem[]} */
-function streamProblems({ feeds, statuses = [] }) {
+/** Whether each feed is up: connected here, or in sync with the node that runs it. @param {Picture} picture */
+function feedsUp({ feeds, cluster }) {
+  const up = new Map(feeds.map((feed) => [feed.name, feed.connected]));
+  for (const feed of cluster?.feeds ?? []) if (feed.role !== "owner") up.set(feed.name, feed.in_sync);
+  return up;
+}
+
+/** Streams that are in trouble although their feed is up. @param {Picture} picture @returns {Problem[]} */
+function streamProblems(picture) {
+  const { statuses = [] } = picture;
   const troubled = statuses.filter(({ state }) => state === "stale" || state === "rejected");
-  return feeds.filter((feed) => feed.connected).flatMap(({ name }) => ["stale", "rejected"].flatMap((state) => {
+  return [...feedsUp(picture)].filter(([, up]) => up).flatMap(([name]) => ["stale", "rejected"].flatMap((state) => {
     const found = troubled.filter((status) => status.state === state && status.stream.startsWith(`${name}:`));
     if (!found.length) return [];
     const why = `${found[0].stream}${found.length > 1 ? " and others" : ""}: ${found[0].reason ?? state}`;
@@ -68,7 +78,7 @@ function problemsOf(picture) {
     return [{ key: "daemon", what: "No answer from the admin listener", why: `${picture.unreachable}. What is below is out of date.` }];
   }
   const unknowns = [...picture.failures].map(([name, why]) => ({ key: name, what: `Cannot get ${name}`, why, minor: true }));
-  const problems = [...treeProblems(picture), ...feedProblems(picture), ...streamProblems(picture), ...unknowns];
+  const problems = [...treeProblems(picture), ...clusterProblems(picture.cluster), ...feedProblems(picture), ...streamProblems(picture), ...unknowns];
   return problems.sort((a, b) => Number(a.minor ?? false) - Number(b.minor ?? false));
 }
 
@@ -96,8 +106,9 @@ export function showHealth(picture) {
   header.root.dataset.tone = !problems.length ? "good" : problems.every((problem) => problem.minor) ? "warn" : "bad";
 
   const current = statuses?.filter(({ state }) => state === "live" || state === "quiet");
+  const up = [...feedsUp(picture).values()];
   write(totals, {
-    feeds: `${feeds.filter((feed) => feed.connected).length}/${feeds.length}`,
+    feeds: `${up.filter(Boolean).length}/${up.length}`,
     streams: statuses && current ? `${count(current.length)}/${count(statuses.length)}` : "–",
     rate: count(feeds.reduce((sum, feed) => sum + (feed.rate ?? 0), 0)),
     subscribers: subscribers === undefined ? "–" : count(subscribers),

@@ -1,6 +1,8 @@
 // Wires the admin routes and the market streams to the panels.
 
 import { call, poll } from "./api.js";
+import { showCluster } from "./cluster.js";
+import { panel } from "./dom.js";
 import { assessFeeds, showFeeds } from "./feeds.js";
 import { showHealth } from "./health.js";
 import { InstrumentView } from "./instrument.js";
@@ -14,7 +16,7 @@ const DRAW_MS = 250;
 const POLL_MS = 1000;
 
 /** @type {import("./health.js").Picture} */
-const picture = { children: [], feeds: [], failures: new Map() };
+const picture = { children: [], feeds: [], cluster: null, failures: new Map() };
 
 /** Returns a function that records whether something could be had. @param {string} name */
 const reporter = (name) => (/** @type {string | undefined} */ failure) => {
@@ -41,11 +43,14 @@ setInterval(() => document.hidden || drawMarket(), DRAW_MS);
 document.addEventListener("visibilitychange", drawMarket);
 
 poll(POLL_MS, async () => {
-  const [tree, feeds] = await Promise.all([call("v1/tree"), call("v1/feeds")]);
+  const [tree, feeds, cluster] = await Promise.all([call("v1/tree"), call("v1/feeds"), call("v1/cluster")]);
+  picture.cluster = cluster;
   picture.children = flatten(tree);
   picture.feeds = assessFeeds(feeds, picture.children);
   showTree(picture.children);
   showFeeds(picture.feeds);
+  showCluster(cluster);
+  panel("feeds").root.hidden = Boolean(cluster) && !feeds.length;
 }, (failure) => {
   picture.unreachable = failure;
   showHealth(picture);

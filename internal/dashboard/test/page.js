@@ -7,7 +7,7 @@ import { chromium } from "playwright-core";
 import { eventually, startProxy } from "../../../clients/js/test/helpers.js";
 import { Column } from "../assets/format.js";
 
-const { CHROMIUM, SMALL, ADMIN_TOKEN, LARGE, ODD, ODD_CONFIG, HOSTILE } = process.env;
+const { CHROMIUM, SMALL, ADMIN_TOKEN, LARGE, ODD, ODD_CONFIG, HOSTILE, EDGE, OWNER } = process.env;
 
 const browser = await chromium.launch({
   executablePath: CHROMIUM,
@@ -128,6 +128,20 @@ describe("the dashboard", { concurrency: 2 }, () => {
     await page.getByRole("button", { name: "Pin sim:C9876-USD" }).click();
     await page.getByRole("searchbox").fill("");
     await shows("#watchlist tbody tr:first-of-type", "C9876-USD");
+    assert.deepEqual(faults, []);
+  });
+
+  test("shows an edge's prices and owner, and that the owner has gone", async (t) => {
+    const { page, faults, shows } = await open(t, EDGE);
+    await shows("#verdict", "All healthy");
+    await shows("#cluster tbody tr", /sim\s+in sync.*edge\s*first/s);
+    await shows("#totals [data-part=feeds]", "1/1");
+    await shows("#chart:not(.stale) [data-part=price]", /\d/);
+    if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
+    await fetch(`http://${OWNER}/v1/tree/stop?path=feeds/sim`, { method: "POST" });
+    await shows("#problems li", /Feed sim is not in sync.*given it up/);
+    await shows("#chart.stale", "stale");
+    assert.equal(await page.isVisible("#feeds"), false);
     assert.deepEqual(faults, []);
   });
 
