@@ -27,6 +27,7 @@ type scenario struct {
 	alone   bool
 	company *company
 	tls     bool
+	edge    bool // the subscribers are on an edge, behind an owner and NATS
 }
 
 var scenarios = map[string]scenario{
@@ -42,6 +43,10 @@ var scenarios = map[string]scenario{
 	"flood15000": {subscribers: 15000, symbols: 100, picks: 10, window: 2000, alone: true},
 	"floodtls":   {subscribers: 500, symbols: 100, picks: 10, window: 2000, alone: true, tls: true},
 	"desktls":    {subscribers: 30, symbols: 20, picks: 20, rate: 1000, alone: true, tls: true},
+	"deskedge":   {subscribers: 30, symbols: 20, picks: 20, rate: 1000, alone: true, edge: true},
+	"crowdedge":  {subscribers: 5000, symbols: 100, picks: 5, rate: 2000, alone: true, edge: true},
+	"floodedge":  {subscribers: 500, symbols: 100, picks: 10, window: 2000, alone: true, edge: true},
+	"pipeedge":   {subscribers: 1, symbols: 100, picks: 100, window: 2000, alone: true, edge: true},
 }
 
 type result struct {
@@ -61,7 +66,7 @@ var serverCPUs = flag.String("cpus", "0", "the CPUs that a server may use, as ta
 
 func main() {
 	names := flag.String("servers", "tickd,nats,centrifugo,bun", "servers to run; NAME=PATH names a binary that is not on PATH")
-	loads := flag.String("scenarios", "desk,crowd,flood,pipe,browsers,resume,glutton,flood1500,flood15000,floodtls,desktls", "loads to apply")
+	loads := flag.String("scenarios", "desk,crowd,flood,pipe,browsers,resume,glutton,flood1500,flood15000,floodtls,desktls,deskedge,crowdedge,floodedge,pipeedge", "loads to apply")
 	length := flag.Duration("time", 4*time.Second, "measured time per run")
 	runs := flag.Int("runs", 3, "runs per server, interleaved; medians are printed, faults are summed")
 	asJSON := flag.Bool("json", false, "print JSON Lines")

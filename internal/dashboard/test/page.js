@@ -137,7 +137,6 @@ describe("the dashboard", { concurrency: 2 }, () => {
     await shows("#cluster tbody tr", /sim\s+in sync.*edge\s*first/s);
     await shows("#totals [data-part=feeds]", "1/1");
     await shows("#chart:not(.stale) [data-part=price]", /\d/);
-    if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
     await fetch(`http://${OWNER}/v1/tree/stop?path=feeds/sim`, { method: "POST" });
     await shows("#problems li", /Feed sim is not in sync.*given it up/);
     await shows("#chart.stale", "stale");
