@@ -95,15 +95,15 @@ func serveDepth(w http.ResponseWriter, _ *http.Request) {
 	_, _ = w.Write(jsonOf(map[string]any{"lastUpdateId": 1, "bids": bids, "asks": asks}))
 }
 
-// resumers are 5,000 clients that, all at once, each resume 5 streams that are 75 trades ahead. The
+// resumers are 5,000 clients that, all at once, each resume 5 streams that are 200 trades ahead. The
 // streams then stay silent, since 5,000 in mode all is what the crowd load measures.
 var resumers = &company{
-	expected: 5000 * 5 * 75 * 180,
+	expected: 5000 * 5 * 200 * 180,
 	configure: func(_ *clients, config string) (string, error) {
 		return config[:strings.Index(config, "symbols")] + fmt.Sprintf("symbols = %s\nchannels = [\"trades\"]\n", jsonOf(symbolNames(40))), nil
 	},
 	arrive: func(c *clients) (func(time.Duration) error, error) {
-		for i := range 20 * 75 {
+		for i := range 20 * 200 {
 			c.srv.publish(c.source, []trade{{symbolNames(40)[20+i%20], 1, 1 + i/20, time.Now().UnixMilli()}})
 		}
 		var statuses []market.Message
@@ -130,7 +130,7 @@ var resumers = &company{
 			s.queue(opText, jsonOf(request))
 		}
 		return func(elapsed time.Duration) (err error) {
-			for n := 0; elapsed > 1500*time.Millisecond && n < 16 && len(waiting) > 0 && err == nil; n++ {
+			for n := 0; elapsed > 1500*time.Millisecond && n < 200 && len(waiting) > 0 && err == nil; n++ {
 				err, waiting = waiting[0].flush(), waiting[1:]
 			}
 			return err
