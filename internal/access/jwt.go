@@ -20,14 +20,29 @@ type Verifier struct {
 	// Weak marks a secret shorter than SoundSecret.
 	Weak bool
 
-	key    any
-	digest Digest
-	parser *jwt.Parser
+	key        any
+	algorithms []string
+	digest     Digest
+	parser     *jwt.Parser
 }
 
 func newVerifier(key any, material string, algorithms ...string) *Verifier {
-	parser := jwt.NewParser(jwt.WithValidMethods(algorithms), jwt.WithExpirationRequired())
-	return &Verifier{key: key, digest: DigestOf(material), parser: parser}
+	v := &Verifier{key: key, algorithms: algorithms, digest: DigestOf(material)}
+	v.Require("", "")
+	return v
+}
+
+// Require names the aud and iss that a JWT must have; "" allows any. It is called before the
+// Verifier is used. Both become part of what its grants rest on, so a change revokes them.
+func (v *Verifier) Require(audience, issuer string) {
+	options := []jwt.ParserOption{jwt.WithValidMethods(v.algorithms), jwt.WithExpirationRequired(), jwt.WithIssuer(issuer)}
+	if audience != "" {
+		options = append(options, jwt.WithAudience(audience))
+	}
+	v.parser = jwt.NewParser(options...)
+	if audience != "" || issuer != "" {
+		v.digest = DigestOf(fmt.Sprintf("%x %q %q", v.digest, audience, issuer))
+	}
 }
 
 // SecretVerifier returns a Verifier for a shared secret.
@@ -76,8 +91,10 @@ func (v *Verifier) verify(token string) (*Grant, error) {
 		return nil, errors.New("the token has expired")
 	case errors.Is(err, jwt.ErrTokenNotValidYet):
 		return nil, errors.New("the token is not valid yet")
-	case errors.Is(err, jwt.ErrTokenRequiredClaimMissing):
+	case errors.Is(err, jwt.ErrTokenRequiredClaimMissing) && claims.ExpiresAt == nil:
 		return nil, errors.New("the token has no exp claim; a JWT must expire")
+	case errors.Is(err, jwt.ErrTokenRequiredClaimMissing), errors.Is(err, jwt.ErrTokenInvalidAudience), errors.Is(err, jwt.ErrTokenInvalidIssuer):
+		return nil, errors.New("the token's aud or iss claim is not the one that this server requires")
 	case err != nil:
 		return nil, errUnknown
 	case len(claims.Streams) == 0:

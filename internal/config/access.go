@@ -70,6 +70,7 @@ func readScope(t *table) access.Scope {
 func readJWT(t *table, c *Config) {
 	secret := t.secret("secret")
 	key, hasKey := t.text("public_key")
+	audience, issuer := t.claim("audience"), t.claim("issuer")
 	switch {
 	case t.has("secret") && t.has("public_key"):
 		t.invalid(t.line("public_key"), "[jwt] has both secret and public_key; keep one")
@@ -85,6 +86,18 @@ func readJWT(t *table, c *Config) {
 	case t.node.isTable() && !t.has("secret") && !t.has("public_key"):
 		t.invalid(t.node.line, `[jwt] has no key; add secret = "${JWT_SECRET}" or public_key = "jwt.pem"`)
 	}
+	if c.Access.JWT != nil {
+		c.Access.JWT.Require(audience, issuer)
+	}
+}
+
+// claim refuses an empty value, which would turn its check off unnoticed.
+func (t *table) claim(key string) string {
+	s, ok := t.text(key)
+	if ok && s.value == "" {
+		t.invalid(s.line, "%s is empty; give the value that JWTs must have, or leave the key out", key)
+	}
+	return s.value
 }
 
 // readPublicKey takes the key itself, or the path of its file.

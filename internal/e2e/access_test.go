@@ -251,3 +251,32 @@ func TestSavingTheFileRevokesNarrowsAndWidens(t *testing.T) {
 		equal(t, "the stream after the change", m.Stream, "sim:trades:ETH-USD")
 	}
 }
+
+func TestJWTMustHaveTheAudienceAndIssuerThatTheConfigNames(t *testing.T) {
+	t.Parallel()
+	d := daemontest.Start(t, jwtTable+twoPairs)
+	sign := func(claims jwt.MapClaims) string {
+		claims["exp"], claims["streams"] = time.Now().Add(time.Hour).Unix(), "*:*:*"
+		token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(jwtSecret))
+		must(t, err)
+		return token
+	}
+	earlier := d.Dial("token=" + sign(jwt.MapClaims{"aud": "other"}))
+	d.Save(jwtTable + "audience = 'tickd'\nissuer = 'us'\n" + twoPairs)
+	expectRevoked(t, "the JWT for another audience", earlier)
+	for _, c := range []struct {
+		claims jwt.MapClaims
+		want   int
+	}{
+		{jwt.MapClaims{"aud": []string{"other", "tickd"}, "iss": "us"}, 200},
+		{jwt.MapClaims{"aud": "other", "iss": "us"}, 401},
+		{jwt.MapClaims{"aud": "tickd", "iss": "them"}, 401},
+		{jwt.MapClaims{"aud": "tickd"}, 401},
+		{jwt.MapClaims{"iss": "us"}, 401},
+	} {
+		got := ask(t, "GET", "http://"+d.Public+"/v1/streams?token="+sign(c.claims))
+		if got.status != c.want || c.want == 401 && !strings.Contains(got.body, "aud or iss") {
+			t.Errorf("claims %v got %d %.100s, want %d", c.claims, got.status, got.body, c.want)
+		}
+	}
+}
