@@ -117,7 +117,12 @@ func readPublicKey(t *table, key text) (*access.Verifier, error) {
 }
 
 func readTLS(t *table) (certFile, keyFile string) {
-	certFile, keyFile = t.existingPath("tls_cert"), t.existingPath("tls_key")
+	certFile, keyFile = t.path("tls_cert"), t.path("tls_key")
+	if certFile != "" && certFile == t.servedCert && keyFile == t.servedKey {
+		return certFile, keyFile
+	}
+	t.checkExists("tls_cert", certFile)
+	t.checkExists("tls_key", keyFile)
 	if t.has("tls_cert") || t.has("tls_key") {
 		t.require("tls_cert", `"cert.pem"`)
 		t.require("tls_key", `"key.pem"`)

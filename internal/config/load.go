@@ -29,12 +29,16 @@ type venueCatalog struct {
 var builtInVenues = venueCatalog{catalog.Lookup, func() []string { return append(catalog.Names(), generic.Name) }}
 
 // Load reads and checks a file. If there is none, the error wraps fs.ErrNotExist.
-func Load(path string) (*Config, error) {
+func Load(path string) (*Config, error) { return Reload(path, "", "") }
+
+// Reload is Load for a daemon that holds a good pair from these TLS files. They are not checked
+// again, so that a botched renewal cannot hold up the revoking of a token.
+func Reload(path, servedCert, servedKey string) (*Config, error) {
 	content, err := readFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot read the config file: %w", path, withoutPath(err))
 	}
-	return Parse(path, content)
+	return (&reader{venues: builtInVenues, servedCert: servedCert, servedKey: servedKey}).parse(path, content)
 }
 
 // Parse checks the content of the file at path. The error has a line of text for each mistake, and
@@ -57,6 +61,10 @@ func Simulator() *Config {
 }
 
 func parse(path string, content []byte, venues venueCatalog) (*Config, error) {
+	return (&reader{venues: venues}).parse(path, content)
+}
+
+func (r *reader) parse(path string, content []byte) (*Config, error) {
 	if len(content) > maxFileSize {
 		return nil, fmt.Errorf("%s: the file is larger than %s, the limit for a config", path, humanize.IBytes(maxFileSize))
 	}
@@ -72,7 +80,7 @@ func parse(path string, content []byte, venues venueCatalog) (*Config, error) {
 		return nil, fmt.Errorf("%s:1: the file is empty; add a [[feed]] with a name, a venue and symbols", path)
 	}
 
-	r := &reader{folder: filepath.Dir(path), venues: venues, known: map[string]map[string]bool{}}
+	r.folder, r.known = filepath.Dir(path), map[string]map[string]bool{}
 	file := r.open(root, "", topLevel)
 	var c Config
 	for _, read := range sections {

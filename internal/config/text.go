@@ -133,13 +133,17 @@ func (t *table) path(key string) string {
 // existingPath is path for something that will be read.
 func (t *table) existingPath(key string) string {
 	path := t.path(key)
+	t.checkExists(key, path)
+	return path
+}
+
+func (t *table) checkExists(key, path string) {
 	if path == "" || t.dormant {
-		return path
+		return
 	}
 	_, err := os.Stat(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		n := t.node.fields[key][0]
 		t.invalid(n.line, "%s is %.200q: %v; write a path that is absolute or starts at this file's folder", key, n.text, pathErr.Err)
 	}
-	return path
 }

@@ -77,6 +77,10 @@ func (d *daemon) load() (*config.Config, error) {
 	if d.Path == "" {
 		return nil, errors.New("tickd was started without a config file; restart it with --config FILE")
 	}
+	if c := d.doors.public.certificate; c != nil {
+		files := c.files.Load()
+		return config.Reload(d.Path, files.cert, files.key)
+	}
 	return config.Load(d.Path)
 }
 

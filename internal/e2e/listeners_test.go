@@ -54,6 +54,7 @@ func TestCertificateIsReplacedInPlaceButOnlyByAWholePair(t *testing.T) {
 	daemontest.Eventually(t, "the cut chain is reported", func() bool { return strings.Contains(d.Log(), "cut short") })
 	put(t, certFile, cert)
 	daemontest.Eventually(t, "the odd pair is reported", func() bool { return strings.Contains(d.Log(), "does not match") })
+	equal(t, "the status of a reload meanwhile", d.Call("POST /v1/reload", nil), 200)
 	early, err := dial(trustsOld)
 	if err != nil {
 		t.Fatalf("with half a new pair: got %v, want the old certificate", err)
