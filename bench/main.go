@@ -6,6 +6,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -62,7 +63,10 @@ type result struct {
 	Faults     int     `json:"faults"`          // deliveries lost, repeated or out of order
 }
 
-var serverCPUs = flag.String("cpus", "0", "the CPUs that a server may use, as taskset lists them")
+var (
+	serverCPUs = flag.String("cpus", "0", "the CPUs that a server may use, as taskset lists them")
+	chartPath  = flag.String("chart", "", "also draw the comparison with the peers in this SVG file")
+)
 
 func main() {
 	names := flag.String("servers", "tickd,nats,centrifugo,bun", "servers to run; NAME=PATH names a binary that is not on PATH")
@@ -85,6 +89,7 @@ func run(names, loads []string, length time.Duration, runs int, asJSON bool) err
 		fmt.Fprintln(table, "scenario\tserver\tdeliveries/s\tp50 ms\tp99 ms\tworst ms\tcpu %\tpeak MB\tothers MB/s\tfaults\t")
 	}
 	var faulty error
+	var results []result
 	for _, load := range loads {
 		sc, ok := scenarios[load]
 		if !ok {
@@ -106,6 +111,7 @@ func run(names, loads []string, length time.Duration, runs int, asJSON bool) err
 			r := summarise(samples[i])
 			r.Scenario = load
 			r.Server, _, _ = strings.Cut(name, "=")
+			results = append(results, r)
 			if r.Faults > 0 && strings.HasPrefix(r.Server, "tickd") {
 				faulty = fmt.Errorf("%s had %d faults under %s", r.Server, r.Faults, load)
 			}
@@ -118,6 +124,9 @@ func run(names, loads []string, length time.Duration, runs int, asJSON bool) err
 			fmt.Fprintf(table, "%s\t%s\t%.0f\t%.3f\t%.3f\t%.3f\t%.0f\t%.0f\t%.1f\t%d\t\n",
 				r.Scenario, r.Server, r.Deliveries, r.P50, r.P99, r.Worst, r.CPU, r.Memory, r.Others, r.Faults)
 		}
+	}
+	if *chartPath != "" {
+		return errors.Join(faulty, os.WriteFile(*chartPath, chart(results), 0o600))
 	}
 	return faulty
 }

@@ -110,7 +110,7 @@ export function showHealth(picture) {
   write(totals, {
     feeds: `${up.filter(Boolean).length}/${up.length}`,
     streams: statuses && current ? `${count(current.length)}/${count(statuses.length)}` : "–",
-    rate: count(feeds.reduce((sum, feed) => sum + (feed.rate ?? 0), 0)),
+    rate: picture.cluster && !feeds.some((feed) => feed.connected) ? "–" : count(feeds.reduce((sum, feed) => sum + (feed.rate ?? 0), 0)),
     subscribers: subscribers === undefined ? "–" : count(subscribers),
   });
 }
