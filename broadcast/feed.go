@@ -199,7 +199,7 @@ func (h *Hub) tidy(f *feed) {
 	h.round.commit()
 	f.history.trim(f.History)
 	h.streams.compact()
-	if f.present == 0 && len(f.Wildcard) == 0 {
+	if f.present == 0 && len(f.Wildcard) == 0 && f.port == nil { // a journal does not repeat its profile
 		delete(h.feeds, f.Name)
 		if f.wanted {
 			delete(h.wanted, f.Name)

@@ -13,80 +13,92 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-var errLeading = errors.New("this node owns the feed")
+var errCut = errors.New("the journal was broken off by this node's own turn as the owner")
 
-// feed returns the port's feed. Its caller must tidy it.
-func (p *Port) feed() *feed { return p.hub.feedNamed(p.name) }
-
-// whileImporting calls do under the hub's lock, unless the port leads.
-func (p *Port) whileImporting(do func(*feed) error) error {
+// withFeed calls do under the hub's lock.
+func (p *Port) withFeed(do func(*feed)) {
 	h := p.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p.leading {
-		return errLeading
-	}
-	f := p.feed()
+	f := h.feedNamed(p.name)
 	defer h.tidy(f)
-	return do(f)
+	do(f)
+}
+
+// unlessLeading is withFeed, for what a leader needs none of.
+func (p *Port) unlessLeading(do func(*feed)) {
+	p.withFeed(func(f *feed) {
+		if !p.leading {
+			do(f)
+		}
+	})
+}
+
+// whileIntact is withFeed, for a step that builds on those before it.
+func (p *Port) whileIntact(do func(*feed) error) error {
+	err := errCut
+	p.withFeed(func(f *feed) {
+		if p.intact {
+			err = do(f)
+		}
+	})
+	return err
 }
 
 // Expect makes the streams exist, as stale, if the feed has none yet.
 func (p *Port) Expect(streams []market.Stream, reason string) {
-	_ = p.whileImporting(func(f *feed) error { // a leader has its own
+	p.unlessLeading(func(f *feed) {
 		if f.present > 0 {
-			return nil
+			return
 		}
 		for _, id := range streams {
 			if !id.IsPattern() {
 				p.hub.restate(f, nil, &event.Event{Channel: id.Channel, Symbol: id.Symbol, Slot: -1, State: market.Stale, Reason: reason}, true)
 			}
 		}
-		return nil
 	})
 }
 
 // Cut says that the journal has broken off. Every stream is stale until the next Restore.
-func (p *Port) Cut(reason string) {
-	_ = p.whileImporting(func(f *feed) error { // a leader depends on no journal
-		stale := condition{market.Stale, reason}
-		for channel := range f.unseen {
-			f.unseen[channel] = stale
+func (p *Port) Cut(reason string) { p.unlessLeading(func(f *feed) { p.cut(f, reason) }) }
+
+func (p *Port) cut(f *feed, reason string) {
+	p.intact = false
+	stale := condition{market.Stale, reason}
+	for channel := range f.unseen {
+		f.unseen[channel] = stale
+	}
+	for _, s := range slices.Concat(slices.Collect(p.hub.streams.of(f)), p.hub.streams.placeholders(f)) {
+		vouched := s.id.Channel != market.Trades && s.shown.servesValue()
+		if s.setStatus(stale); vouched {
+			// A client that has been told stale is owed a fresh value, which a node that was not
+			// cut would not send after this position.
+			s.startEpoch(reason)
+			s.announce()
 		}
-		for _, s := range slices.Concat(slices.Collect(p.hub.streams.of(f)), p.hub.streams.placeholders(f)) {
-			vouched := s.id.Channel != market.Trades && s.shown.servesValue()
-			if s.setStatus(stale); vouched {
-				// A client that has been told stale is owed a fresh value, which a node that was not
-				// cut would not send after this position.
-				s.startEpoch(reason)
-				s.announce()
-			}
-		}
-		return nil
-	})
+	}
 }
 
 // Remove ends every stream, since no node has the feed any more.
 func (p *Port) Remove() {
-	_ = p.whileImporting(func(f *feed) error { // a leader has it
+	p.unlessLeading(func(f *feed) {
+		p.intact = false
 		p.hub.setWildcard(f, nil)
 		for _, s := range slices.Collect(p.hub.streams.of(f)) {
 			p.hub.remove(s, "taken out of the config")
 		}
-		return nil
 	})
 }
 
 // Positions says, for Sync, where the trades streams are. Quotes and books need only their value.
 func (p *Port) Positions() map[string]Position {
 	positions := map[string]Position{}
-	_ = p.whileImporting(func(f *feed) error { // a leader has none to ask for
+	p.unlessLeading(func(f *feed) {
 		for s := range p.hub.streams.of(f) {
 			if s.id.Channel == market.Trades {
 				positions[s.name] = Position{s.epoch, s.seq}
 			}
 		}
-		return nil
 	})
 	return positions
 }
@@ -96,11 +108,12 @@ func (p *Port) Import(journal []byte) error { return p.apply(journal, nil) }
 
 // Restore applies the state that the leader's Sync gave, one object a line.
 func (p *Port) Restore(state []byte) error {
+	p.unlessLeading(func(*feed) { p.intact = true })
 	named := map[*stream]bool{}
 	if err := p.apply(state, named); err != nil {
 		return err
 	}
-	return p.whileImporting(func(f *feed) error {
+	return p.whileIntact(func(f *feed) error {
 		p.hub.retire(f, func(s *stream) bool { return !named[s] })
 		return nil
 	})
@@ -109,12 +122,12 @@ func (p *Port) Restore(state []byte) error {
 // apply notes in restored, if that is not nil, the streams that the objects name.
 func (p *Port) apply(lines []byte, restored map[*stream]bool) error {
 	arrived := time.Now()
-	for len(lines) > 0 {
+	for more := true; more; more = len(lines) > 0 { // even an empty journal shows a cut
 		var err error
 		if lines, err = p.importer.read(lines, restored != nil); err != nil {
 			return err
 		}
-		err = p.whileImporting(func(f *feed) error {
+		err = p.whileIntact(func(f *feed) error {
 			p.hub.round.arrived = arrived
 			for i := range p.importer.entries {
 				if err := p.enter(f, &p.importer.entries[i], restored); err != nil {
@@ -243,6 +256,7 @@ func (s *stream) importValue(e *entry) {
 		s.valueChanged()
 	} else {
 		s.setValue(append(bytes.Clone(bytes.TrimSuffix(e.object, []byte(lastValueMark))), '}'), &e.Event)
+		s.value.retracted = e.kind == "cancel" || e.kind == "correction"
 	}
 	s.value.seq = e.Seq
 }

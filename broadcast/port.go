@@ -30,9 +30,11 @@ type Port struct {
 	leading bool
 	// inherits means that the feed's streams are still those of the last leader.
 	inherits bool
-	journal  [][]byte
-	bytes    int
-	torn     bool
+	// intact means that nothing has cut the feed since a Restore began.
+	intact  bool
+	journal [][]byte
+	bytes   int
+	torn    bool
 }
 
 // A profile is what a journal says of the feed as a whole.
@@ -62,21 +64,23 @@ func (p *Port) isInheriting() bool { return p != nil && p.inherits }
 
 // Lead lets the pipeline in. Its first batch must give every stream's status, and starts new epochs.
 func (p *Port) Lead() {
-	p.Cut("the feed has a new owner")
-	p.hub.locked(func() { p.leading, p.inherits = true, true })
+	p.withFeed(func(f *feed) {
+		p.cut(f, "the feed has a new owner")
+		p.leading, p.inherits = true, true
+	})
 }
 
 // Resign shuts the pipeline out again, and cuts the feed.
 func (p *Port) Resign(reason string) {
-	p.hub.locked(func() {
+	p.withFeed(func(f *feed) {
 		p.leading, p.inherits = false, false
 		p.journal, p.bytes, p.torn = nil, 0, false
-		for s := range p.hub.streams.of(p.feed()) {
+		for s := range p.hub.streams.of(f) {
 			s.unbind()
 			s.masked, s.doubt = false, condition{}
 		}
+		p.cut(f, reason)
 	})
-	p.Cut(reason)
 }
 
 // disown ends, after a leader's first batch, the streams that only the one before it had.
@@ -180,6 +184,8 @@ func (s *stream) appendState(items []item, at Position, room *int) []item {
 	}
 	if last, ok := s.lastValue(wholeBook); ok {
 		items = append(items, last)
+	} else if s.value.retracted && s.shown.servesValue() {
+		items = append(items, item{data: s.value.markedObject()}) // for those who hold the trade
 	}
 	return append(items, item{data: s.issueStatus()})
 }

@@ -273,3 +273,45 @@ func runClusterModel(t *testing.T, random *rand.Rand) {
 		t.Error("no follower was ever live")
 	}
 }
+
+func TestJournalIsRefusedAfterATurnAsLeader(t *testing.T) {
+	w := newWire(t, 2)
+	w.nodes[0].start("trades:A", trade(1))
+	w.sync(w.nodes[1])
+	port := w.nodes[1].port
+	port.Lead()
+	port.Resign("resigned")
+	if err := port.Import(nil); err == nil {
+		t.Error("the journal was taken, though the streams are stale and it would not say live again")
+	}
+}
+
+func TestMirrorKeepsTheProfileWhileItsFeedHasNoStream(t *testing.T) {
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.start("trades:A", trade(1))
+	w.sync(mirror)
+	leader.send("trades:A", removed)
+	leader.start("trades:B", trade(1))
+	journal, whole := leader.port.Take()
+	for object := range slices.Chunk(journal, 1) {
+		w.deliver(object, whole)
+	}
+	if got, want := mirror.hub.feeds["x"].History, leader.feed.History; got != want {
+		t.Errorf("the mirror's history = %d, want %d", got, want)
+	}
+}
+
+func TestCancelThatAMirrorMissedReachesWhoeverHoldsTheTrade(t *testing.T) {
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.start("trades:A", trade(1))
+	w.sync(mirror)
+	c := follow(t, mirror.source, Request{Streams: []string{"x:trades:A"}, Mode: Latest})
+
+	mirror.cut()
+	leader.send("trades:A", event.Event{Kind: event.Cancel, ID: "1"})
+	w.sync(mirror)
+	c.expect("stale A 1", "cancel A 2", "live A 2")
+	subscribe(t, mirror.source, all("x:trades:A")).expect("subscribed x:trades:A", "live A 2")
+}

@@ -111,10 +111,7 @@ func (s *stream) lastValue(depth int) (it item, ok bool) {
 	case v.seq == 0 || v.retracted || !s.shown.servesValue():
 		return item{}, false
 	case v.book == nil:
-		if v.marked == nil {
-			v.marked = slices.Concat(v.object[:len(v.object)-1], []byte(lastValueMark))
-		}
-		return item{data: v.marked, account: answers}, true
+		return item{data: v.markedObject(), account: answers}, true
 	case depth != wholeBook:
 		return item{data: s.top(depth), account: bulk}, true
 	}
@@ -126,6 +123,13 @@ func (s *stream) lastValue(depth int) (it item, ok bool) {
 		}
 	}
 	return item{snapshot: v.whole, account: bulk}, true
+}
+
+func (v *value) markedObject() []byte {
+	if v.marked == nil {
+		v.marked = slices.Concat(v.object[:len(v.object)-1], []byte(lastValueMark))
+	}
+	return v.marked
 }
 
 // newest returns the value as mode latest sends it, or nil.
