@@ -36,12 +36,19 @@ type Candidate struct {
 func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe upstream.Pipe) *Candidate {
 	c := &Candidate{Source: source, node: n, name: settings.Name, port: n.hub.Port(settings.Name), pipe: pipe}
 	c.port.Expect(settings.Streams(), noOwner)
-	n.record(c.name, func(r *feedRecord) { r.removed = false }) // so that it is followed from the start
+	n.record(c.name, func(r *feedRecord) { r.named, r.removed = true, false })
 	return c
 }
 
 // Withdraw says, before the service is stopped, that the feed has left this node's config.
-func (c *Candidate) Withdraw() { c.removed.Store(true) }
+func (c *Candidate) Withdraw() {
+	c.removed.Store(true)
+	var stopped bool
+	c.node.record(c.name, func(r *feedRecord) { r.named, r.removeAt, stopped = false, time.Now().Add(successorWait), !r.candidate })
+	if stopped { // so no term is left whose end would say it
+		_ = c.node.send(c.node.journalSubject(c.name), envelope{Kind: endKind, Removed: true}, nil) // or they stay stale
+	}
+}
 
 // Update passes new settings on, whether the feed runs here or not.
 func (c *Candidate) Update(settings config.Feed) bool {
@@ -62,16 +69,11 @@ func (c *Candidate) Serve(ctx context.Context) error {
 	n := c.node
 	var vacated chan struct{}
 	n.record(c.name, func(r *feedRecord) { r.candidate, vacated = true, r.vacated })
-	defer func() {
-		n.record(c.name, func(r *feedRecord) { r.candidate = false })
-		if c.removed.Load() {
-			n.tellFollower(c.name, envelope{Kind: endKind, Removed: true})
-		}
-	}()
+	defer n.record(c.name, func(r *feedRecord) { r.candidate = false })
 	supervise.Ready(ctx)
 
 	for ctx.Err() == nil {
-		if n.isConnected() && !n.isLeaving() {
+		if n.isConnected() && !n.isLeaving() && n.pipelineRuns() {
 			held, err := n.leases.acquire(context.WithoutCancel(ctx), c.name)
 			n.noteError("cannot ask for a lease", err)
 			if held != nil {
@@ -96,7 +98,7 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	term, end := context.WithCancel(context.WithoutCancel(ctx))
-	sender := &sender{node: n, conn: n.conn.Load(), lease: held, port: c.port}
+	sender := &sender{node: n, lease: held, port: c.port}
 	var helpers sync.WaitGroup
 	spawn := func(do func()) {
 		helpers.Add(1)
@@ -108,12 +110,7 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 		})
 	}
 	spawn(func() { held.keep(term, stop) })
-	spawn(func() {
-		select {
-		case <-n.leaving:
-		case <-term.Done():
-		}
-	})
+	spawn(func() { n.awaitUnfit(term) })
 	defer func() {
 		flush, cancel := context.WithTimeout(term, flushWait)
 		_ = c.pipe.Flush(flush) // what does not get through is lost with the epoch
@@ -125,17 +122,17 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 		if held.left() <= 0 {
 			reason = errLeaseLost.Error()
 		}
-		c.port.Resign(reason)
 		n.record(c.name, func(r *feedRecord) {
 			r.owned = false
 			r.note(false, reason)
 		})
+		c.port.Resign(reason) // only now can the mirror be in sync, and note it
 		log.Info().Str("reason", reason).Msg("no longer the feed's owner")
 		held.release()
 		sender.end(c.removed.Load())
 	}()
 
-	if !c.lead(running) {
+	if held.left() <= 0 || !c.lead(running) {
 		return nil
 	}
 	n.record(c.name, func(r *feedRecord) {
@@ -143,12 +140,25 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 		r.note(true, "")
 	})
 	log.Info().Msg("now the feed's owner")
-	spawn(func() { n.noteError("cannot serve other nodes", sender.run(term)) })
+	spawn(func() { sender.run(term) })
 
 	if err := c.Source.Serve(running); running.Err() == nil {
 		return errors.Join(errors.New("the feed ended by itself"), err)
 	}
 	return nil
+}
+
+// awaitUnfit returns when the node's feeds are better left to others, or ctx ends.
+func (n *Node) awaitUnfit(ctx context.Context) {
+	for n.pipelineRuns() {
+		select {
+		case <-time.After(tryEvery):
+		case <-n.leaving:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // lead has the validator start from nothing, so that its first batch states every stream. It fails

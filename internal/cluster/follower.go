@@ -20,33 +20,30 @@ const (
 
 // A follower keeps a mirror of each feed that the node hears of and wants.
 type follower struct {
-	node          *Node
-	conn          *nats.Conn
-	mirrors       map[string]*mirror
-	subscriptions map[string]*nats.Subscription
+	node     *Node
+	listener listener
+	mirrors  map[string]*mirror
+	// feeds are those that it wants, or nil for all.
+	feeds []string
 }
 
 func (n *Node) follow(ctx context.Context) error {
-	f := &follower{node: n, conn: n.conn.Load(), mirrors: map[string]*mirror{}, subscriptions: map[string]*nats.Subscription{}}
+	f := &follower{node: n, listener: listener{node: n, into: n.inbox}, mirrors: map[string]*mirror{}}
+	f.subscribe()
 	defer f.stop()
-	n.settled.Store(false)
 	checks := time.NewTicker(checkEvery)
 	defer checks.Stop()
 	started := time.Now()
 	listening := started // since
-	for err := f.subscribe(); ; {
-		if err != nil {
-			return err
-		}
+	for {
 		select {
 		case message := <-n.inbox:
 			f.take(message)
 		case <-checks.C:
-			connected, synced := n.isConnected(), true
-			for _, m := range f.mirrors {
-				m.check(connected)
-				synced = synced && (m.inSync || !m.isHeard())
-			}
+			f.subscribe()
+			connected := n.isConnected()
+			synced := f.check(connected)
+			f.removeOrphans()
 			if !connected {
 				listening = time.Now()
 			}
@@ -56,36 +53,62 @@ func (n *Node) follow(ctx context.Context) error {
 			if n.settled.Load() || time.Since(started) >= joinWait {
 				supervise.Ready(ctx)
 			}
-			err = f.subscribe()
 		case <-ctx.Done():
 			return nil
 		}
 	}
 }
 
-// subscribe listens to every feed or, given a list, to those and any that the node has named.
-func (f *follower) subscribe() error {
+// subscribe listens to every feed or, given a list, to those and any that the config names.
+func (f *follower) subscribe() {
 	n := f.node
-	subjects := []string{n.stateSubject(n.id, "*"), n.journalSubject("*")}
-	if feeds := n.settings.Follow; len(feeds) > 0 {
-		subjects = subjects[:1]
-		for _, feed := range n.Status().Feeds {
-			feeds = append(slices.Clip(feeds), feed.Name)
-		}
-		for _, feed := range feeds {
-			subjects = append(subjects, n.journalSubject(feed))
+	subjects := []string{n.stateSubject(n.id, "*")}
+	if len(n.settings.Follow) == 0 {
+		subjects = append(subjects, n.journalSubject("*"))
+	} else {
+		f.feeds = slices.Concat(n.settings.Follow, n.feedsWhere(func(r *feedRecord) bool { return r.named }))
+	}
+	for _, feed := range f.feeds {
+		subjects = append(subjects, n.journalSubject(feed))
+	}
+	f.listener.listen(subjects...)
+}
+
+func (f *follower) wants(feed string) bool { return f.feeds == nil || slices.Contains(f.feeds, feed) }
+
+// check cuts the mirrors that cannot be trusted, and reports whether all that have an owner are in sync.
+func (f *follower) check(connected bool) (synced bool) {
+	synced = true
+	for feed, m := range f.mirrors {
+		switch {
+		case !f.wants(feed):
+			m.cut("this node no longer follows the feed")
+			delete(f.mirrors, feed)
+		case !connected:
+			m.cut("this node is cut off from NATS")
+		case !m.isHeard():
+			m.cut("the feed's owner has gone silent")
+		case !m.inSync:
+			synced = false
 		}
 	}
-	for _, subject := range subjects {
-		if f.subscriptions[subject] == nil {
-			subscription, err := f.conn.ChanSubscribe(subject, n.inbox)
-			if err != nil {
-				return err
-			}
-			f.subscriptions[subject] = subscription
+	return synced
+}
+
+// removeOrphans ends the feeds that have left a config, and that no other node has taken up since.
+func (f *follower) removeOrphans() {
+	orphans := f.node.feedsWhere(func(r *feedRecord) bool {
+		if r.removeAt.IsZero() || time.Now().Before(r.removeAt) || r.owned {
+			return false
 		}
+		m := f.mirrors[r.Name]
+		r.removeAt, r.removed = time.Time{}, !r.named && (m == nil || !m.isHeard())
+		return r.removed
+	})
+	for _, feed := range orphans {
+		delete(f.mirrors, feed)
+		f.node.hub.Port(feed).Remove()
 	}
-	return nil
 }
 
 func (f *follower) take(message *nats.Msg) {
@@ -95,25 +118,19 @@ func (f *follower) take(message *nats.Msg) {
 		return
 	}
 	feed := lastToken(message.Subject)
+	if !f.wants(feed) {
+		return
+	}
 	if f.mirrors[feed] == nil {
-		f.mirrors[feed] = &mirror{node: f.node, conn: f.conn, feed: feed, port: f.node.hub.Port(feed)}
+		f.mirrors[feed] = &mirror{node: f.node, feed: feed, port: f.node.hub.Port(feed)}
 	}
 	f.mirrors[feed].take(&e, part)
 }
 
-// tellFollower passes on word from this node, which NATS does not echo.
-func (n *Node) tellFollower(feed string, e envelope) {
-	select {
-	case n.inbox <- &nats.Msg{Subject: n.journalSubject(feed), Data: e.seal(nil, nil)}:
-	default: // the streams stay stale, which is true too
-	}
-}
-
 func (f *follower) stop() {
-	for _, subscription := range f.subscriptions {
-		_ = subscription.Unsubscribe() // it fails only if the connection is closed
-	}
+	f.node.settled.Store(false)
 	for _, m := range f.mirrors {
 		m.cut("this node has stopped following the cluster")
 	}
+	f.listener.listen()
 }

@@ -57,20 +57,23 @@ func isTaken(err error) bool {
 }
 
 func (l *leases) find(ctx context.Context) (jetstream.KeyValue, error) {
-	settings, conn := &l.node.settings, l.node.conn.Load()
-	if !l.node.isConnected() {
+	settings, conn := &l.node.settings, l.node.link.Load()
+	if conn == nil || !l.node.isConnected() {
 		return nil, nats.ErrDisconnected
 	}
-	js, err := jetstream.New(conn)
+	js, err := jetstream.New(conn.Conn)
 	if err != nil {
 		return nil, err
 	}
 	name := settings.Name + "-leases"
 	bucket, err := js.KeyValue(ctx, name)
-	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
+	switch {
+	case err == nil:
+		return bucket, checkTTL(ctx, bucket)
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled):
 		return nil, fmt.Errorf("%w; is JetStream on (nats-server -js)?", err)
-	} else if !errors.Is(err, jetstream.ErrBucketNotFound) {
-		return bucket, err
+	case !errors.Is(err, jetstream.ErrBucketNotFound):
+		return nil, err
 	}
 	replicas := settings.Replicas
 	if replicas == 0 && conn.ConnectedClusterName() != "" {
@@ -78,6 +81,15 @@ func (l *leases) find(ctx context.Context) (jetstream.KeyValue, error) {
 	}
 	// On disk, so that a quick restart of NATS does not free a lease that is in use.
 	return js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, TTL: leaseTTL, Replicas: replicas, Storage: jetstream.FileStorage})
+}
+
+// checkTTL refuses a bucket in which a lease would expire while it is held, or outlast a dead owner.
+func checkTTL(ctx context.Context, bucket jetstream.KeyValue) error {
+	status, err := bucket.Status(ctx)
+	if err == nil && status.TTL() != leaseTTL {
+		return fmt.Errorf("the bucket %s needs a TTL of %v, and has %v; change or delete it", bucket.Bucket(), leaseTTL, status.TTL())
+	}
+	return err
 }
 
 // A lease is the right to run one feed.

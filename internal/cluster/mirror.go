@@ -2,10 +2,9 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/tickd/tickd/broadcast"
 )
@@ -15,17 +14,21 @@ const (
 	silence = 2 * time.Second
 	// askEvery is the least time between a mirror's syncs. It doubles, up to the most, while they fail.
 	askEvery, askAtLeastEvery = 250 * time.Millisecond, 4 * time.Second
+	// steady is how long a sync must last to count as a success, and the time between the syncs of a
+	// mirror that is behind.
+	steady = 10 * time.Second
 	// successorWait is how long a feed that its owner has removed waits for another node to have it.
 	successorWait = 3 * time.Second
 	// clockDrift is far more than two clocks differ by, as one part in so many.
 	clockDrift = 1000
 )
 
+var errLateState = errors.New("the owner's state took over 2 s to arrive; this node, or its link to NATS, is too slow for the feed")
+
 // A mirror follows one feed's owner. It is in sync only from an answer of a node that holds the
 // lease, and only while that term's journals follow on, so a late message can change nothing.
 type mirror struct {
 	node *Node
-	conn *nats.Conn
 	feed string
 	port *broadcast.Port
 
@@ -42,8 +45,6 @@ type mirror struct {
 	attempt  uint64
 	asked    time.Time
 	patience time.Duration
-	// removeAt is when the streams end, unless an owner is heard first.
-	removeAt time.Time
 }
 
 func (m *mirror) isHeard() bool { return time.Since(m.heard) < silence }
@@ -65,10 +66,10 @@ func (m *mirror) takeEnd(e *envelope) {
 	}
 	m.cut("the feed's owner has given it up")
 	m.heard = time.Time{}
-	if e.Removed {
-		m.removeAt = time.Now().Add(successorWait)
-	}
 	m.node.record(m.feed, func(r *feedRecord) {
+		if e.Removed {
+			r.removeAt = time.Now().Add(successorWait)
+		}
 		select {
 		case r.vacated <- struct{}{}:
 		default:
@@ -79,12 +80,12 @@ func (m *mirror) takeEnd(e *envelope) {
 func (m *mirror) takeJournal(e *envelope, part []byte) {
 	if e.Term != m.term {
 		m.cut("the feed has a new owner")
-		*m = mirror{node: m.node, conn: m.conn, feed: m.feed, port: m.port, term: e.Term, rank: e.Rank}
+		*m = mirror{node: m.node, feed: m.feed, port: m.port, term: e.Term, rank: e.Rank}
 	}
+	late := m.isLate(e)
 	switch {
-	case m.isLate(e):
+	case late:
 		m.cut("this node has fallen behind the feed's owner")
-		return
 	case !m.inSync:
 	case e.Number != m.number+1:
 		m.cut("a message from the feed's owner was lost")
@@ -93,7 +94,7 @@ func (m *mirror) takeJournal(e *envelope, part []byte) {
 			m.number++
 		}
 	}
-	if !m.inSync && time.Since(m.asked) >= m.patience {
+	if waited := time.Since(m.asked); !m.inSync && waited >= m.patience && (!late || waited >= steady) {
 		m.ask()
 	}
 }
@@ -108,16 +109,24 @@ func (m *mirror) isLate(e *envelope) bool {
 	if m.began.IsZero() || began.Before(m.began) {
 		m.began = began
 	}
-	m.heard, m.removeAt = now, time.Time{}
+	m.heard = now
 	return began.Sub(m.began) > silence
 }
 
 func (m *mirror) takeState(e *envelope, part []byte) {
-	m.asked, m.heard = time.Now(), time.Now() // a long answer is given its time
+	// An answer is younger than its question, which sets us right if the owner's clock has stood still.
+	if earliest := m.asked.Add(-e.Age); e.Part == 0 && earliest.After(m.began) {
+		m.began = earliest
+	}
+	if m.asked = time.Now(); m.isLate(e) { // a long answer is given its time, but an old one is not served
+		m.attempt, m.state = 0, assembly{}
+		m.node.noteError("cannot follow "+m.feed, errLateState)
+		return
+	}
 	if !m.apply(&m.state, e, part, m.port.Restore) {
 		return
 	}
-	m.inSync, m.number, m.patience = true, e.Number, askEvery
+	m.inSync, m.number = true, e.Number
 	m.node.record(m.feed, func(r *feedRecord) {
 		r.Owner, r.Syncs, r.removed = e.Node, r.Syncs+1, false
 		r.note(true, "")
@@ -143,7 +152,7 @@ func (m *mirror) ask() {
 	m.attempt, m.asked, m.patience = rand.Uint64()>>12, time.Now(), min(max(askEvery, 2*m.patience), askAtLeastEvery)
 	positions, _ := json.Marshal(m.port.Positions()) // it holds nothing that cannot be encoded
 	request := envelope{Kind: syncKind, Term: m.term, Number: m.attempt}
-	_ = m.node.send(m.conn, m.node.syncSubject(m.feed, m.node.id), request, positions) // it is asked again
+	_ = m.node.send(m.node.syncSubject(m.feed, m.node.id), request, positions) // it is asked again
 }
 
 func (m *mirror) cut(reason string) {
@@ -151,6 +160,9 @@ func (m *mirror) cut(reason string) {
 		return
 	}
 	m.inSync, m.journal = false, assembly{}
+	if time.Since(m.asked) >= steady {
+		m.patience = 0
+	}
 	m.port.Cut(reason)
 	m.node.record(m.feed, func(r *feedRecord) {
 		if !r.owned {
@@ -158,22 +170,4 @@ func (m *mirror) cut(reason string) {
 			m.node.log.Warn().Str("feed", m.feed).Str("reason", reason).Msg("out of sync with the feed's owner")
 		}
 	})
-}
-
-func (m *mirror) check(connected bool) {
-	switch {
-	case !connected:
-		m.cut("this node is cut off from NATS")
-	case !m.isHeard():
-		m.cut("the feed's owner has gone silent")
-	}
-	if m.removeAt.IsZero() || time.Now().Before(m.removeAt) {
-		return
-	}
-	m.removeAt = time.Time{}
-	var unnamed bool
-	m.node.record(m.feed, func(r *feedRecord) { unnamed, r.removed = !r.candidate, !r.candidate })
-	if unnamed {
-		m.port.Remove()
-	}
 }

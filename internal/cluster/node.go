@@ -6,11 +6,7 @@
 package cluster
 
 import (
-	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,15 +19,20 @@ import (
 	"github.com/tickd/tickd/supervise"
 )
 
+// errorPause is how long a kind of error must have stayed away before it is logged again.
+const errorPause = 10 * time.Second
+
 // A Node is this daemon's place in a cluster. It is safe for concurrent use.
 type Node struct {
 	settings config.Cluster
 	hub      *broadcast.Hub
 	log      zerolog.Logger
+	// pipelineRuns reports whether this node could do anything with a feed.
+	pipelineRuns func() bool
 	// id tells this process from any other of the same name.
 	id         string
 	supervisor *supervise.Supervisor
-	conn       atomic.Pointer[nats.Conn]
+	link       atomic.Pointer[link]
 	leases     leases
 	// inbox is one queue for all that the follower hears, which keeps an owner's answer in its
 	// place among the journal.
@@ -44,12 +45,14 @@ type Node struct {
 	mu        sync.Mutex
 	feeds     map[string]*feedRecord
 	lastError string
+	failedAt  map[string]time.Time // by what was being done
 }
 
 // New returns a node that is not yet connected.
-func New(settings config.Cluster, hub *broadcast.Hub, log zerolog.Logger) *Node {
+func New(settings config.Cluster, hub *broadcast.Hub, pipelineRuns func() bool, log zerolog.Logger) *Node {
 	n := &Node{
-		settings: settings, hub: hub, log: log, id: rand.Text()[:12], feeds: map[string]*feedRecord{},
+		settings: settings, hub: hub, log: log, pipelineRuns: pipelineRuns, id: rand.Text()[:12],
+		feeds: map[string]*feedRecord{}, failedAt: map[string]time.Time{},
 		inbox: make(chan *nats.Msg, inboxMessages), leaving: make(chan struct{}),
 	}
 	n.leases.node = n
@@ -85,64 +88,6 @@ func (n *Node) isLeaving() bool {
 	}
 }
 
-func (n *Node) isConnected() bool {
-	conn := n.conn.Load()
-	return conn != nil && conn.IsConnected()
-}
-
-// connect keeps trying for as long as it runs. An outage of NATS is no crash.
-func (n *Node) connect(ctx context.Context) error {
-	closed := make(chan struct{})
-	conn, err := nats.Connect(strings.Join(n.settings.URLs, ","), append(n.credentials(),
-		nats.Name("tickd "+n.settings.Node), nats.NoEcho(),
-		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(250*time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 250*time.Millisecond),
-		nats.ReconnectBufSize(-1), // what could not be sent is repaired by a sync, and must not arrive late
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(silence),
-		nats.ConnectHandler(n.noteConnected), nats.ReconnectHandler(n.noteConnected),
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { n.noteError("lost NATS", err) }),
-		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { n.noteError("cannot reach NATS", err) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { n.noteError("NATS reports", err) }),
-		nats.ClosedHandler(func(*nats.Conn) { close(closed) }),
-	)...)
-	if err != nil {
-		return fmt.Errorf("[cluster]: %w", err)
-	}
-	defer conn.Close()
-	n.conn.Store(conn)
-	supervise.Ready(ctx)
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-closed:
-		return errors.Join(errors.New("the connection to NATS was closed"), conn.LastError())
-	}
-}
-
-func (n *Node) credentials() (options []nats.Option) {
-	s := &n.settings
-	if s.Credentials != "" {
-		options = append(options, nats.UserCredentials(s.Credentials))
-	}
-	if s.User != "" {
-		options = append(options, nats.UserInfo(s.User, s.Password))
-	}
-	if s.Token != "" {
-		options = append(options, nats.Token(s.Token))
-	}
-	if s.TLSCA != "" {
-		options = append(options, nats.RootCAs(s.TLSCA))
-	}
-	if s.TLSCert != "" {
-		options = append(options, nats.ClientCert(s.TLSCert, s.TLSKey))
-	}
-	return options
-}
-
-func (n *Node) noteConnected(conn *nats.Conn) {
-	n.log.Info().Str("server", conn.ConnectedAddr()).Msg("connected to NATS")
-}
-
 // noteError logs only what is new, so that an outage takes few lines.
 func (n *Node) noteError(doing string, err error) {
 	if err == nil {
@@ -151,8 +96,8 @@ func (n *Node) noteError(doing string, err error) {
 	text := doing + ": " + err.Error()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if !strings.HasPrefix(n.lastError, doing) {
+	if time.Since(n.failedAt[doing]) > errorPause {
 		n.log.Warn().Msg(text)
 	}
-	n.lastError = text
+	n.lastError, n.failedAt[doing] = text, time.Now()
 }

@@ -20,7 +20,6 @@ const (
 // A sender publishes one term of a feed.
 type sender struct {
 	node  *Node
-	conn  *nats.Conn
 	lease *lease
 	port  *broadcast.Port
 
@@ -31,13 +30,11 @@ type sender struct {
 }
 
 // run sends the journal and answers syncs until ctx ends, and then sends what is left.
-func (s *sender) run(ctx context.Context) error {
-	requests := make(chan *nats.Msg, syncMessages)
-	subscription, err := s.conn.ChanSubscribe(s.node.syncSubject(s.lease.feed, "*"), requests)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = subscription.Unsubscribe() }() // it fails only if the connection is closed
+func (s *sender) run(ctx context.Context) {
+	requests, subject := make(chan *nats.Msg, syncMessages), s.node.syncSubject(s.lease.feed, "*")
+	listener := listener{node: s.node, into: requests}
+	listener.listen(subject)
+	defer listener.listen()
 	s.requests = map[string]*assembly{}
 	heartbeat := time.NewTicker(heartbeatEvery)
 	defer heartbeat.Stop()
@@ -46,12 +43,13 @@ func (s *sender) run(ctx context.Context) error {
 		case <-s.port.Exported():
 			s.sendJournal(s.port.Take())
 		case <-heartbeat.C:
+			listener.listen(subject)
 			s.sendJournal(s.port.Take())
 		case request := <-requests:
 			s.answer(request)
 		case <-ctx.Done():
 			s.sendJournal(s.port.Take())
-			return nil
+			return
 		}
 	}
 }
@@ -71,7 +69,7 @@ func (s *sender) sendJournal(objects [][]byte, whole bool) {
 	for _, object := range objects {
 		s.body = append(append(s.body, object...), '\n')
 	}
-	_ = s.node.send(s.conn, s.node.journalSubject(s.lease.feed), s.envelope(journalKind), s.body)
+	_ = s.node.send(s.node.journalSubject(s.lease.feed), s.envelope(journalKind), s.body)
 }
 
 // answer passes over a request that is damaged or meant for another term. Its mirror asks again.
@@ -97,7 +95,7 @@ func (s *sender) answer(message *nats.Msg) {
 	if s.sendJournal(journal, whole); state != nil && s.lease.left() > 0 {
 		reply := s.envelope(stateKind)
 		reply.Attempt = request.Number
-		_ = s.node.send(s.conn, s.node.stateSubject(asker, s.lease.feed), reply, bytes.Join(state, []byte("\n")))
+		_ = s.node.send(s.node.stateSubject(asker, s.lease.feed), reply, bytes.Join(state, []byte("\n")))
 	}
 }
 
@@ -105,7 +103,7 @@ func (s *sender) answer(message *nats.Msg) {
 func (s *sender) end(removed bool) {
 	last := s.envelope(endKind)
 	last.Removed = removed
-	if s.node.send(s.conn, s.node.journalSubject(s.lease.feed), last, nil) == nil {
-		_ = s.conn.FlushTimeout(requestTimeout)
+	if conn := s.node.link.Load(); conn != nil && s.node.send(s.node.journalSubject(s.lease.feed), last, nil) == nil {
+		_ = conn.FlushTimeout(requestTimeout)
 	}
 }

@@ -47,7 +47,10 @@ type FeedStatus struct {
 // A feedRecord is what the follower and a feed's candidate share. The node's lock guards it.
 type feedRecord struct {
 	FeedStatus
-	candidate, owned, removed bool
+	// named means that the config has the feed, and candidate that its service runs.
+	named, candidate, owned, removed bool
+	// removeAt is when the streams end, unless some node still has the feed.
+	removeAt time.Time
 	// vacated rings when the owner has given its lease up.
 	vacated chan struct{}
 }
@@ -69,14 +72,24 @@ func (n *Node) record(feed string, change func(*feedRecord)) {
 	change(n.feeds[feed])
 }
 
+// feedsWhere calls matches for each record under the node's lock.
+func (n *Node) feedsWhere(matches func(*feedRecord) bool) (names []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for name, r := range n.feeds {
+		if matches(r) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Status describes the node, and its feeds in order of name.
 func (n *Node) Status() Status {
+	server := n.server()
 	status := Status{
-		Name: n.settings.Name, Node: n.settings.Node, Connected: n.isConnected(), Leaving: n.isLeaving(),
+		Name: n.settings.Name, Node: n.settings.Node, Connected: server != "", Server: server, Leaving: n.isLeaving(),
 		Sent: n.sent.Load(), Received: n.received.Load(), Feeds: []FeedStatus{},
-	}
-	if status.Connected {
-		status.Server = n.conn.Load().ConnectedAddr()
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()

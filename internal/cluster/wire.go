@@ -22,8 +22,9 @@ const (
 	envelopeRoom = 768
 	// maxBody is more than the state of any feed.
 	maxBody = 1 << 30
-	// inboxMessages may wait for the follower. Those beyond are dropped, and repaired by a sync.
-	inboxMessages = 4096
+	// inboxMessages may wait for the follower. Those beyond are dropped, and repaired by a sync, so
+	// there must be room for all that a busy feed sends while a sync is applied.
+	inboxMessages = 1 << 16
 )
 
 // The kinds of message.
@@ -72,7 +73,11 @@ func (e envelope) seal(dst, part []byte) []byte {
 }
 
 // send publishes a body in as many parts as it takes.
-func (n *Node) send(conn *nats.Conn, subject string, e envelope, body []byte) error {
+func (n *Node) send(subject string, e envelope, body []byte) error {
+	conn := n.link.Load()
+	if conn == nil {
+		return nats.ErrDisconnected
+	}
 	size := min(int(conn.MaxPayload())-envelopeRoom, maxPart)
 	if size <= 0 {
 		return errors.New("not connected, or max_payload is under 1 KB")

@@ -76,7 +76,7 @@ func newDaemon(options Options) *daemon {
 	d.subscribers = subscriber.New(hub, settings.Server, log)
 	d.pipeline = pipeline.New(hub, log)
 	if len(settings.Cluster.URLs) > 0 {
-		d.node = cluster.New(settings.Cluster, hub, log)
+		d.node = cluster.New(settings.Cluster, hub, d.pipeline.Running, log)
 	}
 	d.feeds = newFeeds(d.pipeline, hub, d.node, log)
 	public, private := d.newListeners(admin.Handler(d, d.instruments(hub)...))

@@ -1,0 +1,110 @@
+package cluster_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tickd/tickd/internal/daemontest"
+)
+
+func steer(t *testing.T, d *daemontest.Daemon, verb, path string) {
+	t.Helper()
+	if got := d.Call("POST /v1/tree/"+verb+"?path="+path, nil); got != http.StatusOK {
+		t.Fatalf("%s %s = %d, want 200", verb, path, got)
+	}
+}
+
+func TestNodesGoOnWithANewConnectionToNATS(t *testing.T) {
+	r := newRig(t, "")
+	owner := r.node("a", r.feed)
+	conn := r.accept()
+	sell(conn, 1)
+	edge := r.node("e", "")
+	s := edge.Subscribe(trades)
+	s.Until("live")
+
+	steer(t, owner, "crash", "cluster/connection")
+	for _, path := range []string{"cluster/connection", "cluster/follower"} {
+		steer(t, edge, "stop", path)
+		s.Expect("stale")
+		if got := edge.Call("GET /readyz", nil); got != http.StatusServiceUnavailable {
+			t.Errorf("/readyz without %s = %d, want 503", path, got)
+		}
+		steer(t, edge, "start", path)
+		s.Expect("live")
+	}
+	sell(conn, 2)
+	s.Expect("t2")
+}
+
+func TestOwnerWhosePipelineIsDownLeavesTheFeedToAnother(t *testing.T) {
+	r := newRig(t, "")
+	owner := r.node("a", r.feed)
+	sell(r.accept(), 1)
+	r.node("b", r.feed)
+	s := owner.Subscribe(trades)
+	s.Until("live")
+
+	steer(t, owner, "stop", "pipeline/validator")
+	sell(r.accept(), 2)
+	expectTakeover(t, s, "t2")
+}
+
+func TestFeedThatLeavesTheConfigIsRemovedWhereNothingElseKeepsIt(t *testing.T) {
+	r := newRig(t, "")
+	other := "[[feed]]\nname = 'y'\nvenue = 'sim'\nsymbols = ['A-USD']\n"
+	owner := r.node("a", r.feed+other)
+	r.await(owner, "x owner a true, y owner a true")
+	choosy, edge := r.node("b", "follow = ['z']\n"+r.feed), r.node("e", "")
+	r.await(choosy, "x standby a true")
+
+	choosy.Save(joining(r.server.Address, "b") + "follow = ['z']\n")
+	choosy.Call("POST /v1/reload", nil)
+	steer(t, owner, "stop", "feeds/y")
+	owner.Save(joining(r.server.Address, "a") + r.feed)
+	r.await(choosy, "")
+	r.await(owner, "x owner a true")
+	r.await(edge, "x edge a true")
+}
+
+func TestDocumentedPermissionsAreEnough(t *testing.T) {
+	r := newRig(t, `authorization {users: [{user: u, password: p, permissions: {subscribe: "tickd.>", publish: [
+		"tickd.>", "$KV.tickd-leases.*", "$JS.API.INFO", "$JS.API.STREAM.*.KV_tickd-leases", "$JS.API.DIRECT.GET.KV_tickd-leases.>"]}}]}`)
+	config := "user = 'u'\npassword = 'p'\n" + r.feed
+	owner := r.node("a", config)
+	r.accept()
+	standby := r.node("b", config)
+	r.await(standby, "x standby a true")
+	steer(t, owner, "stop", "feeds/x")
+	r.await(owner, "x edge b true")
+	if got := status(owner).LastError + status(standby).LastError; got != "" {
+		t.Errorf("last_error = %q, want none", got)
+	}
+}
+
+func TestBucketWhoseKeysLastAnotherTimeIsRefused(t *testing.T) {
+	r := newRig(t, "")
+	peer, err := nats.Connect(r.server.Address, nats.Timeout(time.Minute))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer peer.Close()
+	js, err := jetstream.New(peer)
+	if err == nil {
+		_, err = js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "tickd-leases"})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := r.node("a", r.feed)
+	daemontest.Eventually(t, "the bucket is reported", func() bool { return strings.Contains(status(d).LastError, "TTL of 6s") })
+	if got := fmt.Sprint(r.venue.Dials(), strings.Count(d.Log(), "TTL")); got != "0 1" {
+		t.Errorf("dials and log lines = %s, want 0 1", got)
+	}
+}

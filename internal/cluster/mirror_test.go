@@ -1,0 +1,82 @@
+package cluster
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/config"
+)
+
+// A puppet plays the owner of a feed with no streams to one mirror.
+type puppet struct {
+	*mirror
+	started time.Time
+	sent    uint64
+}
+
+func newPuppet() *puppet {
+	hub := broadcast.NewHub(broadcast.Options{})
+	node := New(config.Cluster{}, hub, nil, zerolog.Nop())
+	return &puppet{mirror: &mirror{node: node, feed: "x", port: hub.Port("x")}, started: time.Now()}
+}
+
+// beat sends the next heartbeat, and reports whether the mirror asked for a sync.
+func (p *puppet) beat() (asked bool) {
+	time.Sleep(heartbeatEvery)
+	before := p.attempt
+	p.sent++
+	p.take(&envelope{Kind: journalKind, Term: "t", Number: p.sent, Age: time.Since(p.started)}, nil)
+	return p.attempt != before
+}
+
+func (p *puppet) answer(delay time.Duration) {
+	state := &envelope{Kind: stateKind, Term: "t", Number: p.sent, Attempt: p.attempt, Age: time.Since(p.started)}
+	time.Sleep(delay)
+	p.take(state, nil)
+}
+
+func TestStateThatWasLongOnItsWayIsNotServed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPuppet()
+		p.beat()
+		if p.answer(2 * silence); p.inSync {
+			t.Error("the mirror is in sync, want it stale")
+		}
+	})
+}
+
+func TestMirrorRecoversFromAnOwnerWhoseClockStoodStill(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPuppet()
+		p.beat()
+		p.answer(0)
+		p.started = p.started.Add(2 * silence)
+		for range 2 * steady / heartbeatEvery {
+			if p.beat() {
+				p.answer(0)
+			}
+		}
+		if p.beat(); !p.inSync {
+			t.Error("the mirror is stale, want it in sync")
+		}
+	})
+}
+
+func TestMirrorThatKeepsLosingMessagesAsksLessOften(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, syncs := newPuppet(), 0
+		for range time.Minute / heartbeatEvery {
+			if p.sent++; p.beat() {
+				p.answer(0)
+				syncs++
+			}
+		}
+		if syncs < 15 || syncs > 20 {
+			t.Errorf("syncs in a minute = %d, want 15 to 20", syncs)
+		}
+	})
+}
