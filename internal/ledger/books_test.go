@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -143,6 +144,27 @@ func TestRESTSnapshotIsJoinedToTheUpdatesAroundIt(t *testing.T) {
 	r.reply(1, snapshot(10, "100x1|101x1"))
 	r.send(1, update(13, 15, "99x1|"))
 	r.expect("snapshot[100x2|101x2] live update[99x1|]")
+}
+
+func TestUnreadableReplyIsAskedForAgainAtOnce(t *testing.T) {
+	r := newRig(t, restRules, market.Books)
+	r.redescribe(withDepth(1))
+	errorPage := func() {
+		r.check(upstream.Frame{Kind: upstream.Reply, Conn: 1, Data: []byte("<html>")}, nil, errors.New("not JSON"))
+	}
+	r.expectDemands(resync(1))
+	errorPage()
+	r.expectDemands(resync(1))
+
+	r.reply(1, snapshot(10, "100x1|101x1"))
+	errorPage() // that of another book
+	r.expectDemands()
+
+	r.send(1, update(10, 11, "100x0,99x1|")) // which calls for a refresh
+	r.expectDemands(resync(1))
+	errorPage()
+	r.expectDemands(resync(1))
+	r.expect("snapshot[100x1|101x1] live update[100x0,99x1|]+partial")
 }
 
 func TestUpdatesWaitingForASnapshotAreBounded(t *testing.T) {

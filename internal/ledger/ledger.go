@@ -139,6 +139,7 @@ func (l *Ledger) reply(events []event.Event, unreadable error) {
 	l.counts.Frames++
 	if unreadable != nil {
 		l.reject(Unreadable, nil, unreadable.Error())
+		l.askAgainOn(l.connections[l.frame.Conn])
 		return
 	}
 	for i := range events {

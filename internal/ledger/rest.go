@@ -80,9 +80,23 @@ func (b *books) refresh() {
 	}
 }
 
+// askAgainOn follows a reply that could not be read, and so names no book: it asks for every one
+// that the connection awaits. The feed passes over those that it is still fetching.
+func (l *Ledger) askAgainOn(conn *connection) {
+	for _, s := range l.streams {
+		if b, ok := s.checker.(*books); ok && b.isREST() && b.awaitsReply() {
+			if source := s.sourceOn(conn); source != nil {
+				b.ask(source)
+			}
+		}
+	}
+}
+
+func (b *books) awaitsReply() bool { return len(b.sources) > 0 && (b.leader == nil || b.refreshing) }
+
 // takeReply starts every replica that it can from one REST snapshot, so that they all agree.
 func (b *books) takeReply(e *event.Event) {
-	if len(b.sources) == 0 || b.leader != nil && !b.refreshing {
+	if !b.awaitsReply() {
 		return
 	}
 	var base replica
