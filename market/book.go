@@ -1,6 +1,9 @@
 package market
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+)
 
 // A Level is the size on offer at one price. In an update, size 0 means that the level is gone.
 type Level struct {
@@ -10,9 +13,16 @@ type Level struct {
 // MarshalJSON writes the level as ["price","size"].
 func (l Level) MarshalJSON() ([]byte, error) { return json.Marshal([2]Decimal{l.Price, l.Size}) }
 
-// UnmarshalJSON reads ["price","size"].
+// UnmarshalJSON reads ["price","size"]. Both are required, or a missing size would read as a delete.
 func (l *Level) UnmarshalJSON(text []byte) error {
-	return json.Unmarshal(text, &[2]*Decimal{&l.Price, &l.Size})
+	parts := [2]*Decimal{&l.Price, &l.Size}
+	if err := json.Unmarshal(text, &parts); err != nil {
+		return err
+	}
+	if parts[0] == nil || parts[1] == nil {
+		return fmt.Errorf(`%.50q is not a level; write ["price","size"]`, text)
+	}
+	return nil
 }
 
 // A Book is an order book, aggregated by price. Make one with NewBook. It is not safe for concurrent use.

@@ -58,6 +58,15 @@ func TestBidAtOrAboveTheAskIsCrossed(t *testing.T) {
 	}
 }
 
+func TestLevelWithNoSizeIsAnErrorAndNoDelete(t *testing.T) {
+	for _, text := range []string{`[]`, `["1.5"]`, `["1.5",null]`, `[null,"2"]`} {
+		var level market.Level
+		if err := json.Unmarshal([]byte(text), &level); err == nil {
+			t.Errorf("%s was read as %v, want an error", text, level)
+		}
+	}
+}
+
 func TestMessageSurvivesJSON(t *testing.T) {
 	const want = `{"type":"book","seq":9,"time":"2026-01-05T14:30:00.123Z","price":"0.00000025","bids":[["1.5","0"]],"asks":[]}`
 	var m market.Message
