@@ -93,6 +93,8 @@ const (
 
 // Rules are how the validator checks a venue's data.
 type Rules struct {
+	// TradeIDs decides how trades are merged across lines. Cancels and corrections are not merged,
+	// so a venue that sends them must be Unkeyed or Exclusive.
 	TradeIDs TradeIDs
 	// SharedSequence means that a book's sequence numbers are the same on every connection. Those
 	// of quotes must be, or a decoder leaves them out.

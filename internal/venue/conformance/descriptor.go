@@ -56,6 +56,9 @@ func (s suite) samplesCoverTheVenue(t *testing.T) {
 			if e.Checksummed && s.Rules.Checksum == nil {
 				t.Errorf("sample %s has a checksum, want Rules.Checksum to check it", data.Name)
 			}
+			if (e.Kind == event.Cancel || e.Kind == event.Correction) && s.Rules.TradeIDs != venue.Unkeyed && !s.Limits.Exclusive {
+				t.Errorf("sample %s amends a trade, want Unkeyed or Exclusive: the validator merges only trades across lines", data.Name)
+			}
 			if e.Kind == event.Trade && e.ID == "" && s.Rules.TradeIDs == venue.Consecutive {
 				t.Errorf("sample %s has no trade id, want one since they are consecutive", data.Name)
 			}
