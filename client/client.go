@@ -18,6 +18,9 @@
 //
 // In mode [All] each stream then goes on from its next seq, or gets a reset. In mode [Latest] it
 // starts again with its last value.
+//
+// The new connection may be to a node that does not know a stream yet. The node's unknown_stream
+// error is handed out, the stream stays stale, and the client asks for it again every few seconds.
 package client
 
 import (
@@ -25,6 +28,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tickd/tickd/market"
 )
@@ -32,9 +36,13 @@ import (
 // Disconnected is the Code of every message that comes from the client and not from the daemon.
 const Disconnected = "disconnected"
 
+// askAgainAfter is the least pause before a missing stream is asked for again. The request goes out
+// with the next frame after that, which heartbeats guarantee.
+const askAgainAfter = 2 * time.Second
+
 var (
 	// ErrRefused is wrapped by an error that trying again cannot mend: the token is refused or has
-	// expired, the request is wrong, or none of the named streams exists.
+	// expired, the request is wrong, or none of the named streams has ever existed.
 	ErrRefused = errors.New("refused")
 	// ErrClosed is what Next returns after Close.
 	ErrClosed = errors.New("the client is closed")
@@ -54,8 +62,11 @@ type Client struct {
 	received []object // what is left of the link's last frame
 	last     object
 	answered bool  // some connection has brought a message
-	hoped    int   // how many names this connection has not been refused
+	hoped    int   // how many names this connection serves, or may yet
 	ended    error // returned once own is empty
+
+	missing []string // names that an earlier connection served, and this one does not know
+	askAt   time.Time
 }
 
 // New checks the options and returns a client, which connects on the first call of Next.
@@ -154,10 +165,20 @@ func (c *Client) receive(ctx context.Context) {
 	case frame, open := <-c.link.frames:
 		if open {
 			c.received, c.answered = frame, true
+			c.askForMissing()
 		} else {
 			c.disconnect(c.link.err)
 		}
 	}
+}
+
+func (c *Client) askForMissing() {
+	if len(c.missing) == 0 || time.Now().Before(c.askAt) {
+		return
+	}
+	again := c.options
+	again.Streams, c.missing = c.missing, nil
+	_ = c.link.send(again.request(c.streams.positions())) // the link's read reports a broken connection
 }
 
 // take makes the oldest received object the last, or reports that something else has to go first.
@@ -172,27 +193,32 @@ func (c *Client) take() bool {
 		return false
 	}
 	c.last, c.received = *next, c.received[1:]
-	if c.last.Type == "error" && c.leavesNothing(&c.last.Message) {
-		c.disconnect(fmt.Errorf("%w by %s: %s", ErrRefused, c.link.host, c.last.Text))
+	if c.last.Type == "error" {
+		c.heed(&c.last.Message)
 	}
 	return true
 }
 
-// leavesNothing reports whether an error from the daemon means that no data will follow.
-func (c *Client) leavesNothing(refusal *market.Message) bool {
+// heed ends the client if an error from the daemon means that no data will follow.
+func (c *Client) heed(refusal *market.Message) {
 	switch refusal.Code {
 	case "bad_request", "limit":
-		return true
-	case "unknown_stream", "forbidden":
+		c.hoped = 0
+	case "forbidden":
 		c.hoped -= len(refusal.Streams)
+	case "unknown_stream":
+		c.missing, c.askAt = c.streams.known(refusal.Streams), time.Now().Add(askAgainAfter)
+		c.hoped -= len(refusal.Streams) - len(c.missing)
 	}
-	return c.hoped <= 0
+	if c.hoped <= 0 {
+		c.disconnect(fmt.Errorf("%w by %s: %s", ErrRefused, c.link.host, refusal.Text))
+	}
 }
 
 func (c *Client) disconnect(cause error) {
 	c.link.hangUp()
 	c.route.moveOn(c.link.lasted, c.link.retryAfter)
-	c.link, c.received = nil, nil
+	c.link, c.received, c.missing = nil, nil, nil
 	if errors.Is(cause, ErrRefused) || c.options.FailFast && !c.answered && c.route.triedAll() {
 		c.ended = cause
 	} else {

@@ -137,6 +137,43 @@ func TestAnotherDaemonInPlaceOfTheFirstGivesAReset(t *testing.T) {
 	c.expect("!stale subscribed reset waiting")
 }
 
+func TestStreamThatTheNextNodeDoesNotKnowYetIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	busy := strings.Replace(simulator, `name = "sim"`, `name = "busy"`, 1) + "\n"
+	for title, others := range map[string][]string{"alone": nil, "among others": {"busy:trades:*", "no:trades:such"}} {
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			first, second := daemontest.Start(t, busy+simulator), daemontest.Start(t, busy)
+			c := call(t, Options{Streams: append(others, "SIM:book:btc/usd")}, first.Public, second.Public)
+			for c.State(simulatedBook) != market.Live {
+				c.next()
+			}
+			if err := first.Stop(); err != nil {
+				t.Fatal(err)
+			}
+			for c.next().Code != "unknown_stream" {
+			}
+			if got := c.State(simulatedBook); got != market.Stale {
+				t.Errorf("state while it is missing = %s, want stale", got)
+			}
+
+			second.Save(busy + simulator)
+			m := c.next()
+			for ; m.Stream != simulatedBook; m = c.next() {
+				if m.Code == Disconnected {
+					t.Fatalf("got %s, want the connection kept", c.Raw())
+				}
+			}
+			if m.Type != "reset" {
+				t.Errorf("got %s, want the reset that answers a position in another epoch", c.Raw())
+			}
+			for c.State(simulatedBook) != market.Live {
+				c.next()
+			}
+		})
+	}
+}
+
 func TestModeLatestStartsAgainWithTheTopOfTheBook(t *testing.T) {
 	p := startProxy(t, daemontest.Start(t, simulator).Public)
 	c := call(t, Options{Streams: []string{"SIM:book:btc/usd"}, Mode: Latest, Depth: 3, Interval: 20 * time.Millisecond}, p.address)

@@ -24,7 +24,7 @@ import (
 // A proxy forwards loopback connections, and cuts them when told to.
 type proxy struct {
 	address string
-	target  atomic.Pointer[string]
+	target  string
 	// allowance is how many bytes each new connection may bring the client.
 	allowance atomic.Int64
 	sockets   sync.Map
@@ -37,8 +37,7 @@ func startProxy(t *testing.T, target string) *proxy {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	p := &proxy{address: listener.Addr().String()}
-	p.target.Store(&target)
+	p := &proxy{address: listener.Addr().String(), target: target}
 	p.allowance.Store(math.MaxInt64)
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
@@ -50,7 +49,7 @@ func startProxy(t *testing.T, target string) *proxy {
 
 func (p *proxy) forward(near net.Conn) {
 	defer near.Close()
-	far, err := net.Dial("tcp", *p.target.Load())
+	far, err := net.Dial("tcp", p.target)
 	if err != nil {
 		return
 	}

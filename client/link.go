@@ -30,6 +30,7 @@ type link struct {
 	timeout time.Duration
 	cancel  context.CancelFunc
 	frames  chan []object
+	conn    *websocket.Conn // may be used once a frame has come
 
 	// These may be read once frames is closed.
 	err                error
@@ -47,10 +48,9 @@ func open(ctx context.Context, options Options, to *node, due time.Time, request
 		case <-ctx.Done():
 		case <-time.After(time.Until(due)):
 		}
-		var conn *websocket.Conn
-		if conn, l.err = l.dial(ctx, options, to); l.err == nil {
+		if l.conn, l.err = l.dial(ctx, options, to); l.err == nil {
 			began := time.Now()
-			l.err = l.explain(l.follow(ctx, conn, request))
+			l.err = l.explain(l.follow(ctx, request))
 			l.lasted = time.Since(began)
 		}
 	}()
@@ -108,16 +108,20 @@ func retryAfter(header string) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-func (l *link) follow(ctx context.Context, conn *websocket.Conn, request []byte) error {
-	conn.SetReadLimit(maxFrame)
-	_ = conn.SetWriteDeadline(time.Now().Add(l.timeout)) // it only stores the time
-	if err := conn.WriteMessage(websocket.TextMessage, request); err != nil {
+func (l *link) send(request []byte) error {
+	_ = l.conn.SetWriteDeadline(time.Now().Add(l.timeout)) // it only stores the time
+	return l.conn.WriteMessage(websocket.TextMessage, request)
+}
+
+func (l *link) follow(ctx context.Context, request []byte) error {
+	l.conn.SetReadLimit(maxFrame)
+	if err := l.send(request); err != nil {
 		return err
 	}
-	expectMore := func() { _ = conn.SetReadDeadline(time.Now().Add(l.timeout)) } // if it fails, so does the read
+	expectMore := func() { _ = l.conn.SetReadDeadline(time.Now().Add(l.timeout)) } // if it fails, so does the read
 	for {
 		expectMore()
-		_, reader, err := conn.NextReader()
+		_, reader, err := l.conn.NextReader()
 		if err != nil {
 			return err
 		}

@@ -154,12 +154,28 @@ func (s *stream) own(kind, name, reason string) object {
 	return object{Message: market.Message{Type: kind, Stream: name, Simulated: s.simulated, Reason: reason, Code: Disconnected}}
 }
 
+// positions are those of the streams that have yet to be resumed.
 func (all streams) positions() map[string]position {
 	positions := map[string]position{}
 	for name, s := range all.byName {
-		if s.Epoch != "" {
+		if s.interrupted && s.Epoch != "" {
 			positions[name] = s.position
 		}
 	}
 	return positions
+}
+
+// known returns those of the names, however spelled, whose streams the caller has been told of.
+func (all streams) known(names []string) []string {
+	told := map[market.Stream]bool{}
+	for name := range all.byName {
+		told[fold(name)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !told[fold(name)] })
+}
+
+func fold(name string) market.Stream {
+	id, _ := market.ParseStream(name) // each has been parsed before, here or by the daemon
+	id.Symbol = market.FoldSymbol(id.Symbol)
+	return id
 }

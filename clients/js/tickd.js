@@ -32,6 +32,7 @@
 
 const MIN_BACKOFF_MS = 200;
 const PROBATION_MS = 10_000; // a connection that lasts this long starts the back-off afresh
+const ASK_AGAIN_MS = 2000; // for a missing stream, with the next frame after that, which heartbeats guarantee
 const MAX_REQUEST_BYTES = 4 * 2 ** 20 - 1024; // less room for the fields that are not lists
 const MAX_POSITIONS = 50_000;
 const CLOSE_TOO_LARGE = 1009;
@@ -49,6 +50,9 @@ export class Client {
   /** @type {Map<unknown, string[]>} What each unanswered request added. The opening request is not here. */
   #added = new Map();
   #lastId = 0;
+  /** @type {Set<string>} Names that an earlier connection served, and this one does not know. */
+  #missing = new Set();
+  #askAt = 0;
 
   /** @type {{socket?: WebSocket, openedAt?: number} | undefined} */
   #link;
@@ -69,7 +73,7 @@ export class Client {
     this.subscribe(options.streams ?? []);
     for (const [name, { epoch, seq }] of Object.entries(options.resume ?? {})) {
       if (mode !== "all") throw new TypeError('resume needs mode "all"');
-      this.#streams.set(name, Object.assign(new Stream(), { epoch, seq }));
+      this.#streams.set(name, Object.assign(new Stream(), { epoch, seq, interrupted: true }));
     }
     this.#connect();
   }
@@ -139,12 +143,11 @@ export class Client {
     link.socket.onerror = () => {}; // a close follows
     link.socket.onopen = whileCurrent(() => {
       link.openedAt = Date.now();
-      const positions = [...this.#streams].filter(([, s]) => s.epoch).map(([name, { epoch, seq }]) => [name, { epoch, seq }]);
-      const resume = positions.length ? Object.fromEntries(positions) : undefined;
-      if (this.#subscriptions.size) this.#requestStreams([...this.#subscriptions], resume);
+      if (this.#subscriptions.size) this.#requestStreams([...this.#subscriptions], this.#positions());
     });
     link.socket.onmessage = whileCurrent(({ data }) => {
       expectMore();
+      this.#askForMissing();
       try {
         for (const message of JSON.parse(data)) if (this.#link === link) this.#take(message);
       } catch (error) {
@@ -158,6 +161,26 @@ export class Client {
       const hopeless = code === CLOSE_TOO_LARGE || (code === CLOSE_TOKEN_ENDED && typeof token !== "function");
       this.#disconnect(cause, hopeless ? "refused" : "disconnected");
     });
+  }
+
+  /** Returns the positions of the streams that have yet to be resumed, if there are any. */
+  #positions() {
+    const waiting = [...this.#streams].filter(([, { epoch, interrupted }]) => epoch && interrupted);
+    return waiting.length ? Object.fromEntries(waiting.map(([name, { epoch, seq }]) => [name, { epoch, seq }])) : undefined;
+  }
+
+  /** @param {string[]} unknown */
+  #noteMissing(unknown) {
+    const known = new Set([...this.#streams.keys()].map(fold));
+    for (const name of unknown) if (known.has(fold(name))) this.#missing.add(name);
+    this.#askAt = performance.now() + ASK_AGAIN_MS;
+  }
+
+  #askForMissing() {
+    if (!this.#missing.size || performance.now() < this.#askAt) return;
+    const wanted = [...this.#missing].filter((name) => this.#subscriptions.has(name));
+    this.#missing.clear();
+    if (wanted.length) this.#added.set(this.#requestStreams(wanted, this.#positions()), []);
   }
 
   /** @param {string[]} streams @param {Record<string, Position>} [resume] */
@@ -190,6 +213,8 @@ export class Client {
       const added = this.#added.get(id);
       if (!added) return this.#disconnect(`tickd refused the subscription: ${message.message}`, "refused");
       for (const refused of added) this.#subscriptions.delete(refused); // or it would spoil the next connection
+    } else if (type === "error" && code === "unknown_stream") {
+      this.#noteMissing(message.streams ?? []);
     } else if (type === "unsubscribed") {
       for (const stopped of message.streams ?? []) this.#streams.delete(stopped);
     }
@@ -214,6 +239,7 @@ export class Client {
     const socket = /** @type {WebSocket & {terminate?: () => void} | undefined} */ (this.#link?.socket);
     this.#link = undefined;
     this.#added.clear();
+    this.#missing.clear();
     if (socket?.terminate) socket.terminate(); // the "ws" package's close waits for a peer that may be dead
     else socket?.close();
   }
@@ -245,7 +271,7 @@ export class Client {
         stream.forget();
         messages.push(stream.own("reset", name, { reason }));
       }
-      if (reason || !stream.interrupted) {
+      if (reason || !stream.interrupted || stream.state !== "stale") {
         messages.push(stream.own("status", name, { state: "stale", reason: "disconnected from tickd", epoch: stream.epoch, seq: stream.seq }));
       }
       stream.state = "stale";
@@ -274,7 +300,7 @@ class Stream {
   bookTimes = {};
   /** @type {boolean | undefined} */
   simulated;
-  interrupted = false; // from the client's stale status until the daemon next speaks of the stream
+  interrupted = false; // from a disconnect, or a position given at the start, until the daemon speaks of the stream
   faults = 0; // connections in a row that were given up over this stream
 
   forget() {

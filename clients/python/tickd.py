@@ -3,8 +3,10 @@
 import asyncio
 import json
 import logging
+import math
 import random
-from collections.abc import AsyncIterator, Iterator, Sequence
+import time
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
@@ -17,6 +19,7 @@ Item = dict[str, Any]
 
 SILENCE_LIMIT = 15.0  # seconds; tickd sends a heartbeat after 5
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10.0
+ASK_AGAIN_AFTER = 2.0  # for a missing stream, with the next message after that, which heartbeats guarantee
 DECIMAL_FIELDS = ("price", "size", "bid", "bid_size", "ask", "ask_size")
 REFUSALS = {401: "the token is missing, wrong or expired", 403: "access is denied", 404: "the path must be /v1/stream"}
 
@@ -84,13 +87,13 @@ async def follow(url: str, names: Sequence[str], token: str | None = None) -> As
     while True:
         try:
             async with connect(url, **options) as socket:
-                await socket.send(_subscription(names, streams))
-                while True:
-                    async with asyncio.timeout(SILENCE_LIMIT):
-                        message = await socket.recv()
+                async for item in _items(socket, names, streams):
                     pause = FIRST_PAUSE
-                    for update in _apply(message, streams):
-                        yield update
+                    if name := item.get("stream"):
+                        if name not in streams:
+                            streams[name] = Stream(name)
+                        streams[name].apply(item)
+                        yield streams[name], item
         except Refused as error:
             refusal = error
         except (OSError, EOFError, WebSocketException) as error:
@@ -104,20 +107,28 @@ async def follow(url: str, names: Sequence[str], token: str | None = None) -> As
         pause = min(2 * pause, LONGEST_PAUSE)
 
 
+async def _items(socket: Any, names: Sequence[str], streams: dict[str, Stream]) -> AsyncIterator[Item]:
+    """Subscribes on one connection, and yields all that it brings but errors."""
+    unasked, ask_at = names, 0.0
+    while True:
+        if time.monotonic() >= ask_at:
+            await socket.send(_subscription(unasked, streams))
+            ask_at = math.inf
+        async with asyncio.timeout(SILENCE_LIMIT):
+            message = await socket.recv()
+        for item in json.loads(message, object_hook=_with_decimals):
+            if item["type"] != "error":
+                yield item
+            elif item["code"] == "unknown_stream" and streams:  # an earlier connection took every name
+                log.warning("will ask again: %s", item["message"])
+                unasked, ask_at = item["streams"], time.monotonic() + ASK_AGAIN_AFTER
+            else:
+                raise Refused(item["message"])
+
+
 def _subscription(names: Sequence[str], streams: dict[str, Stream]) -> str:
     positions = {s.name: {"epoch": s.epoch, "seq": s.seq} for s in streams.values() if s.epoch}
     return json.dumps({"op": "subscribe", "streams": list(names), "resume": positions})
-
-
-def _apply(message: str | bytes, streams: dict[str, Stream]) -> Iterator[tuple[Stream, Item]]:
-    for item in json.loads(message, object_hook=_with_decimals):
-        if item["type"] == "error":
-            raise Refused(item["message"])
-        if name := item.get("stream"):
-            if name not in streams:
-                streams[name] = Stream(name)
-            streams[name].apply(item)
-            yield streams[name], item
 
 
 def _disconnect(streams: dict[str, Stream]) -> list[tuple[Stream, Item]]:

@@ -63,9 +63,9 @@ type tail struct {
 }
 
 func (t *tail) follow(ctx context.Context) error {
-	// A refusal is reported only once something follows it, since otherwise the final error repeats it.
+	// An opening refusal is reported only once something follows it, since otherwise the final error repeats it.
 	var refusal string
-	for {
+	for opening := true; ; opening = false {
 		m, err := t.ticks.Next(ctx)
 		if err != nil {
 			return err
@@ -84,10 +84,14 @@ func (t *tail) follow(ctx context.Context) error {
 				return err
 			}
 		}
-		if m.Type == "error" && m.Code == client.Disconnected {
+		switch {
+		case m.Type != "error":
+		case m.Code == client.Disconnected:
 			report(t.stderr, "reconnecting: "+m.Text)
-		} else if m.Type == "error" {
+		case opening:
 			refusal = m.Text
+		default:
+			report(t.stderr, m.Text)
 		}
 	}
 }

@@ -62,23 +62,3 @@ func TestAnotherProjectsClientReceivesRealBinanceTrafficExactly(t *testing.T) {
 		t.Error(strings.Join(differences, "\n"))
 	}
 }
-
-func TestPythonClientLeavesNothingActionableWhenItGivesUp(t *testing.T) {
-	t.Parallel()
-	const script = `
-import asyncio, sys, tickd
-async def main():
-    try:
-        async for stream, item in tickd.follow(sys.argv[1], ["sim:trades:BTC-USD", "sim:trades:ETH-USD"], "hunter2-py"):
-            if stream.name.endswith("BTC-USD") and item.get("state") in ("live", "stale"):
-                print(stream.state)
-    except tickd.Refused:
-        print("refused")
-asyncio.run(main())`
-	d := daemontest.Start(t, tokenTable("py", "*:*:*")+twoPairs)
-	expect := linesOf(t, inPythonClient(t, "-c", script, "ws://"+d.Public+"/v1/stream"), "")
-	expect("live")
-	d.Save(tokenTable("py", "*:*:BTC-USD") + twoPairs) // losing the other stream is an error
-	expect("stale")
-	expect("refused")
-}

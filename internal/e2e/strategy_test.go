@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/tickd/tickd/internal/daemontest"
+	"github.com/tickd/tickd/subscriber"
 )
 
 // inPythonClient returns a Python command in the example's folder. TICKD_PYTHON names another
@@ -175,4 +176,49 @@ func TestPythonStrategyGivesUpWhenRefused(t *testing.T) {
 			t.Errorf("the strategy printed %q and ended with %v, want a failure with %q", output, err, c.want)
 		}
 	}
+}
+
+func TestPythonClientLeavesNothingActionableWhenItGivesUp(t *testing.T) {
+	t.Parallel()
+	const script = `
+import asyncio, sys, tickd
+async def main():
+    try:
+        async for stream, item in tickd.follow(sys.argv[1], ["sim:trades:BTC-USD", "sim:trades:ETH-USD"], "hunter2-py"):
+            if stream.name.endswith("BTC-USD") and item.get("state") in ("live", "stale"):
+                print(stream.state)
+    except tickd.Refused:
+        print("refused")
+asyncio.run(main())`
+	d := daemontest.Start(t, tokenTable("py", "*:*:*")+twoPairs)
+	expect := linesOf(t, inPythonClient(t, "-c", script, "ws://"+d.Public+"/v1/stream"), "")
+	expect("live")
+	d.Save(tokenTable("py", "*:*:BTC-USD") + twoPairs) // losing the other stream is an error
+	expect("stale")
+	expect("refused")
+}
+
+func TestPythonClientAsksAgainForAStreamThatTheNextNodeDoesNotKnowYet(t *testing.T) {
+	t.Parallel()
+	const script = `
+import asyncio, sys, tickd
+async def main():
+    async for stream, item in tickd.follow(sys.argv[1], ["sim:trades:BTC-USD", "sim:trades:ETH-USD"]):
+        if stream.name.endswith("ETH-USD") and item.get("state", item["type"]) in ("live", "stale", "reset"):
+            print(item.get("state", item["type"]))
+asyncio.run(main())`
+	first, second := daemontest.Start(t, twoPairs), daemontest.Start(t, strings.Replace(twoPairs, ", 'ETH-USD'", "", 1))
+	network := startRelay(t, first.Public)
+	expect := linesOf(t, inPythonClient(t, "-c", script, "ws://"+network.Listener.Addr().String()+"/v1/stream"), "")
+	expect("live")
+	network.switchTo(second.Public)
+	expect("stale")
+	daemontest.Eventually(t, "the other stream is being served", func() bool {
+		var list []subscriber.Info
+		second.Call("GET /v1/subscribers", &list)
+		return len(list) == 1 && list[0].Streams == 1
+	})
+	second.Save(twoPairs)
+	expect("reset")
+	expect("live")
 }

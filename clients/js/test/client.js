@@ -174,6 +174,28 @@ test("a skipped seq is never handed out", async (t) => {
   assert.deepEqual([got("trade"), client.state(TRADES)], [[], "stale"]);
 });
 
+test("a stream that the next node does not know yet is asked for again, from its position", async (t) => {
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  t.after(() => server.close());
+  const [had, typo] = ["sim:trades:btc/usd", "sim:trades:BTC"];
+  const live = { type: "status", stream: TRADES, epoch: "e", seq: 1, state: "live" };
+  const requests = [];
+  server.on("connection", (socket) => {
+    const send = (object) => socket.send(JSON.stringify([object]));
+    const heartbeats = setInterval(send, 100, { type: "heartbeat" });
+    socket.on("close", () => clearInterval(heartbeats)).on("message", (request) => {
+      const count = requests.push(JSON.parse(request));
+      send(count === 2 ? { type: "error", code: "unknown_stream", streams: [had, typo] } : live);
+      if (count === 1) socket.close();
+    });
+  });
+  await once(server, "listening");
+  const { client, got } = follow(t, { url: `127.0.0.1:${server.address().port}`, streams: [had, typo] });
+  await eventually(() => requests.length === 3 && client.actionable(TRADES));
+  assert.deepEqual([requests[2].streams, requests[2].resume], [[had], { [TRADES]: { epoch: "e", seq: 1 } }]);
+  assert.deepEqual(got("error").map(({ code }) => code), ["disconnected", "unknown_stream"]);
+});
+
 test("wrong options say what would work", () => {
   const options = { url: PUBLIC, WebSocket, onMessage() {} };
   assert.throws(() => new Client({ ...options, streams: ["BTC-USD"] }), /write feed:channel:symbol/);
