@@ -19,10 +19,16 @@ type doors struct {
 func (d *daemon) newListeners(adminRoutes http.Handler) (public, private *listener) {
 	settings, s := d.Config, d.subscribers
 	guarded := admin.Guard(s.Policy, admin.WithMarket(adminRoutes, s.OperatorHandler()))
-	public = &listener{name: "server", address: settings.Server.Listen, handler: s.Handler(), wrap: s.Listener, log: d.Log}
-	private = &listener{name: "admin", address: settings.Admin.Listen, handler: guarded, wrap: s.Listener, log: d.Log}
+	public = &listener{
+		name: "server", address: settings.Server.Listen, purpose: "subscribers", scheme: "ws", path: "/v1/stream",
+		handler: s.Handler(), wrap: s.Listener, log: d.Log,
+	}
+	private = &listener{
+		name: "admin", address: settings.Admin.Listen, purpose: "the dashboard and the admin routes", scheme: "http", path: "/",
+		handler: guarded, wrap: s.Listener, log: d.Log,
+	}
 	if settings.Server.TLSCert != "" {
-		public.certificate = &certificate{log: d.Log}
+		public.scheme, public.certificate = "wss", &certificate{log: d.Log}
 	}
 	d.doors = doors{public: public, private: private, descriptors: descriptorLimit()}
 	d.applyAccess(settings)

@@ -29,6 +29,9 @@ type listener struct {
 	// name is that of its table in the config.
 	name    string
 	address string
+	// purpose tells a newcomer what is served here, at a URL of this scheme and path.
+	purpose, scheme, path string
+
 	handler http.Handler
 	wrap    func(net.Listener) net.Listener
 	log     zerolog.Logger
@@ -50,7 +53,8 @@ func (l *listener) Serve(ctx context.Context) error {
 	}
 	defer server.Close()
 
-	l.log.Info().Str("listener", l.name).Str("address", l.address).Bool("tls", l.certificate != nil).Msg("listening")
+	l.log.Info().Str("listener", l.name).Str("address", l.address).Bool("tls", l.certificate != nil).
+		Msgf("serving %s at %s://%s%s", l.purpose, l.scheme, l.address, l.path)
 	supervise.Go(ctx, func(context.Context) error { return server.Serve(socket) })
 	supervise.Ready(ctx)
 	<-ctx.Done()

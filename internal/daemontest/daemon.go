@@ -123,8 +123,12 @@ func (d *Daemon) await() *Daemon {
 		}
 		for line := range strings.Lines(d.Log()) {
 			var entry struct{ Listener, Address string }
-			if json.Unmarshal([]byte(line), &entry) == nil && entry.Address != "" {
-				*map[bool]*string{true: &d.Admin, false: &d.Public}[entry.Listener == "admin"] = entry.Address
+			switch {
+			case json.Unmarshal([]byte(line), &entry) != nil || entry.Address == "":
+			case entry.Listener == "admin":
+				d.Admin = entry.Address
+			case entry.Listener == "server":
+				d.Public = entry.Address
 			}
 		}
 		return d.Public != "" && d.Admin != ""

@@ -28,8 +28,14 @@ func selfSigned(t *testing.T) (cert, key []byte, dialer *websocket.Dialer) {
 
 func put(t *testing.T, path string, content []byte) {
 	t.Helper()
-	if err := os.WriteFile(path, content, 0o700); err != nil {
-		t.Fatal(err)
+	must(t, os.WriteFile(path, content, 0o700))
+}
+
+func TestLogSaysWhereToSubscribeAndWhereTheDashboardIs(t *testing.T) {
+	t.Parallel()
+	d := daemontest.Start(t, twoPairs)
+	for _, want := range []string{"subscribers at ws://" + d.Public + "/v1/stream", "dashboard and the admin routes at http://" + d.Admin + "/"} {
+		equal(t, "the log has "+want, strings.Contains(d.Log(), want), true)
 	}
 }
 
