@@ -1,13 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -15,10 +11,8 @@ import (
 	"github.com/tickd/tickd/internal/terminal"
 )
 
-const adminTokenVariable = "TICKD_ADMIN_TOKEN"
-
 func ctlCommand() *cobra.Command {
-	return withAdminFlag(&cobra.Command{
+	return withAdminFlags(&cobra.Command{
 		Use:   "ctl stop|start|crash PATH",
 		Short: "Stop, start or crash a part of the daemon",
 		Long: `Act on a child of the supervision tree, which 'tickd status' shows.
@@ -54,19 +48,4 @@ func ctl(cmd *cobra.Command, args []string) error {
 	line := fmt.Sprintf("%s is %s (starts: %d)", outcome.Path, outcome.State, outcome.Starts)
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.Harmless(line))
 	return err
-}
-
-func withAdminFlag(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().String("admin", "http://127.0.0.1:8081", "the admin listener's `URL`, or host:port")
-	cmd.Flags().String("token", "", "the admin `TOKEN` (default $"+adminTokenVariable+", which other users cannot see)")
-	return cmd
-}
-
-func adminClient(cmd *cobra.Command) (admin.Client, error) {
-	u, err := httpURL("admin", cmd.Flag("admin").Value.String())
-	token := strings.TrimSpace(cmp.Or(cmd.Flag("token").Value.String(), os.Getenv(adminTokenVariable)))
-	if strings.ContainsFunc(token, unicode.IsControl) {
-		err = misuse(errors.New("the token holds a line break or another control character"))
-	}
-	return admin.Client{URL: u, Token: token}, err
 }

@@ -31,6 +31,11 @@ func TestCheckWithNoFileSaysThatItListsTheSimulator(t *testing.T) {
 	}
 }
 
+func TestCheckTellsAnEdgeFromAFileThatServesNothing(t *testing.T) {
+	tickd(t, "check", "--config", save(t, "edge.toml", "[cluster]\nnats = 'nats://127.0.0.1:1'")).expect(t, result{stderr: "makes an edge"})
+	tickd(t, "check", "--config", save(t, "idle.toml", oneFeed+"enabled = false")).expect(t, result{stderr: "enables no feed"})
+}
+
 func TestBadConfigExitsWithTwoAndNeverFallsBackToTheSimulator(t *testing.T) {
 	t.Chdir(filepath.Dir(save(t, "config.toml", oneFeed+"timeuot = 1\n")))
 	for _, command := range []string{"check", "run"} {

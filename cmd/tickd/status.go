@@ -18,7 +18,7 @@ import (
 
 func statusCommand() *cobra.Command {
 	var asJSON bool
-	cmd := withAdminFlag(&cobra.Command{
+	cmd := withAdminFlags(&cobra.Command{
 		Use:   "status",
 		Short: "Show the supervision tree, feeds, breakers and cluster",
 		Example: `  tickd status
