@@ -11,10 +11,10 @@ import (
 
 // Limits and defaults of a Request.
 const (
-	MaxSubscriptions = 50_000 // names and patterns, in one outbox
-	MaxNameLength    = 512    // bytes
-	MaxDepth         = 1000
-	MaxInterval      = time.Hour
+	maxSubscriptions = 50_000 // names and patterns, in one outbox
+	maxNameLength    = 512    // bytes
+	maxDepth         = 1000
+	maxInterval      = time.Hour
 
 	defaultDepth    = 20
 	defaultInterval = 250 * time.Millisecond
@@ -104,10 +104,10 @@ func (r *Request) terms() (terms, *Refusal) {
 		return terms{mode: All, depth: wholeBook}, nil
 	case r.Resume != nil:
 		return terms{}, Refusef(BadRequest, `resume needs mode "all"`)
-	case r.Interval < 0 || r.Interval > MaxInterval:
-		return terms{}, Refusef(Limit, "interval_ms must be from 1 to %d", MaxInterval.Milliseconds())
-	case r.Depth < 0 || r.Depth > MaxDepth:
-		return terms{}, Refusef(Limit, `depth must be from 1 to %d; mode "all" gives the whole book`, MaxDepth)
+	case r.Interval < 0 || r.Interval > maxInterval:
+		return terms{}, Refusef(Limit, "interval_ms must be from 1 to %d", maxInterval.Milliseconds())
+	case r.Depth < 0 || r.Depth > maxDepth:
+		return terms{}, Refusef(Limit, `depth must be from 1 to %d; mode "all" gives the whole book`, maxDepth)
 	}
 	return terms{Latest, cmp.Or(r.Interval, defaultInterval), cmp.Or(r.Depth, defaultDepth)}, nil
 }
@@ -116,13 +116,13 @@ func spellAll(texts []string) ([]spelling, *Refusal) {
 	switch {
 	case len(texts) == 0:
 		return nil, Refusef(BadRequest, "streams is empty; name at least one, as in binance:trades:BTC-USDT or *:*:*")
-	case len(texts) > MaxSubscriptions:
-		return nil, Refusef(Limit, "%d streams are named and the limit is %d; use a pattern", len(texts), MaxSubscriptions)
+	case len(texts) > maxSubscriptions:
+		return nil, Refusef(Limit, "%d streams are named and the limit is %d; use a pattern", len(texts), maxSubscriptions)
 	}
 	names := make([]spelling, len(texts))
 	for i, text := range yield.All(texts) {
-		if len(text) > MaxNameLength {
-			return nil, Refusef(Limit, "the name that starts %.40q has %d bytes and the limit is %d", text, len(text), MaxNameLength)
+		if len(text) > maxNameLength {
+			return nil, Refusef(Limit, "the name that starts %.40q has %d bytes and the limit is %d", text, len(text), maxNameLength)
 		}
 		var err error
 		if names[i], err = spell(text); err != nil {

@@ -69,14 +69,16 @@ func (r *round) commit() {
 		if lasting == nil && o.share.count() >= minShare {
 			lasting = new(slices.Clone(r.objects))
 		}
-		o.takeShare(r, lasting)
+		o.queueShare(r, lasting)
 	}
 	clear(r.objects)
 	clear(r.outboxes)
 	r.objects, r.outboxes = r.objects[:0], r.outboxes[:0]
 }
 
-func (o *Outbox) takeShare(r *round, lasting *[][]byte) {
+// queueShare queues the outbox's share as one item that points to lasting, a copy of the round's
+// objects, or else object by object.
+func (o *Outbox) queueShare(r *round, lasting *[][]byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	mine := o.share

@@ -34,8 +34,8 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 		return refusal
 	}
 	sel := o.hub.resolve(names, o.rights.scope)
-	if total := o.subscriptionsWith(sel); total > MaxSubscriptions {
-		return Refusef(Limit, "this would make %d subscriptions and the limit is %d; use a pattern", total, MaxSubscriptions)
+	if total := o.subscriptionsWith(sel); total > maxSubscriptions {
+		return Refusef(Limit, "this would make %d subscriptions and the limit is %d; use a pattern", total, maxSubscriptions)
 	}
 	for _, partial := range sel.refusals() {
 		o.Refuse(r.ID, partial)

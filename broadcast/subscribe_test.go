@@ -105,10 +105,10 @@ func TestRefusedRequestChangesNothing(t *testing.T) {
 		{BadRequest, Request{Streams: a, Interval: time.Second}},
 		{BadRequest, Request{Streams: a, Mode: Latest, Resume: map[string]Position{a[0]: {}}}},
 		{BadRequest, resuming("x:trades:*", "e1", 0)},
-		{Limit, Request{Streams: a, Mode: Latest, Depth: MaxDepth + 1}},
-		{Limit, Request{Streams: a, Mode: Latest, Interval: MaxInterval + 1}},
-		{Limit, all("x:trades:A", "x:trades:"+strings.Repeat("A", MaxNameLength))},
-		{Limit, all(make([]string, MaxSubscriptions+1)...)},
+		{Limit, Request{Streams: a, Mode: Latest, Depth: maxDepth + 1}},
+		{Limit, Request{Streams: a, Mode: Latest, Interval: maxInterval + 1}},
+		{Limit, all("x:trades:A", "x:trades:"+strings.Repeat("A", maxNameLength))},
+		{Limit, all(make([]string, maxSubscriptions+1)...)},
 	} {
 		c := subscribe(t, s, test.request)
 		s.send("trades:A", trade(2))
@@ -119,7 +119,7 @@ func TestRefusedRequestChangesNothing(t *testing.T) {
 func TestSubscriptionsAreLimitedAcrossRequests(t *testing.T) {
 	s := newSource()
 	s.send("trades:A", waiting)
-	patterns := make([]string, MaxSubscriptions)
+	patterns := make([]string, maxSubscriptions)
 	for i := range patterns {
 		patterns[i] = fmt.Sprint("*:*:S", i)
 	}

@@ -36,7 +36,7 @@ type place struct {
 }
 
 // A flusher gives turns to its share of the sessions. A write costs much the same whatever it
-// carries, so the longer a round takes, the cheaper each delivery becomes.
+// carries, so the longer a sweep of them takes, the cheaper each delivery becomes.
 type flusher struct {
 	work    chan struct{}
 	serving sync.Mutex // keeps a restarted flusher out until the old one has gone

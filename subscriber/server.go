@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"runtime"
 	"slices"
@@ -93,10 +92,6 @@ func (s *Server) Configure(settings config.Server) {
 		c.outbox.SetMaxBacklog(settings.MaxBacklog)
 	}
 }
-
-// Listener wraps the listener that Handler is served on, below TLS if there is any, so that
-// flushers can write to its sockets directly. Without it, every write takes a goroutine.
-func (s *Server) Listener(l net.Listener) net.Listener { return &listener{Listener: l} }
 
 // Writers returns the service that writes to all subscribers. It must start before Subscribers
 // and stop after it.

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/tickd/tickd/internal/yield"
 )
 
 const (
@@ -21,25 +19,6 @@ const (
 )
 
 var errSpillFull = errors.New("the peer reads nothing")
-
-// handshakesAtOnce is how many newcomers may stand in the scheduler's queue ahead of market data.
-const handshakesAtOnce = 8
-
-type listener struct {
-	net.Listener
-	accepts atomic.Uint32
-}
-
-func (l *listener) Accept() (net.Conn, error) {
-	if l.accepts.Add(1)%handshakesAtOnce == 0 {
-		yield.ToNetwork()
-	}
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return &socket{Conn: conn}, nil
-}
 
 // A socket is a connection whose Write, after stopBlocking, takes everything at once: what the
 // kernel has no room for is spilled, and a goroutine sends it on. So each frame is written whole,

@@ -108,11 +108,20 @@ func Handler(daemon Daemon, mounts ...Mount) http.Handler {
 		return refuse(http.StatusNotFound, "no route %.100q on tickd's admin listener; try /v1/tree or /v1/feeds", r.URL.Path)
 	}))
 
+	// Guard compares hosts. For what changes the daemon, the browser's own verdict must agree too.
 	guard := http.NewCrossOriginProtection()
 	guard.SetDenyHandler(route(func(*http.Request) (int, any) {
 		return refuse(http.StatusForbidden, "a page on another origin may not drive the admin routes")
 	}))
 	return guard.Handler(mux)
+}
+
+// WithMarket adds the subscriber routes under /market, for the dashboard.
+func WithMarket(routes, market http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", routes)
+	mux.Handle("/market/", http.StripPrefix("/market", market))
+	return mux
 }
 
 func wrongMethod(want string) http.HandlerFunc {

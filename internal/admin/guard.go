@@ -6,14 +6,6 @@ import (
 	"github.com/tickd/tickd/internal/access"
 )
 
-// WithMarket adds the subscriber routes under /market, for the dashboard.
-func WithMarket(routes, market http.Handler) http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("/", routes)
-	mux.Handle("/market/", http.StripPrefix("/market", market))
-	return mux
-}
-
 // Guard stands before the whole listener, so that no route can be added without it. It keeps out
 // other sites' pages and, but for the health checks, whoever lacks the token.
 func Guard(inForce func() *access.Policy, routes http.Handler) http.Handler {

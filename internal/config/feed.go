@@ -62,10 +62,8 @@ func readName(t *feedTable, taken map[string]int) string {
 	if !ok || t.dormant {
 		return ""
 	}
-	name := fold(s.value)
-	if !feedName.MatchString(name) {
-		t.invalid(s.line, "name is %s; use 1 to 64 of a-z, 0-9, - and _", s)
-	} else if line, repeated := taken[name]; repeated {
+	name := t.name("name", s)
+	if line, repeated := taken[name]; repeated {
 		t.invalid(s.line, "the feed on line %d is also named %s; give each a name of its own", line, s)
 	} else {
 		taken[name] = s.line

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/daemontest"
@@ -116,5 +117,19 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func atLeast(t *testing.T, what string, got, want time.Duration) {
+	t.Helper()
+	if got < want {
+		t.Errorf("%s = %v, want at least %v", what, got, want)
 	}
 }

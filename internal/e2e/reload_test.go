@@ -10,13 +10,6 @@ import (
 	"github.com/tickd/tickd/internal/daemontest"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestEveryKindOfSaveIsAppliedAndABrokenOneIgnored(t *testing.T) {
 	b := newBench(t)
 	d := b.daemon

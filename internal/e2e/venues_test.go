@@ -13,13 +13,6 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-func atLeast(t *testing.T, what string, got, want time.Duration) {
-	t.Helper()
-	if got < want {
-		t.Errorf("%s = %v, want at least %v", what, got, want)
-	}
-}
-
 func TestVenueThatWantsItsOwnPingStaysConnected(t *testing.T) {
 	atEach(t, []dialect{kraken, okx, bybit}, func(t *testing.T, d dialect) {
 		b := d.open(t, "trades", `timeout = "3s"`)
