@@ -25,7 +25,8 @@ func (l *Level) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// A Book is an order book, aggregated by price. Make one with NewBook. It is not safe for concurrent use.
+// A Book is an order book, aggregated by price. Make one with [NewBook]. It is not safe for
+// concurrent use.
 type Book struct {
 	Bids, Asks *Ladder
 }
@@ -42,7 +43,7 @@ func (b *Book) Apply(bids, asks []Level) {
 }
 
 // Clone returns a copy that another goroutine may use. It is cheap, since the two share their
-// levels until either changes them.
+// levels until either changes them. The call writes to b, so a read lock is not enough.
 func (b *Book) Clone() *Book {
 	return &Book{Bids: b.Bids.clone(), Asks: b.Asks.clone()}
 }

@@ -97,8 +97,8 @@ func (d Decimal) Float64() float64 {
 	return d.exact().InexactFloat64()
 }
 
-// Append appends d to dst, with no exponent and no trailing zeros. Like AppendFixed, it may
-// overwrite dst's spare capacity.
+// Append appends d to dst, with no exponent and no trailing zeros. Like [Decimal.AppendFixed], it
+// may overwrite dst's spare capacity.
 func (d Decimal) Append(dst []byte) []byte {
 	if !d.isPrintable() {
 		dst, _ = d.exact().AppendText(dst) // never fails

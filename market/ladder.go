@@ -8,7 +8,8 @@ import (
 // pageLevels is the most that a change ever moves or copies.
 const pageLevels = 32
 
-// A Ladder is one side of a Book. A change costs time logarithmic in its length.
+// A Ladder is one side of a [Book], and changes only through [Book.Apply]. Finding a price costs time
+// logarithmic in its length.
 type Ladder struct {
 	// pages hold the levels, best first, and none is empty. This is a B-tree of two storeys, which
 	// with its comparisons inlined is several times as fast as a general one.
@@ -46,7 +47,7 @@ func (l *Ladder) Worst() (Level, bool) {
 	return levels[len(levels)-1], true
 }
 
-// All yields the levels, best first.
+// All yields the levels, best first. The book must not change meanwhile.
 func (l *Ladder) All() iter.Seq[Level] {
 	return func(yield func(Level) bool) {
 		for i := range l.pages {

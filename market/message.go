@@ -40,13 +40,16 @@ type Message struct {
 	Seq       uint64 `json:"seq,omitzero"`
 
 	// Snapshot marks a last value given on subscribing, or a book that replaces the one held.
-	Snapshot bool      `json:"snapshot,omitzero"`
+	Snapshot bool `json:"snapshot,omitzero"`
+	// Time is the venue's, if it gave one, and Received is when tickd read the data.
 	Time     time.Time `json:"time,omitzero"`
 	Received time.Time `json:"received,omitzero"`
-	Flags    []string  `json:"flags,omitzero"`
+	// Flags mark data that is odd but may be real: crossed, jump or partial.
+	Flags []string `json:"flags,omitzero"`
 
-	// ID is a trade's id, or the id of the request that this message answers, if that was a string.
-	ID         string   `json:"id,omitzero"`
+	// ID is a trade's id, or that of the request answered. Give requests string ids: no other decodes.
+	ID string `json:"id,omitzero"`
+	// Replaces is the id of the trade that a correction takes the place of.
 	Replaces   string   `json:"replaces,omitzero"`
 	Price      Decimal  `json:"price,omitzero"`
 	Size       Decimal  `json:"size,omitzero"`
@@ -62,6 +65,7 @@ type Message struct {
 	AskSize     Decimal `json:"ask_size,omitzero"`
 	AskExchange string  `json:"ask_exchange,omitzero"`
 
+	// Bids and Asks are a whole book if Snapshot is set, and otherwise the levels that changed.
 	Bids []Level `json:"bids,omitzero"`
 	Asks []Level `json:"asks,omitzero"`
 
@@ -70,6 +74,7 @@ type Message struct {
 	// Missed is how many trades a gap covers, or 0 if that is not known.
 	Missed uint64 `json:"missed,omitzero"`
 
+	// These are of the answer to a request. Code and Text say what went wrong in an error.
 	Mode    string   `json:"mode,omitzero"`
 	Streams []string `json:"streams,omitzero"`
 	Code    string   `json:"code,omitzero"`

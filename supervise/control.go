@@ -25,10 +25,11 @@ func (e *entry) answer(err error) {
 }
 
 // Add appends a child to the list, starts it and waits until it is ready. If it
-// fails first, Add takes it off again and returns the failure.
+// fails first, Add takes it off again and returns the failure. It is OTP's start_child.
 //
-// While the supervisor is not running, Add only edits the list. The same goes
-// when its turn is over a second in coming, behind a slow start or group restart.
+// While the supervisor is not running, Add only edits the list. Nor does it wait
+// if a slow start or a group restart holds the child back for over a second: the
+// child then starts in its turn.
 func (s *Supervisor) Add(child Child) error {
 	if err := child.check(); err != nil {
 		return err
@@ -57,7 +58,8 @@ func (s *Supervisor) Add(child Child) error {
 
 // Remove stops the named child with [ErrTerminated], takes it off the list, and
 // waits until it has ended or been abandoned. While the supervisor is not running
-// it only edits the list. A child that removes itself must not wait for the call.
+// it only edits the list. A child that removes itself must do so from a goroutine
+// that it does not wait for.
 func (s *Supervisor) Remove(name string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -18,10 +18,10 @@
 // # Failing
 //
 // A child exits when its Serve returns or panics, or when a goroutine that it
-// started with [Go] fails. Three things then decide what happens:
+// started with [Go] fails. Three things then decide about a restart:
 //
 //   - Whether: the child's [Restart] type.
-//   - For how long: more than MaxRestarts within Window, and the supervisor
+//   - How often: more than MaxRestarts within Window, and the supervisor
 //     stops its children and returns an error, which is an exit to its parent.
 //     Restarting a group counts once; a restart that fails counts again.
 //   - Who else: the supervisor's [Strategy]. A group restart also revives the

@@ -91,6 +91,7 @@ type Child struct {
 	// Name is unique among siblings, not empty, and has no slash.
 	Name    string
 	Service Service
+	// Restart is Permanent by default.
 	Restart Restart
 	// Shutdown is how long the child may take to stop. The default is 5s, or no
 	// limit for a Supervisor or Dynamic, whose children have their own.
