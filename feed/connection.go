@@ -138,23 +138,3 @@ func (c *connection) announce(kind upstream.Kind, topics []venue.Topic, reason s
 }
 
 func (c *connection) logger() *zerolog.Logger { return &c.log }
-
-// A milestone is passed once, and can be waited for.
-type milestone struct {
-	passed chan struct{}
-	pass   func()
-}
-
-func newMilestone() milestone {
-	passed := make(chan struct{})
-	return milestone{passed: passed, pass: sync.OnceFunc(func() { close(passed) })}
-}
-
-func (m milestone) isPassed() bool {
-	select {
-	case <-m.passed:
-		return true
-	default:
-		return false
-	}
-}

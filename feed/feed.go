@@ -113,14 +113,9 @@ func (f *Feed) report(kind upstream.Kind, conn uint32, detail upstream.Detail) {
 	_, _ = f.pipe.Put(context.Background(), frame)
 }
 
-// A bell wakes one goroutine. Ringing never blocks, and rings merge.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
+// locked calls do under the feed's lock, which a panic must not keep: the feed outlives it.
+func (f *Feed) locked(do func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	do()
 }

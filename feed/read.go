@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -13,12 +12,8 @@ import (
 	"github.com/tickd/tickd/internal/venue"
 )
 
-const (
-	// messageLimit bounds a WebSocket message and a REST reply.
-	messageLimit = 64 << 20
-	// arenaSize is also the most that one small frame keeps alive.
-	arenaSize = 64 << 10
-)
+// messageLimit bounds a WebSocket message and a REST reply.
+const messageLimit = 64 << 20
 
 var errTooLarge = fmt.Errorf("the venue sent a message above the limit of %d MiB", messageLimit>>20)
 
@@ -96,19 +91,15 @@ func (c *connection) interpret(frame []byte) (isMarketData bool, end *ending) {
 	defer c.mu.Unlock()
 	notices := c.protocol.Read(frame)
 	for _, notice := range notices {
-		if notice.Reply != nil {
-			c.outbox.queueReply(notice.Reply)
-			c.work.ring()
-		}
 		if notice.Kind != venue.Alive && end == nil {
-			end = c.heed(notice)
+			end = c.actOn(notice)
 			c.work.ring()
 		}
 	}
 	return len(notices) == 0, end
 }
 
-func (c *connection) heed(notice venue.Notice) *ending {
+func (c *connection) actOn(notice venue.Notice) *ending {
 	switch notice.Kind {
 	case venue.Ready:
 		c.outbox.awaitReady = false
@@ -134,36 +125,4 @@ func quoting(ours, theirs string) string {
 		return ours
 	}
 	return ours + ": " + theirs
-}
-
-// An arena packs messages into blocks that are never reused, so that events may point into them.
-type arena struct {
-	free []byte
-	// progress is called while a large message arrives.
-	progress func()
-}
-
-func (a *arena) readAll(r io.Reader) ([]byte, error) {
-	buffer, n, large := a.free, 0, false
-	for {
-		if n == len(buffer) {
-			large = n >= arenaSize/2
-			grown := make([]byte, min(max(arenaSize, 2*n), messageLimit+1))
-			copy(grown, buffer)
-			buffer = grown
-		}
-		read, err := r.Read(buffer[n:])
-		n += read
-		switch {
-		case errors.Is(err, io.EOF):
-			if !large {
-				a.free = buffer[n:]
-			}
-			return buffer[:n:n], nil
-		case err != nil:
-			return nil, err
-		case large:
-			a.progress()
-		}
-	}
 }

@@ -1,14 +1,11 @@
 package feed
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +23,7 @@ import (
 // replayFlushWait bounds the wait for a pipeline that may be stopped.
 const replayFlushWait = time.Second
 
+// lastPlay numbers plays across feeds, so that each has an Origin of its own.
 var lastPlay atomic.Uint32
 
 // A Replay is a feed that reads a capture in place of a venue. Its frames keep their recorded times.
@@ -105,7 +103,7 @@ func (r *Replay) play(ctx context.Context, description *upstream.Description) er
 	defer r.setPlaying(false)
 
 	pace := replayPace{speed: r.settings.Speed}
-	terms := terms{configured: description, symbols: map[string]bool{}, channels: map[market.Channel]bool{}}
+	described := reconciler{configured: description, symbols: map[string]bool{}, channels: map[market.Channel]bool{}}
 	for {
 		frame, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -118,7 +116,7 @@ func (r *Replay) play(ctx context.Context, description *upstream.Description) er
 		case upstream.Removed:
 			continue // that was another config
 		case upstream.Described:
-			if frame.Description, err = terms.under(frame.Description); err != nil {
+			if frame.Description, err = described.reconcile(frame.Description); err != nil {
 				return err
 			}
 		}
@@ -129,51 +127,6 @@ func (r *Replay) play(ctx context.Context, description *upstream.Description) er
 			return err
 		}
 	}
-}
-
-// terms reconcile the configured description with those met in a recording.
-type terms struct {
-	configured  *upstream.Description
-	firstOrigin string
-	// The symbols, and the channels at the venue, that have been recorded so far.
-	symbols  map[string]bool
-	channels map[market.Channel]bool
-}
-
-// under returns the configured description, with what the recorded data was checked by, and without
-// the streams that have left the recording: nothing would show that their values had grown old.
-func (t *terms) under(recorded *upstream.Description) (*upstream.Description, error) {
-	if recorded.Venue.Name != t.configured.Venue.Name {
-		return nil, fmt.Errorf("the recording is of %s, and the feed's venue is %s", recorded.Venue.Name, t.configured.Venue.Name)
-	}
-	merged := *t.configured
-	merged.Depth, merged.MaxLag = recorded.Depth, recorded.MaxLag
-	if t.firstOrigin = cmp.Or(t.firstOrigin, recorded.Origin); recorded.Origin != t.firstOrigin {
-		merged.Origin += recorded.Origin
-	}
-
-	symbols, channels := map[string]bool{}, map[market.Channel]bool{}
-	for _, topic := range recorded.Topics() {
-		symbols[topic.Symbol], channels[topic.Channel] = true, true
-	}
-	maps.Copy(t.symbols, symbols)
-	maps.Copy(t.channels, channels)
-	switch {
-	case symbols[market.Any]:
-	case slices.Contains(merged.Symbols, market.Any):
-		merged.Symbols = recorded.Symbols
-	default:
-		merged.Symbols = slices.DeleteFunc(slices.Clone(merged.Symbols), func(symbol string) bool {
-			return (t.symbols[symbol] || t.symbols[market.Any]) && !symbols[symbol]
-		})
-	}
-	merged.Channels = slices.DeleteFunc(slices.Clone(merged.Channels), func(channel market.Channel) bool {
-		if channel == market.Quotes && merged.Venue.Rules.QuotesFromBook {
-			channel = market.Books
-		}
-		return t.channels[channel] && !channels[channel]
-	})
-	return &merged, nil
 }
 
 func (r *Replay) setPlaying(playing bool) {

@@ -112,5 +112,5 @@ func (c *connection) noteFetched(symbol string) {
 func (c *connection) wantsBook(symbol string) bool {
 	h := c.link.shard.load()
 	return c.ctx.Err() == nil &&
-		(h.has(venue.Topic{Channel: market.Books, Symbol: symbol}) || h.has(venue.Topic{Channel: market.Books, Symbol: "*"}))
+		(h.has(venue.Topic{Channel: market.Books, Symbol: symbol}) || h.has(venue.Topic{Channel: market.Books, Symbol: market.Any}))
 }

@@ -180,13 +180,6 @@ func whyStopped(cause error) string {
 	}
 }
 
-// locked calls do under the feed's lock, which a panic must not keep: the feed outlives it.
-func (f *Feed) locked(do func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	do()
-}
-
 // spawn runs do in a goroutine of the group. A panic there is the feed's exit.
 func spawn(ctx context.Context, group *sync.WaitGroup, do func(context.Context)) {
 	group.Add(1)

@@ -66,9 +66,6 @@ func TestTheVenuesPingsAreAnsweredAndCountAsHeard(t *testing.T) {
 			_ = r.venue.newest().socket.WriteControl(websocket.PingMessage, []byte(payload), time.Now().Add(time.Second))
 			r.want("pong", <-pongs, payload)
 		}
-		r.venue.newest().tell(venue.Notice{Kind: venue.Alive, Reply: []byte(`{"Op":"pong"}`)})
-		r.pass(0)
-		r.want("calls", r.calls(), []string{"sub trades A", "pong  "})
 		r.want("dials", r.dials(), 1)
 	})
 }

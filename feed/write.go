@@ -10,18 +10,14 @@ import (
 	"github.com/tickd/tickd/internal/budget"
 )
 
-// mostReplies bounds the replies owed to a venue that asks for them and does not read.
-const mostReplies = 64
-
 // An outbox holds what is to be sent besides requests.
 type outbox struct {
 	opening    [][]byte
 	awaitReady bool
-	replies    [][]byte
 	// pong answers the latest ping, which is all that a WebSocket peer may expect.
 	pong     *message
 	nextPing time.Time
-	// sent keeps the connection within Limits.ConnectionRequests. Pings and replies are not counted.
+	// sent keeps the connection within Limits.ConnectionRequests. Pings and pongs are not counted.
 	sent budget.Window
 }
 
@@ -32,12 +28,6 @@ type message struct {
 }
 
 func textMessage(data []byte) *message { return &message{websocket.TextMessage, data} }
-
-func (o *outbox) queueReply(reply []byte) {
-	if len(o.replies) < mostReplies {
-		o.replies = append(o.replies, reply)
-	}
-}
 
 // queuePong leaves the writing to the writer, so that reading never waits for it.
 func (c *connection) queuePong(payload string) {
@@ -99,10 +89,6 @@ func (c *connection) nextUrgent() *message {
 		pong := o.pong
 		o.pong = nil
 		return pong
-	case len(o.replies) > 0:
-		reply := o.replies[0]
-		o.replies = o.replies[1:]
-		return textMessage(reply)
 	case time.Until(o.nextPing) > 0:
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // version is that of the format of tickd's own recordings, which docs/recording.md describes. Every
-// version that was released must be read for good; testdata has a sample of each.
+// version that was released must be read for good; ../decode/testdata has a sample of each.
 const version = 1
 
 // The kinds of line that stand for no frame.

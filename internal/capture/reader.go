@@ -1,4 +1,5 @@
-// Package capture reads recorded traffic as the frames that a feed would have sent.
+// Package capture reads recorded traffic as the frames that a feed would have sent, and writes the
+// lines of tickd's own recordings.
 //
 // A capture is a file of JSON Lines, gzipped or plain, or a folder of such files, which are read in
 // name order. Each line is a message from the venue or, with a url, the body of a REST reply:

@@ -14,8 +14,8 @@ import (
 type merger struct {
 	// sources are those that have not ended, earliest first.
 	sources []*source
-	// stale means that the first source's frame has been given out.
-	stale bool
+	// given means that the first source's frame has been given out.
+	given bool
 }
 
 // A source is all of one feed's own recordings, or another recorder's capture of one connection.
@@ -58,7 +58,7 @@ func (m *merger) next() (feed string, frame upstream.Frame, err error) {
 	if len(m.sources) == 0 {
 		return "", frame, io.EOF
 	}
-	if m.stale {
+	if m.given {
 		if err := m.sources[0].advance(); err != nil {
 			return "", frame, err
 		}
@@ -70,7 +70,7 @@ func (m *merger) next() (feed string, frame upstream.Frame, err error) {
 
 	first := m.sources[0]
 	frame = first.frame
-	if m.stale = frame.Kind != upstream.Ended; !m.stale {
+	if m.given = frame.Kind != upstream.Ended; !m.given {
 		if m.sources = m.sources[1:]; slices.ContainsFunc(m.sources, func(s *source) bool { return s.feed == first.feed }) {
 			frame.Kind, frame.Detail = upstream.Dropped, &upstream.Detail{Topics: first.topics, Reason: "a capture has ended"}
 		}

@@ -114,15 +114,6 @@ func quoteFlags(e *event.Event) event.Flags {
 	return 0
 }
 
-func possible(price, size market.Decimal) bool { return price.Sign() > 0 && size.Sign() >= 0 }
-
-func impossibility(price, size market.Decimal) string {
-	if price.Sign() <= 0 {
-		return "price " + price.String() + " is not above 0"
-	}
-	return "size " + size.String() + " is negative"
-}
-
 func (q *quotes) detached(gone *source) {
 	if len(q.sources) == 0 || gone != q.leader {
 		return

@@ -20,6 +20,7 @@ type updateQueue struct {
 	weight  int
 }
 
+// weigh counts in levels. The event itself takes the memory of about ten.
 func weigh(e *event.Event) int { return 10 + len(e.Bids) + len(e.Asks) }
 
 func (q *updateQueue) add(e *event.Event) {

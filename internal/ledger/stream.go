@@ -15,6 +15,7 @@ const patience = int64(2 * time.Second)
 
 const behindReason = "the connection that is left is behind the one that was lost"
 
+// unserved is the slot of a stream that subscribers do not see, such as a book kept only for its quotes.
 const unserved = -1
 
 // A stream tracks which connections supply it and what its subscribers have been told. What its

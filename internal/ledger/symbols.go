@@ -193,7 +193,7 @@ func (l *Ledger) streamsOf(topics []venue.Topic) iter.Seq[*stream] {
 	}
 }
 
-// slots hands out the smallest numbers that it can.
+// slots numbers the streams that are served. It uses a freed number before a new one.
 type slots struct {
 	next int
 	free []int

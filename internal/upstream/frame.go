@@ -53,7 +53,7 @@ const (
 // A Frame is one thing that a feed has learned.
 type Frame struct {
 	Kind Kind
-	// Conn numbers the feed's connection attempts from 1, across its lines and restarts.
+	// Conn is the number of a connection attempt, which no other of the feed's attempts has.
 	Conn uint32
 	// Time is when the frame was read, in Unix nanoseconds.
 	Time int64

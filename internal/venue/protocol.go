@@ -79,6 +79,4 @@ type Notice struct {
 	Symbols []string
 	// Reason is the venue's own words.
 	Reason string
-	// Reply is sent back at once, if set.
-	Reply []byte
 }

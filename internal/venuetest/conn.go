@@ -1,7 +1,6 @@
 package venuetest
 
 import (
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,9 +11,6 @@ import (
 
 // A Conn is the venue's end of one connection.
 type Conn struct {
-	// Upgrade is the request that opened it.
-	Upgrade *http.Request
-
 	venue    *Venue
 	socket   *websocket.Conn
 	writing  sync.Mutex
@@ -35,11 +31,6 @@ func (c *Conn) Send(frames ...string) bool {
 		}
 	}
 	return true
-}
-
-// Ping sends a WebSocket ping, and reports whether it was written.
-func (c *Conn) Ping() bool {
-	return c.socket.WriteControl(websocket.PingMessage, nil, time.Now().Add(Patience)) == nil
 }
 
 // Pings counts the WebSocket pings received.

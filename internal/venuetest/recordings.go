@@ -44,13 +44,20 @@ var recordings = []Recording{
 	{Name: "bybit/spot-level1-2025-06-13", Symbols: "KCS-USDT,OP-USDC,TUSD-USDT", Quotes: true},
 }
 
-// Recordings returns the captures in the folder that TICKD_CAPTURES names, or skips the test.
-func Recordings(t testing.TB) []Recording {
+// CaptureFolder returns the folder of recorded traffic that TICKD_CAPTURES names, or skips the test.
+func CaptureFolder(t testing.TB) string {
 	t.Helper()
 	folder := os.Getenv("TICKD_CAPTURES")
 	if folder == "" {
 		t.Skip("set TICKD_CAPTURES to a folder of recorded traffic")
 	}
+	return folder
+}
+
+// Recordings returns the captures in CaptureFolder.
+func Recordings(t testing.TB) []Recording {
+	t.Helper()
+	folder := CaptureFolder(t)
 	if found, _ := filepath.Glob(filepath.Join(folder, "*", "*.jsonl.gz")); len(found) != len(recordings) {
 		t.Errorf("%s has %d captures, and %d are listed", folder, len(found), len(recordings))
 	}

@@ -163,7 +163,7 @@ func (v *Venue) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Upgrade has answered
 	}
-	c := &Conn{Upgrade: r, venue: v, socket: socket, closed: make(chan struct{})}
+	c := &Conn{venue: v, socket: socket, closed: make(chan struct{})}
 	v.locked(func() {
 		if v.server == nil {
 			c.Drop()

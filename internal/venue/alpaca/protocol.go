@@ -46,26 +46,18 @@ func (p *protocol) Subscribe(_ int, topics []venue.Topic) []byte {
 	for _, topic := range topics {
 		p.held[topic] = true
 	}
-	return scan.Object{"action": "subscribe", string(topics[0].Channel): symbols(topics), "statuses": symbols(topics)}.JSON()
+	return scan.Object{"action": "subscribe", string(topics[0].Channel): venue.Symbols(topics), "statuses": venue.Symbols(topics)}.JSON()
 }
 
 // Unsubscribe keeps a symbol's halts coming while its other channel remains.
 func (p *protocol) Unsubscribe(_ int, topics []venue.Topic) []byte {
 	p.pending = nil
 	p.release(topics)
-	request := scan.Object{"action": "unsubscribe", string(topics[0].Channel): symbols(topics)}
+	request := scan.Object{"action": "unsubscribe", string(topics[0].Channel): venue.Symbols(topics)}
 	if unused := p.unheld(topics); len(unused) > 0 {
 		request["statuses"] = unused
 	}
 	return request.JSON()
-}
-
-func symbols(topics []venue.Topic) []string {
-	names := make([]string, len(topics))
-	for i, topic := range topics {
-		names[i] = topic.Symbol
-	}
-	return names
 }
 
 func (p *protocol) release(topics []venue.Topic) {
@@ -76,7 +68,7 @@ func (p *protocol) release(topics []venue.Topic) {
 
 // unheld returns those of the topics' symbols that are on neither channel.
 func (p *protocol) unheld(topics []venue.Topic) (names []string) {
-	for _, name := range symbols(topics) {
+	for _, name := range venue.Symbols(topics) {
 		if !p.held[venue.Topic{Channel: market.Trades, Symbol: name}] && !p.held[venue.Topic{Channel: market.Quotes, Symbol: name}] {
 			names = append(names, name)
 		}
@@ -122,9 +114,9 @@ func (p *protocol) classify(code string) venue.Notice {
 		if p.pending == nil { // it answers the login
 			return venue.Notice{Kind: venue.Denied}
 		}
-		return venue.Notice{Kind: venue.Refused, Symbols: symbols(p.takeBack())}
+		return venue.Notice{Kind: venue.Refused, Symbols: venue.Symbols(p.takeBack())}
 	case wrongActionForFeed:
-		return venue.Notice{Kind: venue.Refused, Symbols: symbols(p.takeBack())}
+		return venue.Notice{Kind: venue.Refused, Symbols: venue.Symbols(p.takeBack())}
 	case symbolLimitExceeded:
 		return venue.Notice{Kind: venue.Refused, Symbols: p.pastTheCap(p.takeBack())}
 	case invalidSyntax: // some symbol is badly formed

@@ -32,7 +32,7 @@ func (p *protocol) Subscribe(_ int, topics []venue.Topic) []byte {
 	for _, topic := range topics {
 		p.held[topic], p.asking = true, topic.Channel
 	}
-	return scan.Object{"type": "subscribe", "product_ids": products(topics), "channels": []string{channelNames[p.asking], "heartbeat"}}.JSON()
+	return scan.Object{"type": "subscribe", "product_ids": venue.Symbols(topics), "channels": []string{channelNames[p.asking], "heartbeat"}}.JSON()
 }
 
 func (p *protocol) Unsubscribe(_ int, topics []venue.Topic) []byte {
@@ -45,24 +45,16 @@ func (p *protocol) Unsubscribe(_ int, topics []venue.Topic) []byte {
 		}
 	}
 	p.asking = ""
-	request := scan.Object{"type": "unsubscribe", "product_ids": products(topics), "channels": []string{name}}
+	request := scan.Object{"type": "unsubscribe", "product_ids": venue.Symbols(topics), "channels": []string{name}}
 	switch len(unused) {
 	case 0:
 	case len(topics):
 		request["channels"] = []string{name, "heartbeat"}
 	default: // products at the top would apply to both channels
 		delete(request, "product_ids")
-		request["channels"] = []scan.Object{{"name": name, "product_ids": products(topics)}, {"name": "heartbeat", "product_ids": unused}}
+		request["channels"] = []scan.Object{{"name": name, "product_ids": venue.Symbols(topics)}, {"name": "heartbeat", "product_ids": unused}}
 	}
 	return request.JSON()
-}
-
-func products(topics []venue.Topic) []string {
-	symbols := make([]string, len(topics))
-	for i, topic := range topics {
-		symbols[i] = topic.Symbol
-	}
-	return symbols
 }
 
 func (p *protocol) holds(symbol string) bool {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venuetest"
 )
 
 type recording struct {
@@ -77,10 +77,7 @@ func timeEach(frames []recording, decode func(recording)) time.Duration {
 
 func captures(t testing.TB, glob string) []string {
 	t.Helper()
-	folder := os.Getenv("TICKD_CAPTURES")
-	if folder == "" {
-		t.Skip("TICKD_CAPTURES does not name a folder of recorded traffic")
-	}
+	folder := venuetest.CaptureFolder(t)
 	paths, err := filepath.Glob(filepath.Join(folder, glob))
 	if len(paths) == 0 {
 		t.Fatalf("no capture matches %s in %s (error %v)", glob, folder, err)

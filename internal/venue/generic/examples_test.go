@@ -17,6 +17,7 @@ import (
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/binance"
 	"github.com/tickd/tickd/internal/venue/kraken"
+	"github.com/tickd/tickd/internal/venuetest"
 	"github.com/tickd/tickd/market"
 )
 
@@ -89,10 +90,7 @@ func TestBinanceExampleSubscribesAsTheAdapterDoes(t *testing.T) {
 }
 
 func TestExamplesGiveTheAdaptersTradesOnRecordedTraffic(t *testing.T) {
-	folder := os.Getenv("TICKD_CAPTURES")
-	if folder == "" {
-		t.Skip("TICKD_CAPTURES does not name a folder of recorded traffic")
-	}
+	folder := venuetest.CaptureFolder(t)
 	for i, example := range examples {
 		t.Run(example.builtIn.Name, func(t *testing.T) {
 			feed, _ := documented(t, i)

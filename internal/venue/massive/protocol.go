@@ -111,10 +111,7 @@ func (p *protocol) refuseChannel(words string) venue.Notice {
 	if p.pending == nil || p.entitled[prefixes[p.pending[0].Channel]] {
 		return venue.Notice{Kind: venue.Alive}
 	}
-	notice := venue.Notice{Kind: venue.Refused, Reason: words}
-	for _, topic := range p.pending {
-		notice.Symbols = append(notice.Symbols, topic.Symbol)
-	}
+	notice := venue.Notice{Kind: venue.Refused, Symbols: venue.Symbols(p.pending), Reason: words}
 	p.pending = nil
 	return notice
 }

@@ -37,12 +37,7 @@ func (*protocol) Unsubscribe(id int, topics []venue.Topic) []byte {
 }
 
 func request(op string, id int, topics []venue.Topic) []byte {
-	var channel market.Channel
-	symbols := make([]string, len(topics))
-	for i, topic := range topics {
-		channel, symbols[i] = topic.Channel, topic.Symbol
-	}
-	return scan.Object{"op": op, "id": id, "channel": channel, "symbols": symbols}.JSON()
+	return scan.Object{"op": op, "id": id, "channel": topics[0].Channel, "symbols": venue.Symbols(topics)}.JSON()
 }
 
 func (p *protocol) Read(frame []byte) []venue.Notice {

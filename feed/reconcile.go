@@ -1,0 +1,56 @@
+package feed
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/market"
+)
+
+// A reconciler squares a replay's configured description with those met in its recording.
+type reconciler struct {
+	configured  *upstream.Description
+	firstOrigin string
+	// The symbols, and the channels at the venue, that have been recorded so far.
+	symbols  map[string]bool
+	channels map[market.Channel]bool
+}
+
+// reconcile returns the configured description, with what the recorded data was checked by, and
+// without the streams that have left the recording: nothing would show that their values grew old.
+func (r *reconciler) reconcile(recorded *upstream.Description) (*upstream.Description, error) {
+	if recorded.Venue.Name != r.configured.Venue.Name {
+		return nil, fmt.Errorf("the recording is of %s, and the feed's venue is %s", recorded.Venue.Name, r.configured.Venue.Name)
+	}
+	merged := *r.configured
+	merged.Depth, merged.MaxLag = recorded.Depth, recorded.MaxLag
+	if r.firstOrigin = cmp.Or(r.firstOrigin, recorded.Origin); recorded.Origin != r.firstOrigin {
+		merged.Origin += recorded.Origin
+	}
+
+	symbols, channels := map[string]bool{}, map[market.Channel]bool{}
+	for _, topic := range recorded.Topics() {
+		symbols[topic.Symbol], channels[topic.Channel] = true, true
+	}
+	maps.Copy(r.symbols, symbols)
+	maps.Copy(r.channels, channels)
+	switch {
+	case symbols[market.Any]:
+	case slices.Contains(merged.Symbols, market.Any):
+		merged.Symbols = recorded.Symbols
+	default:
+		merged.Symbols = slices.DeleteFunc(slices.Clone(merged.Symbols), func(symbol string) bool {
+			return (r.symbols[symbol] || r.symbols[market.Any]) && !symbols[symbol]
+		})
+	}
+	merged.Channels = slices.DeleteFunc(slices.Clone(merged.Channels), func(channel market.Channel) bool {
+		if channel == market.Quotes && merged.Venue.Rules.QuotesFromBook {
+			channel = market.Books
+		}
+		return r.channels[channel] && !channels[channel]
+	})
+	return &merged, nil
+}
