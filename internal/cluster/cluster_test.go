@@ -53,6 +53,21 @@ func (r *rig) accept() *venuetest.Conn {
 	return conn
 }
 
+// peer connects to NATS as a node would.
+func (r *rig) peer() *nats.Conn {
+	peer, err := nats.Connect(r.server.Address, nats.Timeout(time.Minute))
+	r.must(err)
+	r.t.Cleanup(peer.Close)
+	return peer
+}
+
+func (r *rig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
 func sell(conn *venuetest.Conn, ids ...int) {
 	for _, id := range ids {
 		conn.Send(venuetest.BinanceTrade("BTCUSDT", id, "100", "1"))
@@ -298,14 +313,7 @@ func TestNewerFormatIsReportedAndChangesNothing(t *testing.T) {
 	s := edge.Subscribe(trades)
 	s.Until("live")
 
-	peer, err := nats.Connect(r.server.Address, nats.Timeout(time.Minute))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer peer.Close()
-	if err := peer.Publish("tickd.feed.x", []byte(`{"v":2,"kind":"end"}`+"\n")); err != nil {
-		t.Fatal(err)
-	}
+	r.must(r.peer().Publish("tickd.feed.x", []byte(`{"v":2,"kind":"end"}`+"\n")))
 	daemontest.Eventually(t, "the version is reported", func() bool { return strings.Contains(status(edge).LastError, "version 2") })
 	sell(conn, 2)
 	s.Expect("t2")

@@ -1,13 +1,13 @@
 package cluster_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tickd/tickd/internal/daemontest"
@@ -73,6 +73,37 @@ func TestFeedThatLeavesTheConfigIsRemovedWhereNothingElseKeepsIt(t *testing.T) {
 	r.await(edge, "x edge a true")
 }
 
+func TestRepeatedQuestionIsAnsweredOnce(t *testing.T) {
+	r := newRig(t, "")
+	r.node("a", r.feed)
+	r.accept()
+	peer := r.peer()
+	next := func(subject string) func() (term string, attempt int) {
+		subscription, err := peer.SubscribeSync(subject)
+		r.must(err)
+		return func() (string, int) {
+			message, err := subscription.NextMsg(daemontest.Patience)
+			r.must(err)
+			var head struct {
+				Term    string
+				Attempt int
+			}
+			r.must(json.NewDecoder(bytes.NewReader(message.Data)).Decode(&head))
+			return head.Term, head.Attempt
+		}
+	}
+	term, _ := next("tickd.feed.x")()
+	nextState := next("tickd.node.p.x")
+	for want := 1; want <= 2; want++ {
+		for range 5 {
+			r.must(peer.Publish("tickd.sync.x.p", fmt.Appendf(nil, `{"v":1,"kind":"sync","term":%q,"n":%d}`+"\n{}", term, want)))
+		}
+		if _, got := nextState(); got != want {
+			t.Errorf("the answer is to attempt %d, want %d", got, want)
+		}
+	}
+}
+
 func TestDocumentedPermissionsAreEnough(t *testing.T) {
 	r := newRig(t, `authorization {users: [{user: u, password: p, permissions: {subscribe: "tickd.>", publish: [
 		"tickd.>", "$KV.tickd-leases.*", "$JS.API.INFO", "$JS.API.STREAM.*.KV_tickd-leases", "$JS.API.DIRECT.GET.KV_tickd-leases.>"]}}]}`)
@@ -90,18 +121,10 @@ func TestDocumentedPermissionsAreEnough(t *testing.T) {
 
 func TestBucketWhoseKeysLastAnotherTimeIsRefused(t *testing.T) {
 	r := newRig(t, "")
-	peer, err := nats.Connect(r.server.Address, nats.Timeout(time.Minute))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer peer.Close()
-	js, err := jetstream.New(peer)
-	if err == nil {
-		_, err = js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "tickd-leases"})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	js, err := jetstream.New(r.peer())
+	r.must(err)
+	_, err = js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "tickd-leases"})
+	r.must(err)
 	d := r.node("a", r.feed)
 	daemontest.Eventually(t, "the bucket is reported", func() bool { return strings.Contains(status(d).LastError, "TTL of 6s") })
 	if got := fmt.Sprint(r.venue.Dials(), strings.Count(d.Log(), "TTL")); got != "0 1" {

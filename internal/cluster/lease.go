@@ -33,11 +33,15 @@ type leases struct {
 
 // with makes one request of the bucket, which it finds or creates first if need be.
 func (l *leases) with(ctx context.Context, request func(context.Context, jetstream.KeyValue) error) error {
+	conn := l.node.link.Load()
+	if conn == nil || !l.node.isConnected() {
+		return nats.ErrDisconnected
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	bucket := l.bucket.Load()
 	if bucket == nil {
-		found, err := l.find(ctx)
+		found, err := l.find(ctx, conn.Conn)
 		if err != nil {
 			return err
 		}
@@ -56,12 +60,9 @@ func isTaken(err error) bool {
 	return errors.Is(err, jetstream.ErrKeyExists) || ok && api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant
 }
 
-func (l *leases) find(ctx context.Context) (jetstream.KeyValue, error) {
-	settings, conn := &l.node.settings, l.node.link.Load()
-	if conn == nil || !l.node.isConnected() {
-		return nil, nats.ErrDisconnected
-	}
-	js, err := jetstream.New(conn.Conn)
+func (l *leases) find(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue, error) {
+	settings := &l.node.settings
+	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
 	}

@@ -42,9 +42,10 @@ type mirror struct {
 	number         uint64 // of the last journal applied
 	journal, state assembly
 
-	attempt  uint64
-	asked    time.Time
-	patience time.Duration
+	// attempt names the sync that is under way, or is 0. Asking again keeps it, so that a slow answer counts.
+	attempt           uint64
+	firstAsked, asked time.Time
+	patience          time.Duration
 }
 
 func (m *mirror) isHeard() bool { return time.Since(m.heard) < silence }
@@ -115,7 +116,7 @@ func (m *mirror) isLate(e *envelope) bool {
 
 func (m *mirror) takeState(e *envelope, part []byte) {
 	// An answer is younger than its question, which sets us right if the owner's clock has stood still.
-	if earliest := m.asked.Add(-e.Age); e.Part == 0 && earliest.After(m.began) {
+	if earliest := m.firstAsked.Add(-e.Age); earliest.After(m.began) {
 		m.began = earliest
 	}
 	if m.asked = time.Now(); m.isLate(e) { // a long answer is given its time, but an old one is not served
@@ -126,7 +127,7 @@ func (m *mirror) takeState(e *envelope, part []byte) {
 	if !m.apply(&m.state, e, part, m.port.Restore) {
 		return
 	}
-	m.inSync, m.number = true, e.Number
+	m.inSync, m.number, m.attempt = true, e.Number, 0
 	m.node.record(m.feed, func(r *feedRecord) {
 		r.Owner, r.Syncs, r.removed = e.Node, r.Syncs+1, false
 		r.note(true, "")
@@ -142,14 +143,17 @@ func (m *mirror) apply(a *assembly, e *envelope, part []byte, into func([]byte) 
 	}
 	if err != nil {
 		m.node.noteError("cannot follow "+m.feed, err)
-		m.inSync = true // a part may have been applied
+		m.inSync, m.attempt = true, 0 // a part may have been applied
 		m.cut("a message from the feed's owner could not be applied")
 	}
 	return whole && err == nil
 }
 
 func (m *mirror) ask() {
-	m.attempt, m.asked, m.patience = rand.Uint64()>>12, time.Now(), min(max(askEvery, 2*m.patience), askAtLeastEvery)
+	m.asked, m.patience = time.Now(), min(max(askEvery, 2*m.patience), askAtLeastEvery)
+	if m.attempt == 0 {
+		m.attempt, m.firstAsked = 1+rand.Uint64()>>12, m.asked
+	}
 	positions, _ := json.Marshal(m.port.Positions()) // it holds nothing that cannot be encoded
 	request := envelope{Kind: syncKind, Term: m.term, Number: m.attempt}
 	_ = m.node.send(m.node.syncSubject(m.feed, m.node.id), request, positions) // it is asked again

@@ -27,10 +27,10 @@ func newPuppet() *puppet {
 // beat sends the next heartbeat, and reports whether the mirror asked for a sync.
 func (p *puppet) beat() (asked bool) {
 	time.Sleep(heartbeatEvery)
-	before := p.attempt
+	before := p.asked
 	p.sent++
 	p.take(&envelope{Kind: journalKind, Term: "t", Number: p.sent, Age: time.Since(p.started)}, nil)
-	return p.attempt != before
+	return p.asked != before
 }
 
 func (p *puppet) answer(delay time.Duration) {
@@ -45,6 +45,17 @@ func TestStateThatWasLongOnItsWayIsNotServed(t *testing.T) {
 		p.beat()
 		if p.answer(2 * silence); p.inSync {
 			t.Error("the mirror is in sync, want it stale")
+		}
+	})
+}
+
+func TestAnswerCountsThoughTheQuestionWasRepeated(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPuppet()
+		p.beat()
+		first := p.attempt
+		if !p.beat() || p.attempt != first {
+			t.Errorf("attempt = %d, want %d asked again", p.attempt, first)
 		}
 	})
 }

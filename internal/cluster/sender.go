@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -15,6 +16,8 @@ const (
 	heartbeatEvery = 250 * time.Millisecond
 	// syncMessages may wait for an owner. A mirror whose request is dropped asks again.
 	syncMessages = 1024
+	// repeatWait is how long after an answer the same question is taken to have crossed it on the way.
+	repeatWait = time.Second
 )
 
 // A sender publishes one term of a feed.
@@ -25,8 +28,22 @@ type sender struct {
 
 	number uint64
 	body   []byte
-	// requests are those that are arriving, by node.
-	requests map[string]*assembly
+	// askers are by node, and waiting those that are owed an answer, oldest first.
+	askers  map[string]*asker
+	waiting []*asker
+}
+
+// An asker is a node that wants a sync. A large feed's state is costly, and a node that waits among
+// many asks again and again, so only its newest question is kept.
+type asker struct {
+	node      string
+	arriving  assembly
+	attempt   uint64
+	positions []byte
+	waits     bool
+	// heard is when it last sent anything, or was answered.
+	heard    time.Time
+	answered bool
 }
 
 // run sends the journal and answers syncs until ctx ends, and then sends what is left.
@@ -35,18 +52,27 @@ func (s *sender) run(ctx context.Context) {
 	listener := listener{node: s.node, into: requests}
 	listener.listen(subject)
 	defer listener.listen()
-	s.requests = map[string]*assembly{}
+	s.askers = map[string]*asker{}
 	heartbeat := time.NewTicker(heartbeatEvery)
 	defer heartbeat.Stop()
+	always := make(chan struct{})
+	close(always)
 	for {
+		var owed chan struct{}
+		if len(s.waiting) > 0 && len(requests) == 0 {
+			owed = always
+		}
 		select {
 		case <-s.port.Exported():
 			s.sendJournal(s.port.Take())
 		case <-heartbeat.C:
 			listener.listen(subject)
+			maps.DeleteFunc(s.askers, func(_ string, a *asker) bool { return !a.waits && time.Since(a.heard) > repeatWait })
 			s.sendJournal(s.port.Take())
 		case request := <-requests:
-			s.answer(request)
+			s.admit(request)
+		case <-owed:
+			s.answerOldest()
 		case <-ctx.Done():
 			s.sendJournal(s.port.Take())
 			return
@@ -72,30 +98,42 @@ func (s *sender) sendJournal(objects [][]byte, whole bool) {
 	_ = s.node.send(s.node.journalSubject(s.lease.feed), s.envelope(journalKind), s.body)
 }
 
-// answer passes over a request that is damaged or meant for another term. Its mirror asks again.
-func (s *sender) answer(message *nats.Msg) {
+// admit passes over a request that is damaged or meant for another term. Its mirror asks again.
+func (s *sender) admit(message *nats.Msg) {
 	request, part, err := s.node.open(message)
 	if err != nil || request.Term != s.lease.term {
 		return
 	}
-	asker := lastToken(message.Subject)
-	if s.requests[asker] == nil {
-		s.requests[asker] = new(assembly)
+	node := lastToken(message.Subject)
+	if s.askers[node] == nil {
+		s.askers[node] = &asker{node: node}
 	}
-	body, whole, err := s.requests[asker].add(&request, part)
-	if whole || err != nil {
-		delete(s.requests, asker)
-	}
-	var positions map[string]broadcast.Position
-	if !whole || json.Unmarshal(body, &positions) != nil {
+	a := s.askers[node]
+	if a.answered && a.attempt == request.Number {
 		return
 	}
+	a.heard = time.Now()
+	if body, whole, _ := a.arriving.add(&request, part); whole {
+		if !a.waits {
+			s.waiting = append(s.waiting, a)
+		}
+		a.attempt, a.positions, a.waits, a.answered = request.Number, body, true, false
+	}
+}
 
+func (s *sender) answerOldest() {
+	a := s.waiting[0]
+	a.waits, s.waiting = false, s.waiting[1:]
+	var positions map[string]broadcast.Position
+	if json.Unmarshal(a.positions, &positions) != nil {
+		return
+	}
 	journal, whole, state := s.port.Sync(positions)
 	if s.sendJournal(journal, whole); state != nil && s.lease.left() > 0 {
 		reply := s.envelope(stateKind)
-		reply.Attempt = request.Number
-		_ = s.node.send(s.node.stateSubject(asker, s.lease.feed), reply, bytes.Join(state, []byte("\n")))
+		reply.Attempt = a.attempt
+		_ = s.node.send(s.node.stateSubject(a.node, s.lease.feed), reply, bytes.Join(state, []byte("\n")))
+		a.answered, a.heard = true, time.Now()
 	}
 }
 
