@@ -21,8 +21,9 @@ run: build
 cluster: build
 	GO="$(GO)" deploy/cluster/run.sh
 
+# Many tests mostly wait, so four packages run at once even on two cores.
 test:
-	$(GO) test $(RACE) ./...
+	GORACE=atexit_sleep_ms=0 $(GO) test -p 4 $(RACE) ./...
 
 # The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one.
 CHAOS_FOR ?= 10m

@@ -7,7 +7,9 @@ import (
 	"io"
 	"math/big"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,8 +55,22 @@ func outcomesOf(t *testing.T, path string) map[string]outcome {
 	return file.Symbols
 }
 
-// framesOf returns a capture's messages and REST replies.
-func framesOf(t *testing.T, path string) (frames []upstream.Frame) {
+var framesRead = struct {
+	sync.Mutex
+	byPath map[string][]upstream.Frame
+}{byPath: map[string][]upstream.Frame{}}
+
+// framesOf returns a capture's messages and REST replies, which all tests share.
+func framesOf(t *testing.T, path string) []upstream.Frame {
+	framesRead.Lock()
+	defer framesRead.Unlock()
+	if framesRead.byPath[path] == nil {
+		framesRead.byPath[path] = readFrames(t, path)
+	}
+	return slices.Clip(framesRead.byPath[path])
+}
+
+func readFrames(t *testing.T, path string) (frames []upstream.Frame) {
 	reader, err := capture.Open(path, capture.Options{Conn: 1, Warn: func(warning string) { t.Error(warning) }})
 	must(t, err)
 	defer reader.Close()

@@ -3,6 +3,7 @@ package yield
 import (
 	"os"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"testing"
 )
@@ -23,16 +24,17 @@ func TestNetworkReadersGetTheirTurnOnOneCore(t *testing.T) {
 	}()
 
 	const rounds = 200
-	pauses := 0
+	pauses := make([]int, rounds)
 	for round := range int32(rounds) {
 		if _, err := out.Write([]byte{0}); err != nil {
 			t.Fatal(err)
 		}
-		for ; read.Load() <= round; pauses++ {
+		for ; read.Load() <= round; pauses[round]++ {
 			ToNetwork()
 		}
 	}
-	if most := 5 * rounds; pauses > most {
-		t.Errorf("%d reads took %d pauses, want at most %d", rounds, pauses, most)
+	// The median, since the system may take the core from a thread that has just polled.
+	if slices.Sort(pauses); pauses[rounds/2] > 5 {
+		t.Errorf("a read usually took %d pauses, want at most 5", pauses[rounds/2])
 	}
 }
