@@ -233,9 +233,14 @@ func (l *load) settle() error {
 		clear(l.sentOf)
 		l.owed, l.got = 0, 0
 		l.send(l.symbols, time.Since(l.origin))
-		for begin := time.Now(); time.Since(begin) < 100*time.Millisecond || l.got < l.owed && time.Since(begin) < time.Second; {
+		// A round ends in silence, or its late trades would spoil the count of every later one.
+		for heard := time.Now(); time.Since(heard) < 100*time.Millisecond || l.got < l.owed && time.Since(heard) < time.Second; {
+			before := l.got
 			if err := l.poll(); err != nil {
 				return err
+			}
+			if l.got > before {
+				heard = time.Now()
 			}
 		}
 		if slices.Min(l.received) == l.picks && slices.Max(l.received) == l.picks && l.sent > l.symbols {
