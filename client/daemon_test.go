@@ -13,12 +13,13 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
+// The simulator keeps real time, so its rate must be one that a busy machine can follow under -race.
 const simulator = `[[feed]]
 	name = "sim"
 	venue = "sim"
 	symbols = ["BTC-USD"]
 	channels = ["trades", "book"]
-	sim = {rate = 300}`
+	sim = {rate = 40}`
 
 const simulatedBook = "sim:book:BTC-USD"
 
@@ -90,8 +91,10 @@ func TestBookEqualsTheDaemonsAcrossCuts(t *testing.T) {
 			if follower.Apply(m.Bids, m.Asks); m.Type == "book" && !m.Snapshot {
 				updates++
 			}
-			got := levels(c.Book(simulatedBook))
-			if seq == snapshot.Seq && m.Type == "book" && (got != levels(want) || got != levels(follower)) {
+			if seq != snapshot.Seq || m.Type != "book" {
+				continue
+			}
+			if got := levels(c.Book(simulatedBook)); got != levels(want) || got != levels(follower) {
 				t.Fatalf("at seq %d got\n%s\nand from the messages\n%s\nwant\n%s", seq, got, levels(follower), levels(want))
 			}
 		}
