@@ -21,9 +21,13 @@ run: build
 cluster: build
 	GO="$(GO)" deploy/cluster/run.sh
 
-# Many tests mostly wait, so four packages run at once even on two cores.
+# Many tests mostly wait, so four packages run at once even on two cores. Those with RecordedTraffic in
+# their name read megabytes of JSON, which the race detector would make several times slower.
+RECORDED = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*RecordedTraffic' .)))
+
 test:
-	GORACE=atexit_sleep_ms=0 $(GO) test -p 4 $(RACE) ./...
+	GORACE=atexit_sleep_ms=0 $(GO) test -p 4 $(RACE) -skip RecordedTraffic ./...
+	$(if $(TICKD_CAPTURES),$(GO) test -run RecordedTraffic $(RECORDED))
 
 # The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one.
 CHAOS_FOR ?= 10m

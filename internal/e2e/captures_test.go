@@ -104,7 +104,7 @@ func (r recording) decode(t *testing.T, path string, take func(market.Message), 
 	return warnings.String()
 }
 
-func TestEveryCaptureDecodesToItsExpectedResults(t *testing.T) {
+func TestRecordedTrafficDecodesToItsExpectedResults(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		held := newHoldings()
 		equal(t, "warnings", r.decode(t, r.Path, held.take), "")
@@ -154,7 +154,7 @@ func caughtUp(s *daemontest.Subscriber) []market.Message {
 	return s.Until("unsubscribed")
 }
 
-func TestEveryCapturePlayedByAMockVenueGivesItsExpectedResults(t *testing.T) {
+func TestRecordedTrafficFromAMockVenueGivesItsExpectedResults(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		v, symbols, frames := venuetest.Start(t), strings.Split(r.Symbols, ","), framesOf(t, r.Path)
 		release := serveReplies(v, symbols)
@@ -184,7 +184,7 @@ func TestEveryCapturePlayedByAMockVenueGivesItsExpectedResults(t *testing.T) {
 	})
 }
 
-func TestMissingBookMessageMakesTheStreamStaleAndNoWrongBookIsDelivered(t *testing.T) {
+func TestRecordedTrafficLessABookMessageGoesStaleAndDeliversNoWrongBook(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		if r.Update == "" {
 			return

@@ -14,7 +14,7 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-func TestAnotherProjectsClientReceivesRealBinanceTrafficExactly(t *testing.T) {
+func TestRecordedTrafficReachesAnotherProjectsClientExactly(t *testing.T) {
 	t.Parallel()
 	path := venuetest.Recordings(t)[0].Path
 	python := daemontest.Python(t)

@@ -98,7 +98,7 @@ func TestReplayOfARecordingGivesWhatSubscribersSaw(t *testing.T) {
 }
 
 // Starting the recording by a reload makes a file that begins in the middle of each capture.
-func TestEachRecordedFileReplaysOnItsOwn(t *testing.T) {
+func TestEachFileMadeFromRecordedTrafficReplaysOnItsOwn(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		v, symbols, frames := venuetest.Start(t), strings.Split(r.Symbols, ","), framesOf(t, r.Path)
 		frames = frames[:min(len(frames), 1000)]
