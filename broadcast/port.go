@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tickd/tickd/internal/bell"
 	"github.com/tickd/tickd/market"
 )
 
@@ -23,7 +24,7 @@ const (
 type Port struct {
 	hub      *Hub
 	name     string
-	exported chan struct{}
+	exported bell.Bell
 	importer importer
 
 	// Guarded by the hub's lock.
@@ -53,7 +54,7 @@ func (h *Hub) Port(name string) *Port {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ports[name] == nil {
-		h.ports[name] = &Port{hub: h, name: name, exported: make(chan struct{}, 1)}
+		h.ports[name] = &Port{hub: h, name: name, exported: bell.New()}
 	}
 	return h.ports[name]
 }
@@ -101,10 +102,7 @@ func (p *Port) export(object []byte) {
 		p.journal, p.bytes = append(p.journal, object), p.bytes+len(object)
 	}
 	if len(p.journal) <= 1 {
-		select {
-		case p.exported <- struct{}{}:
-		default:
-		}
+		p.exported.Ring()
 	}
 }
 

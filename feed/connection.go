@@ -10,6 +10,7 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/rs/zerolog"
 
+	"github.com/tickd/tickd/internal/bell"
 	"github.com/tickd/tickd/internal/budget"
 	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/internal/venue"
@@ -49,7 +50,7 @@ type connection struct {
 	// lastRead is the reader's.
 	lastRead time.Time
 	// work wakes the writer.
-	work bell
+	work bell.Bell
 
 	// mu is held by the reader for each frame, and by others only briefly and rarely.
 	mu       sync.Mutex
@@ -63,7 +64,7 @@ func newConnection(ctx context.Context, r *run, l *link, index int, verdict func
 	c := &connection{
 		feed: r.feed, run: r, link: l, route: l.routes[index], host: r.shares[index],
 		number: lastConn.Add(1), secretURL: r.urls[index], url: l.url, verdict: verdict,
-		done: make(chan struct{}), work: newBell(),
+		done: make(chan struct{}), work: bell.New(),
 		asked: newMilestone(), subscribed: newMilestone(), leaving: newMilestone(), retiring: newMilestone(),
 	}
 	c.ctx, c.end = context.WithCancelCause(ctx)

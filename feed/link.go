@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tickd/tickd/internal/bell"
 	"github.com/tickd/tickd/internal/budget"
 	"github.com/tickd/tickd/internal/upstream"
 )
@@ -21,7 +22,7 @@ type link struct {
 	shard *shard
 	line  int
 	// changed rings when the shard may have new topics, and when a run starts.
-	changed bell
+	changed bell.Bell
 
 	// These are guarded by the feed's lock.
 	routes []*route
@@ -36,7 +37,7 @@ type link struct {
 }
 
 func newLink(f *Feed, s *shard, line int) *link {
-	l := &link{feed: f, shard: s, line: line, changed: newBell()}
+	l := &link{feed: f, shard: s, line: line, changed: bell.New()}
 	for range max(1, len(f.settings.URLs)) {
 		l.routes = append(l.routes, newRoute(&f.settings))
 	}

@@ -93,7 +93,7 @@ func (c *connection) interpret(frame []byte) (isMarketData bool, end *ending) {
 	for _, notice := range notices {
 		if notice.Kind != venue.Alive && end == nil {
 			end = c.actOn(notice)
-			c.work.ring()
+			c.work.Ring()
 		}
 	}
 	return len(notices) == 0, end

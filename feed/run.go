@@ -128,11 +128,11 @@ func (r *run) staff() {
 				r.links[l] = stop
 				spawn(ctx, &r.goroutines, func(ctx context.Context) { l.keep(ctx, r) })
 			}
-			l.changed.ring()
+			l.changed.Ring()
 		}
 	}
 	for _, c := range r.open {
-		c.work.ring()
+		c.work.Ring()
 	}
 	r.feed.noteConnected()
 }

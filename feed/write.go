@@ -34,14 +34,14 @@ func (c *connection) queuePong(payload string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.outbox.pong = &message{websocket.PongMessage, []byte(payload)}
-	c.work.ring()
+	c.work.Ring()
 }
 
 func (c *connection) pingNow() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.outbox.nextPing = time.Now()
-	c.work.ring()
+	c.work.Ring()
 }
 
 // write sends all that the connection has to say. It sets no deadline, since the watchdog ends a

@@ -1,9 +1,10 @@
 package pipeline
 
 import (
-	"context"
 	"slices"
 	"sync"
+
+	"github.com/tickd/tickd/internal/bell"
 )
 
 // queueRoom is how many batches may wait between two stages.
@@ -15,35 +16,16 @@ type queue struct {
 	mu      sync.Mutex
 	batches []*batch
 
-	added, taken signal
+	added, taken bell.Bell
 }
 
-// A signal wakes one waiter, now or later.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-func (s signal) await(ctx context.Context) {
-	select {
-	case <-s:
-	case <-ctx.Done():
-	}
-}
-
-func newQueue() *queue { return &queue{added: newSignal(), taken: newSignal()} }
+func newQueue() *queue { return &queue{added: bell.New(), taken: bell.New()} }
 
 func (q *queue) add(b *batch) {
 	q.mu.Lock()
 	q.batches = append(q.batches, b)
 	q.mu.Unlock()
-	q.added.raise()
+	q.added.Ring()
 }
 
 // putBack makes b the next batch to be taken.
@@ -51,7 +33,7 @@ func (q *queue) putBack(b *batch) {
 	q.mu.Lock()
 	q.batches = slices.Insert(q.batches, 0, b)
 	q.mu.Unlock()
-	q.added.raise()
+	q.added.Ring()
 }
 
 // poll takes the oldest batch, or returns nil.
@@ -63,7 +45,7 @@ func (q *queue) poll() *batch {
 	}
 	b := q.batches[0]
 	q.batches = slices.Delete(q.batches, 0, 1)
-	q.taken.raise()
+	q.taken.Ring()
 	return b
 }
 

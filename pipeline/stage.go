@@ -15,11 +15,11 @@ type stage struct {
 func (s *stage) serve(ctx context.Context) {
 	for ctx.Err() == nil {
 		if s.out != nil && s.out.isFull() {
-			s.out.taken.await(ctx)
+			s.out.taken.Await(ctx)
 		} else if b := s.in.poll(); b != nil {
 			s.handle(b)
 		} else {
-			s.in.added.await(ctx)
+			s.in.added.Await(ctx)
 		}
 	}
 }

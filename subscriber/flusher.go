@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tickd/tickd/internal/bell"
 	"github.com/tickd/tickd/internal/yield"
 )
 
@@ -38,7 +39,7 @@ type place struct {
 // A flusher gives turns to its share of the sessions. A write costs much the same whatever it
 // carries, so the longer a sweep of them takes, the cheaper each delivery becomes.
 type flusher struct {
-	work    chan struct{}
+	work    bell.Bell
 	serving sync.Mutex // keeps a restarted flusher out until the old one has gone
 	tally   tally
 
@@ -48,7 +49,7 @@ type flusher struct {
 	idle  bool
 }
 
-func newFlusher() *flusher { return &flusher{work: make(chan struct{}, 1)} }
+func newFlusher() *flusher { return &flusher{work: bell.New()} }
 
 // schedule gives the session a turn, unless it is waiting for one already.
 func (f *flusher) schedule(c *session, in lane) {
@@ -69,10 +70,7 @@ func (f *flusher) schedule(c *session, in lane) {
 	l.tail = c
 	if f.idle {
 		f.idle = false
-		select {
-		case f.work <- struct{}{}:
-		default:
-		}
+		f.work.Ring()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/bell"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/upstream"
 	"github.com/tickd/tickd/supervise"
@@ -67,7 +68,7 @@ func (c *Candidate) Status() feed.Status {
 // Serve stands by for the lease until ctx ends.
 func (c *Candidate) Serve(ctx context.Context) error {
 	n := c.node
-	var vacated chan struct{}
+	var vacated bell.Bell
 	n.record(c.name, func(r *feedRecord) { r.candidate, vacated = true, r.vacated })
 	defer n.record(c.name, func(r *feedRecord) { r.candidate = false })
 	supervise.Ready(ctx)

@@ -71,10 +71,7 @@ func (m *mirror) takeEnd(e *envelope) {
 		if e.Removed {
 			r.removeAt = time.Now().Add(successorWait)
 		}
-		select {
-		case r.vacated <- struct{}{}:
-		default:
-		}
+		r.vacated.Ring()
 	})
 }
 

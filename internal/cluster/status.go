@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/tickd/tickd/internal/bell"
 )
 
 // The parts that a node can play for a feed.
@@ -52,7 +54,7 @@ type feedRecord struct {
 	// removeAt is when the streams end, unless some node still has the feed.
 	removeAt time.Time
 	// vacated rings when the owner has given its lease up.
-	vacated chan struct{}
+	vacated bell.Bell
 }
 
 func (r *feedRecord) note(inSync bool, reason string) {
@@ -67,7 +69,7 @@ func (n *Node) record(feed string, change func(*feedRecord)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.feeds[feed] == nil {
-		n.feeds[feed] = &feedRecord{FeedStatus: FeedStatus{Name: feed, Since: time.Now().UTC(), Reason: noOwner}, vacated: make(chan struct{}, 1)}
+		n.feeds[feed] = &feedRecord{FeedStatus: FeedStatus{Name: feed, Since: time.Now().UTC(), Reason: noOwner}, vacated: bell.New()}
 	}
 	change(n.feeds[feed])
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/tickd/tickd/internal/bell"
 )
 
 // A Demand is something that the validator wants done about a connection.
@@ -21,12 +23,12 @@ type Demand struct {
 type Demands struct {
 	mu     sync.Mutex
 	open   map[Demand]struct{}
-	raised chan struct{}
+	raised bell.Bell
 }
 
 // NewDemands returns an empty set.
 func NewDemands() *Demands {
-	return &Demands{open: map[Demand]struct{}{}, raised: make(chan struct{}, 1)}
+	return &Demands{open: map[Demand]struct{}{}, raised: bell.New()}
 }
 
 // Raise adds a demand.
@@ -34,10 +36,7 @@ func (d *Demands) Raise(demand Demand) {
 	d.mu.Lock()
 	d.open[demand] = struct{}{}
 	d.mu.Unlock()
-	select {
-	case d.raised <- struct{}{}:
-	default:
-	}
+	d.raised.Ring()
 }
 
 // Raised is ready when there may be demands to Take.
