@@ -34,7 +34,7 @@ CHAOS_FOR ?= 10m
 SEED ?= 0
 
 chaos:
-	$(GO) test -v -count=1 -timeout=0 ./internal/chaos -chaos=$(CHAOS_FOR) -seed=$(SEED)
+	$(GO) test -v -count=1 -timeout=0 ./test/chaos -chaos=$(CHAOS_FOR) -seed=$(SEED)
 
 lint: $(LINT)
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l $(filter-out node_modules/,$(wildcard */))) || exit 1; \
@@ -63,7 +63,7 @@ PYTHON ?= python3
 PROMTOOL ?= promtool
 
 lint-deploy:
-	$(PYTHON) -m flake8 --max-line-length 120 clients/python internal/e2e/testdata
+	$(PYTHON) -m flake8 --max-line-length 120 clients/python test/e2e/testdata
 	$(PYTHON) -m mypy --strict --cache-dir=.tools/mypy clients/python
 	$(PROMTOOL) check rules --lint-fatal deploy/prometheus/alerts.yml
 	$(PROMTOOL) test rules deploy/prometheus/alerts_test.yml

@@ -5,7 +5,7 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
   // The benchmark's peers are written for other runtimes.
-  { ignores: ["internal/dashboard/assets/uplot/", "bench/", "**/.*/", "dist/"] },
+  { ignores: ["internal/admin/dashboard/assets/uplot/", "bench/", "**/.*/", "dist/"] },
   js.configs.recommended,
   {
     rules: {
@@ -17,6 +17,6 @@ export default [
     },
   },
   { files: ["clients/js/*.js"], languageOptions: { globals: globals["shared-node-browser"] } },
-  { files: ["internal/dashboard/**"], languageOptions: { globals: globals.browser } },
+  { files: ["internal/admin/dashboard/**"], languageOptions: { globals: globals.browser } },
   { files: ["**/test/*.js"], languageOptions: { globals: globals.node } },
 ];

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/market"
 )
 
@@ -33,7 +33,7 @@ func spell(text string) (spelling, error) {
 	typed, err := market.ParseStream(text)
 	name := spelling{text: text, typed: typed, ticker: typed, folded: fold(typed)}
 	var notTicker error
-	if name.ticker.Symbol, notTicker = venue.Ticker(typed.Symbol); notTicker != nil {
+	if name.ticker.Symbol, notTicker = naming.Ticker(typed.Symbol); notTicker != nil {
 		name.ticker.Symbol = ""
 	}
 	return name, err

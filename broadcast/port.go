@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tickd/tickd/internal/bell"
+	"github.com/tickd/tickd/internal/wake"
 	"github.com/tickd/tickd/market"
 )
 
@@ -24,7 +24,7 @@ const (
 type Port struct {
 	hub      *Hub
 	name     string
-	exported bell.Bell
+	exported wake.Signal
 	importer importer
 
 	// Guarded by the hub's lock.
@@ -54,7 +54,7 @@ func (h *Hub) Port(name string) *Port {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ports[name] == nil {
-		h.ports[name] = &Port{hub: h, name: name, exported: bell.New()}
+		h.ports[name] = &Port{hub: h, name: name, exported: wake.NewSignal()}
 	}
 	return h.ports[name]
 }
@@ -102,7 +102,7 @@ func (p *Port) export(object []byte) {
 		p.journal, p.bytes = append(p.journal, object), p.bytes+len(object)
 	}
 	if len(p.journal) <= 1 {
-		p.exported.Ring()
+		p.exported.Send()
 	}
 }
 

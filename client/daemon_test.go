@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/daemontest"
+	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/market"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tickd/tickd/internal/daemontest"
-	"github.com/tickd/tickd/internal/venuetest"
+	"github.com/tickd/tickd/internal/testkit/daemontest"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/market"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 )
 
@@ -104,7 +104,7 @@ func (r *requests) accept(asking *request, topics []venue.Topic) {
 		*s = subscription{held: true, announced: true}
 	}
 	if len(news) > 0 {
-		r.audience.announce(upstream.Subscribed, news, "")
+		r.audience.announce(frame.Subscribed, news, "")
 	}
 }
 
@@ -135,7 +135,7 @@ func (r *requests) setAside(topic venue.Topic, known refusal, now time.Duration)
 	*r.topics[topic] = subscription{refused: true}
 	r.retries[topic] = now + time.Until(known.retryAt)
 	r.nextRetry = min(r.nextRetry, r.retries[topic])
-	r.audience.announce(upstream.Refused, []venue.Topic{topic}, known.reason)
+	r.audience.announce(frame.Refused, []venue.Topic{topic}, known.reason)
 }
 
 // slowDown asks again, later, for topics that were asked for too fast.

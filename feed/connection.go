@@ -10,10 +10,10 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/bell"
-	"github.com/tickd/tickd/internal/budget"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/wake"
 )
 
 // goodbyeWait bounds the writing of a close frame.
@@ -50,7 +50,7 @@ type connection struct {
 	// lastRead is the reader's.
 	lastRead time.Time
 	// work wakes the writer.
-	work bell.Bell
+	work wake.Signal
 
 	// mu is held by the reader for each frame, and by others only briefly and rarely.
 	mu       sync.Mutex
@@ -64,7 +64,7 @@ func newConnection(ctx context.Context, r *run, l *link, index int, verdict func
 	c := &connection{
 		feed: r.feed, run: r, link: l, route: l.routes[index], host: r.shares[index],
 		number: lastConn.Add(1), secretURL: r.urls[index], url: l.url, verdict: verdict,
-		done: make(chan struct{}), work: bell.New(),
+		done: make(chan struct{}), work: wake.NewSignal(),
 		asked: newMilestone(), subscribed: newMilestone(), leaving: newMilestone(), retiring: newMilestone(),
 	}
 	c.ctx, c.end = context.WithCancelCause(ctx)
@@ -127,12 +127,12 @@ func (c *connection) retire() {
 	<-c.done
 }
 
-func (c *connection) detail() upstream.Detail {
-	return upstream.Detail{Line: c.link.line, URL: c.url}
+func (c *connection) detail() frame.Detail {
+	return frame.Detail{Line: c.link.line, URL: c.url}
 }
 
 // announce tells the pipeline of the venue's answer for topics.
-func (c *connection) announce(kind upstream.Kind, topics []venue.Topic, reason string) {
+func (c *connection) announce(kind frame.Kind, topics []venue.Topic, reason string) {
 	detail := c.detail()
 	detail.Topics, detail.Reason = topics, reason
 	c.feed.report(kind, c.number, detail)

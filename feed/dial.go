@@ -11,7 +11,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/transport/budget"
 )
 
 // readBufferSize lets one system call fetch a burst of frames.

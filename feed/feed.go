@@ -19,9 +19,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/budget"
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/market"
 )
 
@@ -29,7 +29,7 @@ import (
 type Feed struct {
 	// settings never change; what Update may change is read from description.
 	settings config.Feed
-	pipe     upstream.Pipe
+	pipe     frame.Pipe
 	budgets  *budget.Hosts
 	log      zerolog.Logger
 	network  network
@@ -40,7 +40,7 @@ type Feed struct {
 
 	// mu also guards the shards' links and routes. It is never held with a connection's lock.
 	mu          sync.Mutex
-	description *upstream.Description
+	description *frame.Description
 	shards      []*shard
 	deals       int
 	run         *run
@@ -57,7 +57,7 @@ type network struct {
 }
 
 // New returns a feed that does nothing until it is served.
-func New(settings config.Feed, pipe upstream.Pipe, budgets *budget.Hosts, log zerolog.Logger) *Feed {
+func New(settings config.Feed, pipe frame.Pipe, budgets *budget.Hosts, log zerolog.Logger) *Feed {
 	f := &Feed{
 		settings:    settings,
 		pipe:        pipe,
@@ -86,9 +86,9 @@ func (f *Feed) Update(settings config.Feed) bool {
 	defer f.mu.Unlock()
 	f.description = settings.Describe()
 	f.description.Secrets = f.secrets.replacer
-	f.report(upstream.Described, 0, upstream.Detail{Description: f.description})
+	f.report(frame.Described, 0, frame.Detail{Description: f.description})
 	if f.stopped != "" {
-		f.report(upstream.Stopped, 0, upstream.Detail{Reason: f.stopped})
+		f.report(frame.Stopped, 0, frame.Detail{Reason: f.stopped})
 	}
 	f.deal()
 	if f.run != nil {
@@ -108,9 +108,9 @@ func fixedPart(settings config.Feed) config.Feed {
 }
 
 // report puts a frame of a kind that never waits and is never given up, so locks may be held.
-func (f *Feed) report(kind upstream.Kind, conn uint32, detail upstream.Detail) {
-	frame := upstream.Frame{Kind: kind, Conn: conn, Time: time.Now().UnixNano(), Detail: &detail}
-	_, _ = f.pipe.Put(context.Background(), frame)
+func (f *Feed) report(kind frame.Kind, conn uint32, detail frame.Detail) {
+	fr := frame.Frame{Kind: kind, Conn: conn, Time: time.Now().UnixNano(), Detail: &detail}
+	_, _ = f.pipe.Put(context.Background(), fr)
 }
 
 // locked calls do under the feed's lock, which a panic must not keep: the feed outlives it.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/supervise"
@@ -22,10 +22,10 @@ func TestARunIsReportedInOrder(t *testing.T) {
 		r.want("connected", r.feed.Status().Connected, true)
 		r.stop()
 
-		r.want("kinds", r.kinds(), []upstream.Kind{
-			upstream.Described, upstream.Opened, upstream.Subscribed, upstream.Data, upstream.Data, upstream.Stopped,
+		r.want("kinds", r.kinds(), []frame.Kind{
+			frame.Described, frame.Opened, frame.Subscribed, frame.Data, frame.Data, frame.Stopped,
 		})
-		r.want("data", string(r.last(upstream.Data).Data), "tick")
+		r.want("data", string(r.last(frame.Data).Data), "tick")
 		r.want("ticks", r.ticks, 4)
 		r.want("connected after the stop", r.feed.Status().Connected, false)
 		r.want("last error", r.feed.Status().LastError, "")
@@ -40,10 +40,10 @@ func TestAPanicStopsTheFeedAndItsSupervisorRestartsIt(t *testing.T) {
 		r.venue.newest().send("panic")
 		r.pass(time.Second)
 
-		r.want("kinds", r.kinds(upstream.Described, upstream.Opened, upstream.Stopped), []upstream.Kind{
-			upstream.Described, upstream.Opened, upstream.Stopped, upstream.Described, upstream.Opened,
+		r.want("kinds", r.kinds(frame.Described, frame.Opened, frame.Stopped), []frame.Kind{
+			frame.Described, frame.Opened, frame.Stopped, frame.Described, frame.Opened,
 		})
-		r.want("reason", r.last(upstream.Stopped).Reason, "the feed crashed")
+		r.want("reason", r.last(frame.Stopped).Reason, "the feed crashed")
 		_, most := r.venue.sockets()
 		r.want("most sockets at once", most, 1)
 	})
@@ -56,7 +56,7 @@ func TestUpdateAsksForTheDifferenceWithNoRedial(t *testing.T) {
 		r.pass(time.Second)
 		r.settings.Symbols, r.settings.QuietAfter = []string{"B", "C"}, time.Minute
 		r.want("applied", r.feed.Update(r.settings), true)
-		r.want("described", r.last(upstream.Described).Description.Symbols, []string{"B", "C"})
+		r.want("described", r.last(frame.Described).Description.Symbols, []string{"B", "C"})
 		r.pass(time.Second)
 
 		r.want("calls", r.calls(), []string{"sub trades A,B", "unsub trades A", "sub trades C"})
@@ -64,7 +64,7 @@ func TestUpdateAsksForTheDifferenceWithNoRedial(t *testing.T) {
 
 		r.settings.Symbols, r.settings.Key = []string{"D"}, "another"
 		r.want("applied with a new key", r.feed.Update(r.settings), false)
-		r.want("descriptions", len(r.all(upstream.Described)), 2)
+		r.want("descriptions", len(r.all(frame.Described)), 2)
 	})
 }
 
@@ -91,14 +91,14 @@ func TestStreamsAddedToAFeedThatIsDownAreToldWhy(t *testing.T) {
 		r.settings.Symbols = []string{"A", "B"}
 		r.feed.Update(r.settings)
 		r.pass(0)
-		r.want("dropped", r.symbols(upstream.Dropped), []string{"A", "A", "B"})
-		r.wantText("reason", r.last(upstream.Dropped).Reason, "breaker open")
+		r.want("dropped", r.symbols(frame.Dropped), []string{"A", "A", "B"})
+		r.wantText("reason", r.last(frame.Dropped).Reason, "breaker open")
 
 		r.stop()
 		r.settings.Symbols = []string{"C"}
 		r.feed.Update(r.settings)
 		kinds := r.kinds()
-		r.want("last kinds", kinds[len(kinds)-2:], []upstream.Kind{upstream.Described, upstream.Stopped})
+		r.want("last kinds", kinds[len(kinds)-2:], []frame.Kind{frame.Described, frame.Stopped})
 	})
 }
 
@@ -126,7 +126,7 @@ func TestTopicsAreShardedAndStayWhereTheyAre(t *testing.T) {
 		open, _ := r.venue.sockets()
 		r.want("sockets", open, 4)
 		r.want("dials", r.dials(), 6)
-		r.want("subscriptions, once for each line and channel", len(r.symbols(upstream.Subscribed)), 5*2*2)
+		r.want("subscriptions, once for each line and channel", len(r.symbols(frame.Subscribed)), 5*2*2)
 	})
 }
 
@@ -139,7 +139,7 @@ func TestNoSecretIsShown(t *testing.T) {
 		r.settings.RESTURL = "http://rest.invalid"
 		r.venue.setDown("rest.invalid:80", true)
 		r.protocol, r.settings.Channels = restDialect{}, []market.Channel{market.Books}
-		r.onFrame = r.demandSnapshots(upstream.Opened)
+		r.onFrame = r.demandSnapshots(frame.Opened)
 		r.venue.turnAway = func(_ http.ResponseWriter, request *http.Request) bool {
 			r.want("credentials at the venue", request.URL.RawQuery, "token=t0ken")
 			return false
@@ -153,13 +153,13 @@ func TestNoSecretIsShown(t *testing.T) {
 
 		status, _ := json.Marshal(r.feed.Status())
 		shown := r.log() + string(status)
-		for _, frame := range r.all(upstream.Opened, upstream.Refused, upstream.Dropped) {
-			shown += frame.URL + frame.Reason
-			r.wantBetween("length of a reason", len(frame.Reason), 0, 400)
-			r.want("control characters in a reason", strings.ContainsAny(frame.Reason, "\x1b\n"), false)
+		for _, f := range r.all(frame.Opened, frame.Refused, frame.Dropped) {
+			shown += f.URL + f.Reason
+			r.wantBetween("length of a reason", len(f.Reason), 0, 400)
+			r.want("control characters in a reason", strings.ContainsAny(f.Reason, "\x1b\n"), false)
 		}
-		for _, frame := range r.all(upstream.Data) {
-			shown += r.all(upstream.Described)[0].Description.Secrets.Replace(string(frame.Data)) // as the pipeline does
+		for _, f := range r.all(frame.Data) {
+			shown += r.all(frame.Described)[0].Description.Secrets.Replace(string(f.Data)) // as the pipeline does
 		}
 		r.wantText("what is shown", shown, "[hidden]")
 		r.wantText("what is shown", shown, "cannot fetch the book of A")

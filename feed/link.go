@@ -5,9 +5,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/tickd/tickd/internal/bell"
-	"github.com/tickd/tickd/internal/budget"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/wake"
 )
 
 const (
@@ -22,7 +22,7 @@ type link struct {
 	shard *shard
 	line  int
 	// changed rings when the shard may have new topics, and when a run starts.
-	changed bell.Bell
+	changed wake.Signal
 
 	// These are guarded by the feed's lock.
 	routes []*route
@@ -37,7 +37,7 @@ type link struct {
 }
 
 func newLink(f *Feed, s *shard, line int) *link {
-	l := &link{feed: f, shard: s, line: line, changed: bell.New()}
+	l := &link{feed: f, shard: s, line: line, changed: wake.NewSignal()}
 	for range max(1, len(f.settings.URLs)) {
 		l.routes = append(l.routes, newRoute(&f.settings))
 	}
@@ -157,20 +157,20 @@ func (l *link) begin(ctx context.Context, r *run, index int) *connection {
 func (l *link) remind() {
 	l.feed.locked(func() {
 		if l.up == 0 && l.down != nil {
-			l.reportDown(lastConn.Add(1), upstream.Detail{URL: l.url}, l.down)
+			l.reportDown(lastConn.Add(1), frame.Detail{URL: l.url}, l.down)
 		}
 	})
 }
 
 // reportDown speaks for all the shard's topics. The feed's lock is held.
-func (l *link) reportDown(conn uint32, detail upstream.Detail, end *ending) {
+func (l *link) reportDown(conn uint32, detail frame.Detail, end *ending) {
 	select {
 	case <-l.changed: // this report covers the change
 	default:
 	}
 	detail.Line, detail.Reason, detail.Topics = l.line, end.reason, l.shard.load().topics
 	if end.blame == denied {
-		l.feed.report(upstream.Refused, conn, detail)
+		l.feed.report(frame.Refused, conn, detail)
 	}
-	l.feed.report(upstream.Dropped, conn, detail)
+	l.feed.report(frame.Dropped, conn, detail)
 }

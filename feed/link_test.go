@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 )
 
@@ -23,7 +23,7 @@ func TestAVenueThatHangsUpAtOnceIsDialledEverLessAndOpensTheBreaker(t *testing.T
 			r.wantBetween("pause in ms", int(dials[i].at.Sub(dials[i-1].at).Milliseconds()), least, 2*least)
 		}
 		r.want("breaker", r.feed.Status().Breaker, "open")
-		r.wantText("reason", r.last(upstream.Dropped).Reason, "breaker open")
+		r.wantText("reason", r.last(frame.Dropped).Reason, "breaker open")
 		r.want("warnings", strings.Count(r.log(), `"warn"`), 2)
 	})
 }
@@ -103,13 +103,13 @@ func TestAFallbackServesUntilTheFirstURLIsBack(t *testing.T) {
 		r.venue.setDown("one.invalid:80", true)
 		r.start()
 		r.pass(time.Minute)
-		r.want("url", r.last(upstream.Opened).URL, "ws://two.invalid/ws")
+		r.want("url", r.last(frame.Opened).URL, "ws://two.invalid/ws")
 		r.want("dials", r.dials(), 6)
 
 		r.venue.setDown("one.invalid:80", false)
 		r.venue.newest().hangUp()
 		r.pass(time.Second)
-		r.want("url at the next dial", r.last(upstream.Opened).URL, "ws://one.invalid/ws")
+		r.want("url at the next dial", r.last(frame.Opened).URL, "ws://one.invalid/ws")
 	})
 }
 
@@ -130,7 +130,7 @@ func TestRefusedCredentialsAreReportedOnceAndTriedRarely(t *testing.T) {
 				refuse(r.venue)
 				r.start()
 				r.pass(14 * time.Minute)
-				r.want("kinds", r.kinds(upstream.Refused, upstream.Dropped), []upstream.Kind{upstream.Refused, upstream.Dropped})
+				r.want("kinds", r.kinds(frame.Refused, frame.Dropped), []frame.Kind{frame.Refused, frame.Dropped})
 				r.pass(2 * time.Minute)
 				r.want("dials", r.dials(), 2)
 				r.want("log lines", strings.Count(r.log(), "check the feed's key"), 1)
@@ -145,7 +145,7 @@ func TestAKeyInUseElsewhereIsLeftAloneForAWhile(t *testing.T) {
 		r.start()
 		r.pass(59 * time.Second)
 		r.want("dials", r.dials(), 1)
-		r.wantText("reason", r.last(upstream.Dropped).Reason, "connection limit exceeded")
+		r.wantText("reason", r.last(frame.Dropped).Reason, "connection limit exceeded")
 		r.pass(time.Minute + time.Second)
 		r.want("dials later", r.dials(), 2)
 	})
@@ -176,10 +176,10 @@ func TestAConnectionIsReplacedBeforeTheVenueCutsIt(t *testing.T) {
 		r.start()
 		r.pass(2 * time.Minute)
 
-		r.want("kinds", r.kinds(upstream.Subscribed, upstream.Dropped), []upstream.Kind{
-			upstream.Subscribed, upstream.Subscribed, upstream.Dropped, upstream.Subscribed, upstream.Dropped,
+		r.want("kinds", r.kinds(frame.Subscribed, frame.Dropped), []frame.Kind{
+			frame.Subscribed, frame.Subscribed, frame.Dropped, frame.Subscribed, frame.Dropped,
 		})
-		r.want("overlap", r.when(r.last(upstream.Dropped))-r.when(r.last(upstream.Subscribed)), longestOverlap)
+		r.want("overlap", r.when(r.last(frame.Dropped))-r.when(r.last(frame.Subscribed)), longestOverlap)
 		status := r.feed.Status()
 		r.want("status", []any{status.Since.Sub(r.began), status.Reconnects, status.LastError}, []any{time.Duration(0), 0, ""})
 	})
@@ -194,12 +194,12 @@ func TestTheOldConnectionStaysWhileItsSuccessorFails(t *testing.T) {
 		}
 		r.start()
 		r.pass(time.Minute)
-		old := r.last(upstream.Opened).Conn
+		old := r.last(frame.Opened).Conn
 		r.venue.newest().tell(venue.Notice{Kind: venue.Leaving})
 		r.pass(time.Minute)
 
-		r.want("drops", len(r.all(upstream.Dropped)), 3)
-		r.want("the last to drop", r.last(upstream.Dropped).Conn, old)
+		r.want("drops", len(r.all(frame.Dropped)), 3)
+		r.want("the last to drop", r.last(frame.Dropped).Conn, old)
 		r.want("connected since", r.feed.Status().Since.Sub(r.began), time.Duration(0))
 	})
 }
@@ -221,8 +221,8 @@ func TestAStopInterruptsAHandshake(t *testing.T) {
 		}
 		r.start()
 		r.pass(20 * time.Second)
-		r.want("reason", r.last(upstream.Dropped).Reason, "cannot connect: no answer in 15s")
+		r.want("reason", r.last(frame.Dropped).Reason, "cannot connect: no answer in 15s")
 		r.stop()
-		r.want("stopped at", r.when(r.last(upstream.Stopped)), 20*time.Second)
+		r.want("stopped at", r.when(r.last(frame.Stopped)), 20*time.Second)
 	})
 }

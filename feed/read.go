@@ -8,7 +8,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 )
 
@@ -47,7 +47,7 @@ func (c *connection) read(ctx context.Context) {
 		}
 
 		c.pulse.putting.Store(true)
-		waited, err := c.feed.pipe.Put(ctx, upstream.Frame{Kind: upstream.Data, Conn: c.number, Time: now.UnixNano(), Data: data})
+		waited, err := c.feed.pipe.Put(ctx, frame.Frame{Kind: frame.Data, Conn: c.number, Time: now.UnixNano(), Data: data})
 		if waited {
 			c.pulse.excuse(now)
 			c.lastRead = time.Now()
@@ -93,7 +93,7 @@ func (c *connection) interpret(frame []byte) (isMarketData bool, end *ending) {
 	for _, notice := range notices {
 		if notice.Kind != venue.Alive && end == nil {
 			end = c.actOn(notice)
-			c.work.Ring()
+			c.work.Send()
 		}
 	}
 	return len(notices) == 0, end

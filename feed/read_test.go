@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 )
 
 func TestAHugeMessageIsDeliveredAndOnePastTheLimitNamesIt(t *testing.T) {
@@ -15,11 +15,11 @@ func TestAHugeMessageIsDeliveredAndOnePastTheLimitNamesIt(t *testing.T) {
 		r.pass(time.Second)
 		r.venue.newest().send(strings.Repeat("x", 16<<20))
 		r.pass(0)
-		r.want("size", len(r.last(upstream.Data).Data), 16<<20)
+		r.want("size", len(r.last(frame.Data).Data), 16<<20)
 
 		header := binary.BigEndian.AppendUint64([]byte{0x81, 127}, messageLimit+1)
 		_, _ = r.venue.newest().socket.NetConn().Write(header)
 		r.pass(2 * time.Second)
-		r.wantText("reason", r.last(upstream.Dropped).Reason, "limit of 64 MiB")
+		r.wantText("reason", r.last(frame.Dropped).Reason, "limit of 64 MiB")
 	})
 }

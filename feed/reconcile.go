@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/market"
 )
 
 // A reconciler squares a replay's configured description with those met in its recording.
 type reconciler struct {
-	configured  *upstream.Description
+	configured  *frame.Description
 	firstOrigin string
 	// The symbols, and the channels at the venue, that have been recorded so far.
 	symbols  map[string]bool
@@ -21,7 +21,7 @@ type reconciler struct {
 
 // reconcile returns the configured description, with what the recorded data was checked by, and
 // without the streams that have left the recording: nothing would show that their values grew old.
-func (r *reconciler) reconcile(recorded *upstream.Description) (*upstream.Description, error) {
+func (r *reconciler) reconcile(recorded *frame.Description) (*frame.Description, error) {
 	if recorded.Venue.Name != r.configured.Venue.Name {
 		return nil, fmt.Errorf("the recording is of %s, and the feed's venue is %s", recorded.Venue.Name, r.configured.Venue.Name)
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/tickd/tickd/internal/capture"
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/supervise"
 )
@@ -29,7 +29,7 @@ var lastPlay atomic.Uint32
 // A Replay is a feed that reads a capture in place of a venue. Its frames keep their recorded times.
 type Replay struct {
 	settings config.Feed
-	pipe     upstream.Pipe
+	pipe     frame.Pipe
 	wanted   <-chan struct{}
 	log      zerolog.Logger
 	conns    atomic.Uint32
@@ -39,7 +39,7 @@ type Replay struct {
 }
 
 // NewReplay returns a feed that starts to play once wanted is closed.
-func NewReplay(settings config.Feed, pipe upstream.Pipe, wanted <-chan struct{}, log zerolog.Logger) *Replay {
+func NewReplay(settings config.Feed, pipe frame.Pipe, wanted <-chan struct{}, log zerolog.Logger) *Replay {
 	return &Replay{settings: settings, pipe: pipe, wanted: wanted, log: log, health: health{since: time.Now()}}
 }
 
@@ -49,8 +49,8 @@ func (r *Replay) Serve(ctx context.Context) error {
 	description := r.settings.Describe()
 	description.MaxLag = 0
 	description.Origin += fmt.Sprintf("/%d/", lastPlay.Add(1)) // or its trades would be repeats of the last play's
-	r.report(upstream.Described, upstream.Detail{Description: description})
-	defer func() { r.report(upstream.Stopped, upstream.Detail{Reason: whyStopped(context.Cause(ctx))}) }()
+	r.report(frame.Described, frame.Detail{Description: description})
+	defer func() { r.report(frame.Stopped, frame.Detail{Reason: whyStopped(context.Cause(ctx))}) }()
 
 	flush, cancel := context.WithTimeout(ctx, replayFlushWait)
 	_ = r.pipe.Flush(flush) // if it gives up, the streams just appear later
@@ -67,7 +67,7 @@ func (r *Replay) Serve(ctx context.Context) error {
 		r.health.noteError(err.Error())
 		r.mu.Unlock()
 		r.log.Error().Err(err).Msg("the replay cannot go on")
-		r.report(upstream.Stopped, upstream.Detail{Reason: "the capture cannot be read; the log says why"})
+		r.report(frame.Stopped, frame.Detail{Reason: "the capture cannot be read; the log says why"})
 	}
 	<-ctx.Done()
 	return nil
@@ -90,8 +90,8 @@ func (r *Replay) Status() Status {
 	}
 }
 
-func (r *Replay) play(ctx context.Context, description *upstream.Description) error {
-	reader, err := capture.Open(r.settings.Replay, capture.Options{
+func (r *Replay) play(ctx context.Context, description *frame.Description) error {
+	reader, err := recording.Open(r.settings.Replay, recording.Options{
 		Conn: r.conns.Add(1), Topics: description.Topics(),
 		Warn: func(warning string) { r.log.Warn().Msg(warning) },
 	})
@@ -105,25 +105,25 @@ func (r *Replay) play(ctx context.Context, description *upstream.Description) er
 	pace := replayPace{speed: r.settings.Speed}
 	described := reconciler{configured: description, symbols: map[string]bool{}, channels: map[market.Channel]bool{}}
 	for {
-		frame, err := reader.Next()
+		f, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			r.log.Info().Msg("the replay has ended")
 			return nil
 		} else if err != nil {
 			return err
 		}
-		switch frame.Kind {
-		case upstream.Removed:
+		switch f.Kind {
+		case frame.Removed:
 			continue // that was another config
-		case upstream.Described:
-			if frame.Description, err = described.reconcile(frame.Description); err != nil {
+		case frame.Described:
+			if f.Description, err = described.reconcile(f.Description); err != nil {
 				return err
 			}
 		}
-		if err := pace.await(ctx, frame.Time); err != nil {
+		if err := pace.await(ctx, f.Time); err != nil {
 			return err
 		}
-		if _, err := r.pipe.Put(ctx, frame); err != nil {
+		if _, err := r.pipe.Put(ctx, f); err != nil {
 			return err
 		}
 	}
@@ -136,8 +136,8 @@ func (r *Replay) setPlaying(playing bool) {
 }
 
 // report puts a frame of a kind that never waits and is never given up.
-func (r *Replay) report(kind upstream.Kind, detail upstream.Detail) {
-	_, _ = r.pipe.Put(context.Background(), upstream.Frame{Kind: kind, Time: time.Now().UnixNano(), Detail: &detail})
+func (r *Replay) report(kind frame.Kind, detail frame.Detail) {
+	_, _ = r.pipe.Put(context.Background(), frame.Frame{Kind: kind, Time: time.Now().UnixNano(), Detail: &detail})
 }
 
 // A replayPace maps recorded time to the clock. Delays do not add up, and a step back in recorded

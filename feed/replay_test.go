@@ -16,7 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -53,14 +53,14 @@ func newReplayRig(t *testing.T, content string) *replayRig {
 	return rig
 }
 
-func (r *replayRig) Put(_ context.Context, frame upstream.Frame) (bool, error) {
-	text := map[upstream.Kind]string{upstream.Data: string(frame.Data), upstream.Ended: "ended", upstream.Stopped: "stopped"}[frame.Kind]
-	switch frame.Kind {
-	case upstream.Described:
-		text = fmt.Sprint("described with max_lag ", frame.Description.MaxLag)
-	case upstream.Subscribed:
-		text = fmt.Sprint("subscribed ", frame.Conn, frame.Topics)
-	case upstream.Opened, upstream.Tick:
+func (r *replayRig) Put(_ context.Context, f frame.Frame) (bool, error) {
+	text := map[frame.Kind]string{frame.Data: string(f.Data), frame.Ended: "ended", frame.Stopped: "stopped"}[f.Kind]
+	switch f.Kind {
+	case frame.Described:
+		text = fmt.Sprint("described with max_lag ", f.Description.MaxLag)
+	case frame.Subscribed:
+		text = fmt.Sprint("subscribed ", f.Conn, f.Topics)
+	case frame.Opened, frame.Tick:
 		return false, nil
 	}
 	r.mu.Lock()
@@ -76,7 +76,7 @@ func (r *replayRig) Flush(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (r *replayRig) Demands() *upstream.Demands { return upstream.NewDemands() }
+func (r *replayRig) Demands() *frame.Demands { return frame.NewDemands() }
 
 func (r *replayRig) serveFor(t *testing.T, span time.Duration, want ...string) {
 	t.Helper()

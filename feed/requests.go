@@ -7,7 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -36,7 +36,7 @@ type requests struct {
 
 // An audience hears how requests fare.
 type audience interface {
-	announce(kind upstream.Kind, topics []venue.Topic, reason string)
+	announce(kind frame.Kind, topics []venue.Topic, reason string)
 	logger() *zerolog.Logger
 }
 
@@ -192,7 +192,7 @@ func (r *requests) noteSent(topics []venue.Topic) {
 		}
 	}
 	if len(assumed) > 0 {
-		r.audience.announce(upstream.Subscribed, assumed, "")
+		r.audience.announce(frame.Subscribed, assumed, "")
 	}
 }
 

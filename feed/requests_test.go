@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -28,7 +28,7 @@ func TestRequestsAreGroupedAndPaced(t *testing.T) {
 		r.pass(2 * time.Minute)
 
 		r.want("first calls", r.calls()[:2], []string{"sub trades S000,S001,S002", "sub quotes S000,S001,S002"})
-		r.want("calls and topics", []int{len(r.calls()), len(r.symbols(upstream.Subscribed))}, []int{8, 20})
+		r.want("calls and topics", []int{len(r.calls()), len(r.symbols(frame.Subscribed))}, []int{8, 20})
 		r.wantWithin("requests", r.callTimes(), perSecond)
 		r.wantWithin("requests", r.callTimes(), perMinute)
 	})
@@ -45,7 +45,7 @@ func TestSubscriptionsWaitForTheLogin(t *testing.T) {
 		r.start()
 		r.pass(20 * time.Second)
 		r.want("calls", r.calls(), []string{"login  ", "login  ", "sub trades A"})
-		r.want("reason", r.last(upstream.Dropped).Reason, "the venue did not answer the login in 15s")
+		r.want("reason", r.last(frame.Dropped).Reason, "the venue did not answer the login in 15s")
 	})
 }
 
@@ -61,7 +61,7 @@ func TestAnInOrderVenueGetsOneRequestAtATimeEvenIfAnAnswerIsMissing(t *testing.T
 		r.start()
 		r.pass(time.Minute)
 		r.want("times", r.callTimes(), []time.Time{r.began, r.began.Add(time.Second), r.began.Add(16 * time.Second)})
-		r.want("subscribed", r.symbols(upstream.Subscribed), numbered(3))
+		r.want("subscribed", r.symbols(frame.Subscribed), numbered(3))
 	})
 }
 
@@ -77,9 +77,9 @@ func TestThrottledTopicsAreAskedForAgainMoreSlowly(t *testing.T) {
 		}
 		r.start()
 		r.pass(999 * time.Millisecond)
-		r.want("subscribed at first", r.symbols(upstream.Subscribed), numbered(15))
+		r.want("subscribed at first", r.symbols(frame.Subscribed), numbered(15))
 		r.pass(5 * time.Second)
-		r.want("subscribed in the end", r.symbols(upstream.Subscribed), numbered(25))
+		r.want("subscribed in the end", r.symbols(frame.Subscribed), numbered(25))
 		r.wantWithin("retries", r.callTimes()[25:], venue.Rate{Count: 1, Per: fastestPace})
 		r.want("dials", r.dials(), 1)
 	})
@@ -142,8 +142,8 @@ func TestOneDelistedSymbolLeavesTheRestServed(t *testing.T) {
 				}
 				r.start()
 				r.pass(3 * time.Second)
-				r.want("refused", r.symbols(upstream.Refused), []string{delisted})
-				r.want("subscribed", r.symbols(upstream.Subscribed), slices.Delete(numbered(25), 7, 8))
+				r.want("refused", r.symbols(frame.Refused), []string{delisted})
+				r.want("subscribed", r.symbols(frame.Subscribed), slices.Delete(numbered(25), 7, 8))
 				r.want("dials", r.dials(), 1)
 			})
 		})
@@ -165,15 +165,15 @@ func TestARefusalIsRememberedAndRetriedRarelyAndAlone(t *testing.T) {
 		r.pass(time.Minute)
 		r.venue.newest().hangUp()
 		r.pass(time.Minute)
-		r.want("refused on the new connection", r.last(upstream.Refused).Conn, r.last(upstream.Opened).Conn)
-		r.wantText("reason", r.last(upstream.Refused).Reason, "no such pair")
+		r.want("refused on the new connection", r.last(frame.Refused).Conn, r.last(frame.Opened).Conn)
+		r.wantText("reason", r.last(frame.Refused).Reason, "no such pair")
 		r.pass(12 * time.Minute)
 		r.want("calls", r.calls(), []string{"sub trades A,B", "sub trades A", "sub trades A", "sub trades B"})
 		r.want("log lines", strings.Count(r.log(), "refused a symbol"), 1)
 
 		listed.Store(true)
 		r.pass(2 * time.Minute)
-		r.want("subscribed", r.symbols(upstream.Subscribed), []string{"A", "A", "B"})
+		r.want("subscribed", r.symbols(frame.Subscribed), []string{"A", "A", "B"})
 	})
 }
 
@@ -190,8 +190,8 @@ func TestSilenceIsConsentButARefusalStillCounts(t *testing.T) {
 		r.pass(time.Minute)
 		r.venue.newest().tell(venue.Notice{Kind: venue.Refused, Symbols: []string{"S001"}, Reason: "delisted"})
 		r.pass(0)
-		r.want("refused", r.symbols(upstream.Refused), []string{"S001", "S003", "S004"})
+		r.want("refused", r.symbols(frame.Refused), []string{"S001", "S003", "S004"})
 		r.pass(6 * time.Minute)
-		r.want("subscribed, with no flicker on a retry", r.symbols(upstream.Subscribed), numbered(5))
+		r.want("subscribed, with no flicker on a retry", r.symbols(frame.Subscribed), numbered(5))
 	})
 }

@@ -73,7 +73,7 @@ func (c *connection) resync(symbol string) {
 		c.log.Warn().Str("symbol", symbol).Msg("a book keeps failing its checks; resyncing it less often")
 	}
 	r.due[symbol] = time.Now().Add(pause(settings, book.failures))
-	c.work.Ring()
+	c.work.Send()
 }
 
 // startResyncs starts those that are due, and returns when the next will be.

@@ -9,18 +9,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
 // demandSnapshots plays a validator that wants every book anew at each frame of the given kinds.
-func (r *rig) demandSnapshots(kinds ...upstream.Kind) func(upstream.Frame) {
+func (r *rig) demandSnapshots(kinds ...frame.Kind) func(frame.Frame) {
 	symbols := r.settings.Symbols
-	return func(frame upstream.Frame) {
-		if slices.Contains(kinds, frame.Kind) {
+	return func(f frame.Frame) {
+		if slices.Contains(kinds, f.Kind) {
 			for _, symbol := range symbols {
-				r.demands.Raise(upstream.Demand{Conn: frame.Conn, Resync: symbol})
+				r.demands.Raise(frame.Demand{Conn: f.Conn, Resync: symbol})
 			}
 		}
 	}
@@ -32,7 +32,7 @@ func (r *rig) serveBooks(interfere func(n int, w http.ResponseWriter) bool) func
 	var mu sync.Mutex
 	var times []time.Time
 	r.protocol, r.settings.Channels = restDialect{}, []market.Channel{market.Books}
-	r.onFrame = r.demandSnapshots(upstream.Opened)
+	r.onFrame = r.demandSnapshots(frame.Opened)
 	r.venue.onREST = func(w http.ResponseWriter, request *http.Request) {
 		mu.Lock()
 		times = append(times, time.Now())
@@ -54,7 +54,7 @@ func TestManyBooksOnTwoFeedsRecoverWithinTheHostsBudget(t *testing.T) {
 		r.settings.Symbols, r.settings.Limits.REST = numbered(125), venue.Rate{Count: 6000, Per: time.Minute}
 		fetches := r.serveBooks(nil)
 		other := r.sibling()
-		other.onFrame = other.demandSnapshots(upstream.Opened)
+		other.onFrame = other.demandSnapshots(frame.Opened)
 		r.start()
 		other.start()
 		r.pass(11 * time.Minute)
@@ -62,7 +62,7 @@ func TestManyBooksOnTwoFeedsRecoverWithinTheHostsBudget(t *testing.T) {
 		r.wantWithin("snapshots", fetches(), venue.Rate{Count: 24, Per: time.Minute})
 		for _, each := range []*rig{r, other} {
 			var books []string
-			for _, reply := range each.all(upstream.Reply) {
+			for _, reply := range each.all(frame.Reply) {
 				books = append(books, string(reply.Data))
 				r.want("url", reply.URL, "http://rest.invalid/depth?symbol="+string(reply.Data))
 			}
@@ -78,7 +78,7 @@ func TestLinesThatAskDuringAFetchShareTheNext(t *testing.T) {
 		r.start()
 		r.pass(time.Minute)
 		r.wantBetween("fetches", len(fetches()), 1, 2)
-		r.want("replies", len(r.all(upstream.Reply)), 4)
+		r.want("replies", len(r.all(frame.Reply)), 4)
 	})
 }
 
@@ -98,7 +98,7 @@ func TestAFailedSnapshotIsRetriedPolitely(t *testing.T) {
 		r.start()
 		r.pass(3 * time.Minute)
 		r.want("pause after a ban", fetches()[1].Sub(fetches()[0]), 2*time.Minute)
-		r.want("reply", string(r.last(upstream.Reply).Data), "A")
+		r.want("reply", string(r.last(frame.Reply).Data), "A")
 		r.want("followed the redirect", slices.ContainsFunc(r.venue.allDials(), func(d dialled) bool {
 			return strings.HasPrefix(d.address, "elsewhere")
 		}), false)
@@ -108,7 +108,7 @@ func TestAFailedSnapshotIsRetriedPolitely(t *testing.T) {
 func TestSnapshotsThatAreAlwaysTooOldAreFetchedEverLess(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		fetches := r.serveBooks(nil)
-		r.onFrame = r.demandSnapshots(upstream.Opened, upstream.Reply)
+		r.onFrame = r.demandSnapshots(frame.Opened, frame.Reply)
 		r.start()
 		r.pass(5 * time.Minute)
 		r.want("fetches: one, four after back-off, then two a minute", len(fetches()), 1+4+9)
@@ -121,7 +121,7 @@ func TestAHealthyBookIsRefreshedAtOnce(t *testing.T) {
 		r.start()
 		for want := 2; want < 10; want++ {
 			r.pass(11 * time.Second)
-			r.demands.Raise(upstream.Demand{Conn: r.last(upstream.Opened).Conn, Resync: "A"})
+			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Resync: "A"})
 			r.pass(0)
 			r.want("fetches", len(fetches()), want)
 		}
@@ -131,7 +131,7 @@ func TestAHealthyBookIsRefreshedAtOnce(t *testing.T) {
 func TestOneBadBookIsResubscribedAloneAndPaced(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.settings.Channels = []market.Channel{market.Books}
-		r.onFrame = r.demandSnapshots(upstream.Subscribed)
+		r.onFrame = r.demandSnapshots(frame.Subscribed)
 		r.settings.Symbols = []string{"A", "B"} // only A keeps failing
 		r.start()
 		r.pass(time.Hour)
@@ -150,7 +150,7 @@ func TestABookThatFailsJustAfterEachProbationIsResubscribedEverLess(t *testing.T
 		r.start()
 		for range 120 {
 			r.pass(30 * time.Second)
-			r.demands.Raise(upstream.Demand{Conn: r.last(upstream.Opened).Conn, Resync: "A"})
+			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Resync: "A"})
 		}
 		r.wantBetween("resyncs in the first hour", len(r.calls())/2, 11, 17)
 	})

@@ -14,9 +14,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/budget"
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -30,13 +30,13 @@ type rig struct {
 	budgets  *budget.Hosts
 	feed     *Feed
 	began    time.Time
-	demands  *upstream.Demands
+	demands  *frame.Demands
 	// onFrame plays the validator.
-	onFrame func(upstream.Frame)
+	onFrame func(frame.Frame)
 	stop    func()
 
 	mu        sync.Mutex
-	frames    []upstream.Frame
+	frames    []frame.Frame
 	ticks     int
 	fullUntil time.Time
 	logged    strings.Builder
@@ -45,7 +45,7 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	r := &rig{
 		t: t, protocol: dialect{}, venue: newFakeVenue(), budgets: budget.NewHosts(),
-		began: time.Now(), demands: upstream.NewDemands(),
+		began: time.Now(), demands: frame.NewDemands(),
 	}
 	r.settings = config.Feed{
 		Name: "test", Symbols: []string{"A"}, Channels: []market.Channel{market.Trades},
@@ -106,11 +106,11 @@ func (r *rig) pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func (r *rig) Put(ctx context.Context, frame upstream.Frame) (waited bool, err error) {
+func (r *rig) Put(ctx context.Context, f frame.Frame) (waited bool, err error) {
 	r.mu.Lock()
 	full := time.Until(r.fullUntil)
 	r.mu.Unlock()
-	if waited = full > 0 && frame.Kind == upstream.Data; waited {
+	if waited = full > 0 && f.Kind == frame.Data; waited {
 		select {
 		case <-time.After(full):
 		case <-ctx.Done():
@@ -118,20 +118,20 @@ func (r *rig) Put(ctx context.Context, frame upstream.Frame) (waited bool, err e
 		}
 	}
 	r.mu.Lock()
-	if frame.Kind == upstream.Tick {
+	if f.Kind == frame.Tick {
 		r.ticks++
 	} else {
-		r.frames = append(r.frames, frame)
+		r.frames = append(r.frames, f)
 	}
 	r.mu.Unlock()
 	if r.onFrame != nil {
-		r.onFrame(frame)
+		r.onFrame(f)
 	}
 	return waited, nil
 }
 
 func (r *rig) Flush(context.Context) error { return nil }
-func (r *rig) Demands() *upstream.Demands  { return r.demands }
+func (r *rig) Demands() *frame.Demands     { return r.demands }
 
 func (r *rig) fillFor(d time.Duration) {
 	r.mu.Lock()
@@ -152,15 +152,15 @@ func (r *rig) log() string {
 }
 
 // all returns the frames of the given kinds, or of every kind.
-func (r *rig) all(kinds ...upstream.Kind) []upstream.Frame {
+func (r *rig) all(kinds ...frame.Kind) []frame.Frame {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(r.frames), func(frame upstream.Frame) bool {
-		return len(kinds) > 0 && !slices.Contains(kinds, frame.Kind)
+	return slices.DeleteFunc(slices.Clone(r.frames), func(f frame.Frame) bool {
+		return len(kinds) > 0 && !slices.Contains(kinds, f.Kind)
 	})
 }
 
-func (r *rig) last(kind upstream.Kind) upstream.Frame {
+func (r *rig) last(kind frame.Kind) frame.Frame {
 	r.t.Helper()
 	frames := r.all(kind)
 	if len(frames) == 0 {
@@ -169,7 +169,7 @@ func (r *rig) last(kind upstream.Kind) upstream.Frame {
 	return frames[len(frames)-1]
 }
 
-func (r *rig) kinds(only ...upstream.Kind) (kinds []upstream.Kind) {
+func (r *rig) kinds(only ...frame.Kind) (kinds []frame.Kind) {
 	for _, frame := range r.all(only...) {
 		kinds = append(kinds, frame.Kind)
 	}
@@ -177,7 +177,7 @@ func (r *rig) kinds(only ...upstream.Kind) (kinds []upstream.Kind) {
 }
 
 // symbols returns, sorted, the symbol of every topic in frames of a kind.
-func (r *rig) symbols(kind upstream.Kind) (symbols []string) {
+func (r *rig) symbols(kind frame.Kind) (symbols []string) {
 	for _, frame := range r.all(kind) {
 		for _, topic := range frame.Topics {
 			symbols = append(symbols, topic.Symbol)
@@ -197,7 +197,7 @@ func (r *rig) calls() (calls []string) {
 
 func (r *rig) dials() int { return len(r.venue.allDials()) }
 
-func (r *rig) when(frame upstream.Frame) time.Duration { return time.Unix(0, frame.Time).Sub(r.began) }
+func (r *rig) when(frame frame.Frame) time.Duration { return time.Unix(0, frame.Time).Sub(r.began) }
 
 func (r *rig) want(what string, got, want any) {
 	r.t.Helper()

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tickd/tickd/internal/budget"
-	"github.com/tickd/tickd/internal/simulator"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/venue/sim/simulator"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -51,13 +51,13 @@ func (f *Feed) Serve(ctx context.Context) error {
 	}
 	supervise.Ready(ctx)
 
-	ticks := time.NewTicker(upstream.TickEvery)
+	ticks := time.NewTicker(frame.TickEvery)
 	defer ticks.Stop()
 	demands := f.pipe.Demands()
 	for {
 		select {
 		case <-ticks.C:
-			_, _ = f.pipe.Put(r.ctx, upstream.Frame{Kind: upstream.Tick, Time: time.Now().UnixNano()})
+			_, _ = f.pipe.Put(r.ctx, frame.Frame{Kind: frame.Tick, Time: time.Now().UnixNano()})
 		case <-demands.Raised():
 			for _, demand := range demands.Take() {
 				r.obey(demand)
@@ -72,7 +72,7 @@ func (r *run) describe() {
 	f := r.feed
 	f.locked(func() {
 		f.stopped = ""
-		f.report(upstream.Described, 0, upstream.Detail{Description: f.description})
+		f.report(frame.Described, 0, frame.Detail{Description: f.description})
 	})
 	ctx, cancel := context.WithTimeout(r.ctx, describeWait)
 	defer cancel()
@@ -128,16 +128,16 @@ func (r *run) staff() {
 				r.links[l] = stop
 				spawn(ctx, &r.goroutines, func(ctx context.Context) { l.keep(ctx, r) })
 			}
-			l.changed.Ring()
+			l.changed.Send()
 		}
 	}
 	for _, c := range r.open {
-		c.work.Ring()
+		c.work.Send()
 	}
 	r.feed.noteConnected()
 }
 
-func (r *run) obey(demand upstream.Demand) {
+func (r *run) obey(demand frame.Demand) {
 	var c *connection
 	r.feed.locked(func() { c = r.open[demand.Conn] })
 	switch {
@@ -163,7 +163,7 @@ func (r *run) stop() {
 	}
 	f.locked(func() {
 		f.stopped = reason
-		f.report(upstream.Stopped, 0, upstream.Detail{Reason: reason})
+		f.report(frame.Stopped, 0, frame.Detail{Reason: reason})
 	})
 }
 

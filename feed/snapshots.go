@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tickd/tickd/internal/budget"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport/budget"
 )
 
 const (
@@ -117,9 +117,9 @@ func (s *snapshots) try(ctx context.Context, symbol, path string, weight int) er
 	s.release(symbol, served) // first, since the reply may bring the next demand
 	for _, c := range served {
 		if c.wantsBook(symbol) {
-			detail := &upstream.Detail{Line: c.link.line, URL: s.run.feed.secrets.publicURL(s.base) + path}
-			frame := upstream.Frame{Kind: upstream.Reply, Conn: c.number, Time: time.Now().UnixNano(), Data: body, Detail: detail}
-			_, _ = s.run.feed.pipe.Put(c.ctx, frame) // given up only with the connection
+			detail := &frame.Detail{Line: c.link.line, URL: s.run.feed.secrets.publicURL(s.base) + path}
+			f := frame.Frame{Kind: frame.Reply, Conn: c.number, Time: time.Now().UnixNano(), Data: body, Detail: detail}
+			_, _ = s.run.feed.pipe.Put(c.ctx, f) // given up only with the connection
 		}
 	}
 	return nil

@@ -19,7 +19,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue/sim"
 )
 
@@ -40,7 +40,7 @@ func (r *rig) await(what string, done func() bool) {
 	}
 }
 
-func (r *rig) awaitFrames(kind upstream.Kind, n int) {
+func (r *rig) awaitFrames(kind frame.Kind, n int) {
 	r.t.Helper()
 	r.await("frames", func() bool { return len(r.all(kind)) >= n })
 }
@@ -52,8 +52,8 @@ func TestTLSNeedsATrustedCertificateAndPassesThroughAProxy(t *testing.T) {
 	server.StartTLS()
 	r.aimAt(server)
 	r.start()
-	r.awaitFrames(upstream.Dropped, 1)
-	r.wantText("reason", r.last(upstream.Dropped).Reason, "certificate")
+	r.awaitFrames(frame.Dropped, 1)
+	r.wantText("reason", r.last(frame.Dropped).Reason, "certificate")
 	r.stop()
 
 	tunnels := make(chan string, 10)
@@ -79,7 +79,7 @@ func TestTLSNeedsATrustedCertificateAndPassesThroughAProxy(t *testing.T) {
 	r.feed.network.tls = &tls.Config{RootCAs: roots}
 	r.feed.network.proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }
 	r.start()
-	r.awaitFrames(upstream.Subscribed, 1)
+	r.awaitFrames(frame.Subscribed, 1)
 	r.want("tunnel", <-tunnels, "CONNECT "+server.Listener.Addr().String())
 }
 
@@ -108,7 +108,7 @@ func TestForcedDropsLeakNoGoroutineOrDescriptor(t *testing.T) {
 	}
 
 	r.start()
-	r.awaitFrames(upstream.Opened, drops+1)
+	r.awaitFrames(frame.Opened, drops+1)
 	r.await("no more than one connection's goroutines and descriptors", isLevel(6, 2))
 	r.stop()
 	r.await("the goroutines and descriptors of the start", isLevel(0, 0))
@@ -119,11 +119,11 @@ func TestAFeedWithNoURLRunsTheSimulatorAtEachStart(t *testing.T) {
 	r.settings.Venue, r.settings.URLs, r.settings.Symbols, r.settings.Sim.Rate = sim.Venue, nil, []string{"BTC-USD"}, 200
 	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
 	for range 2 {
-		before := len(r.all(upstream.Data))
+		before := len(r.all(frame.Data))
 		r.start()
-		r.awaitFrames(upstream.Data, before+3)
+		r.awaitFrames(frame.Data, before+3)
 		r.stop()
-		r.wantText("data", string(r.last(upstream.Data).Data), `"trade"`)
+		r.wantText("data", string(r.last(frame.Data).Data), `"trade"`)
 	}
 	r.want("simulated", r.feed.Status().Simulated, true)
 }

@@ -3,7 +3,7 @@ package feed
 import (
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 )
 
 // noteOpened makes the connection known to its link, to demands and to the pipeline.
@@ -18,7 +18,7 @@ func (c *connection) noteOpened() {
 	l.everUp = true
 	c.run.open[c.number] = c
 	f.noteConnected()
-	f.report(upstream.Opened, c.number, c.detail())
+	f.report(frame.Opened, c.number, c.detail())
 	if c.route.failures == 0 {
 		c.log.Info().Msg("connected")
 	}
@@ -74,7 +74,7 @@ func (c *connection) noteEnded(end *ending) {
 		f.health.noteError(end.reason)
 	}
 	if c.run.ctx.Err() == nil { // otherwise Stopped speaks for every connection
-		l.reportDown(c.number, upstream.Detail{URL: c.url, Heard: c.pulse.lastHeard()}, end)
+		l.reportDown(c.number, frame.Detail{URL: c.url, Heard: c.pulse.lastHeard()}, end)
 	}
 }
 

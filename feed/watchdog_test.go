@@ -6,7 +6,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 )
 
@@ -22,8 +22,8 @@ func TestAVenueThatFallsSilentIsDroppedAtTheTimeout(t *testing.T) {
 		}
 		r.start()
 		r.pass(18 * time.Second)
-		r.want("dropped at", r.when(r.last(upstream.Dropped)), 16*time.Second)
-		r.want("reason", r.last(upstream.Dropped).Reason, "nothing heard from the venue for 15s")
+		r.want("dropped at", r.when(r.last(frame.Dropped)), 16*time.Second)
+		r.want("reason", r.last(frame.Dropped).Reason, "nothing heard from the venue for 15s")
 		r.want("dials", r.dials(), 2)
 	})
 }
@@ -39,8 +39,8 @@ func TestAnswersAndHeartbeatsAreNoMarketData(t *testing.T) {
 		}
 		r.start()
 		r.pass(20 * time.Minute)
-		r.want("dropped at", r.when(r.last(upstream.Dropped)), 5*time.Minute)
-		r.want("reason", r.last(upstream.Dropped).Reason, "no market data for 5m0s")
+		r.want("dropped at", r.when(r.last(frame.Dropped)), 5*time.Minute)
+		r.want("reason", r.last(frame.Dropped).Reason, "no market data for 5m0s")
 		r.want("dials", r.dials(), 2)
 	})
 }
@@ -94,7 +94,7 @@ func TestTimeBlockedOnOurOwnPipeIsNotTheVenuesSilence(t *testing.T) {
 		r.pass(5 * time.Second)
 		r.fillFor(time.Minute)
 		r.pass(2 * time.Minute)
-		r.want("drops", len(r.all(upstream.Dropped)), 0)
+		r.want("drops", len(r.all(frame.Dropped)), 0)
 	})
 }
 
@@ -107,10 +107,10 @@ func TestLagCountsAFailureUnlessWeCausedIt(t *testing.T) {
 			r.pass(time.Minute)
 			r.fillFor(blocked)
 			r.pass(5 * time.Second)
-			lagging := upstream.Demand{Conn: r.last(upstream.Opened).Conn, Redial: "the connection lags"}
+			lagging := frame.Demand{Conn: r.last(frame.Opened).Conn, Redial: "the connection lags"}
 			r.demands.Raise(lagging)
 			r.pass(time.Second)
-			r.wantText("reason", r.last(upstream.Dropped).Reason, "the connection lags")
+			r.wantText("reason", r.last(frame.Dropped).Reason, "the connection lags")
 			r.want("breaker", r.feed.Status().Breaker, breaker)
 
 			r.pass(time.Minute)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tickd/tickd/internal/budget"
+	"github.com/tickd/tickd/internal/transport/budget"
 )
 
 // An outbox holds what is to be sent besides requests.
@@ -34,14 +34,14 @@ func (c *connection) queuePong(payload string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.outbox.pong = &message{websocket.PongMessage, []byte(payload)}
-	c.work.Ring()
+	c.work.Send()
 }
 
 func (c *connection) pingNow() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.outbox.nextPing = time.Now()
-	c.work.Ring()
+	c.work.Send()
 }
 
 // write sends all that the connection has to say. It sets no deadline, since the watchdog ends a

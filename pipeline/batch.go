@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 )
 
 // batchFrames keeps a batch's events within the processor's cache from one stage to the next.
@@ -15,7 +15,7 @@ type batch struct {
 	inbox   *Inbox
 	number  uint64
 	arrived time.Time
-	frames  []upstream.Frame
+	frames  []frame.Frame
 	bytes   int
 	sealed  bool
 	// flushed are closed once the batch is published.
@@ -30,7 +30,7 @@ type batch struct {
 	// sound is how many of the checked events came from frames that were checked to the end.
 	sound int
 	feed  *event.Feed
-	// interrupted means that events were lost, and the ledger could not announce it.
+	// interrupted means that events were lost, and the validator could not announce it.
 	interrupted bool
 	salvaged    bool
 	// used is how many parsed and checked events the batch held the last time round.
@@ -70,4 +70,4 @@ func (b *batch) release() {
 	}
 }
 
-func isPayload(kind upstream.Kind) bool { return kind == upstream.Data || kind == upstream.Reply }
+func isPayload(kind frame.Kind) bool { return kind == frame.Data || kind == frame.Reply }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 )
 
 const lostReason = "data was lost inside tickd"
@@ -15,16 +15,16 @@ const lostReason = "data was lost inside tickd"
 const crashWindow = time.Minute
 
 // skipFrame salvages a batch from the parser or the validator. The frame in hand becomes a Lost,
-// which the ledger announces; if it already was one, the hub must announce it instead.
+// which the validator announces; if it already was one, the hub must announce it instead.
 func skipFrame(b *batch) {
 	if b.next == len(b.frames) {
 		return
 	}
-	frame := &b.frames[b.next]
-	if frame.Kind == upstream.Lost {
-		*frame, b.interrupted = upstream.Frame{Kind: upstream.Data, Time: frame.Time}, true
+	f := &b.frames[b.next]
+	if f.Kind == frame.Lost {
+		*f, b.interrupted = frame.Frame{Kind: frame.Data, Time: f.Time}, true
 	} else {
-		*frame = lostFrame(frame.Time)
+		*f = lostFrame(f.Time)
 	}
 }
 
@@ -54,7 +54,7 @@ func (in *Inbox) crashed(stage string) {
 	in.quarantined = true
 	in.condemned.Store(in.batches)
 	reason := "quarantined, because its data crashed the " + stage + " twice"
-	in.append(upstream.Frame{Kind: upstream.Stopped, Time: now.UnixNano(), Detail: &upstream.Detail{Reason: reason}})
+	in.append(frame.Frame{Kind: frame.Stopped, Time: now.UnixNano(), Detail: &frame.Detail{Reason: reason}})
 	in.pipeline.log.Error().Str("feed", in.name).Msgf("feed %s; to try it again, stop and start feeds/%s", reason, in.name)
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/broadcast"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/internal/venue/binance"
-	"github.com/tickd/tickd/internal/venuetest"
 	"github.com/tickd/tickd/market"
 )
 
@@ -31,13 +31,13 @@ func BenchmarkSymbols(b *testing.B) {
 			empty := heapBytes()
 			hub := broadcast.NewHub(broadcast.Options{})
 			p := New(hub, zerolog.Nop())
-			d := &upstream.Description{Name: "x", Venue: binance.Venue, Channels: []market.Channel{market.Trades}, History: 16 << 20}
+			d := &frame.Description{Name: "x", Venue: binance.Venue, Channels: []market.Channel{market.Trades}, History: 16 << 20}
 			for i := range symbols {
 				d.Symbols = append(d.Symbols, fmt.Sprintf("S%04d-USDT", i))
 			}
-			put := func(frame upstream.Frame) { _, _ = p.Open("x").Put(b.Context(), frame) }
-			put(upstream.Frame{Kind: upstream.Described, Detail: &upstream.Detail{Description: d}})
-			put(upstream.Frame{Kind: upstream.Opened})
+			put := func(f frame.Frame) { _, _ = p.Open("x").Put(b.Context(), f) }
+			put(frame.Frame{Kind: frame.Described, Detail: &frame.Detail{Description: d}})
+			put(frame.Frame{Kind: frame.Opened})
 			p.Drain()
 
 			sent, frames := 0, make([][]byte, window)
@@ -50,8 +50,8 @@ func BenchmarkSymbols(b *testing.B) {
 			var outboxes []*broadcast.Outbox
 			var parts [][]byte
 			deliver := func() (delivered int) {
-				for _, frame := range frames {
-					put(upstream.Frame{Time: 1_767_623_400e9 + int64(sent), Data: frame})
+				for _, f := range frames {
+					put(frame.Frame{Time: 1_767_623_400e9 + int64(sent), Data: f})
 				}
 				p.Drain()
 				for _, o := range outboxes {

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tickd/tickd/internal/ledger"
-	"github.com/tickd/tickd/internal/record"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/validate"
 	"github.com/tickd/tickd/internal/venue"
 )
 
@@ -19,18 +19,18 @@ const (
 	inboxBytes  = 4 << 20
 )
 
-// An Inbox is one feed's upstream.Pipe, and holds what the stages remember about that feed.
+// An Inbox is one feed's frame.Pipe, and holds what the stages remember about that feed.
 type Inbox struct {
 	pipeline *Pipeline
 	name     string
-	demands  *upstream.Demands
+	demands  *frame.Demands
 
 	// Each belongs to one stage.
-	decoder venue.Decoder
-	ledger  *ledger.Ledger
+	decoder   venue.Decoder
+	validator *validate.Validator
 
 	secrets  atomic.Pointer[strings.Replacer]
-	recorder atomic.Pointer[record.Recorder]
+	recorder atomic.Pointer[recording.Recorder]
 	// restate asks the validator to make up for what the broadcaster lost.
 	restate atomic.Bool
 	// condemned is the number of the last batch whose data is thrown away under quarantine.
@@ -46,23 +46,23 @@ type Inbox struct {
 	room        chan struct{}
 	lastCrash   time.Time
 	quarantined bool
-	counts      ledger.Counts
+	counts      validate.Counts
 }
 
 func newInbox(p *Pipeline, name string) *Inbox {
-	in := &Inbox{pipeline: p, name: name, demands: upstream.NewDemands()}
-	in.ledger = ledger.New(in.demands, in.reject)
+	in := &Inbox{pipeline: p, name: name, demands: frame.NewDemands()}
+	in.validator = validate.New(in.demands, in.reject)
 	return in
 }
 
 // Demands returns the validator's wishes for the feed.
-func (in *Inbox) Demands() *upstream.Demands { return in.demands }
+func (in *Inbox) Demands() *frame.Demands { return in.demands }
 
 // RecordTo has the feed's frames recorded from now on, or no longer if recorder is nil.
-func (in *Inbox) RecordTo(recorder *record.Recorder) { in.recorder.Store(recorder) }
+func (in *Inbox) RecordTo(recorder *recording.Recorder) { in.recorder.Store(recorder) }
 
-// Put queues a frame, as upstream.Pipe says.
-func (in *Inbox) Put(ctx context.Context, frame upstream.Frame) (waited bool, err error) {
+// Put queues a frame, as frame.Pipe says.
+func (in *Inbox) Put(ctx context.Context, frame frame.Frame) (waited bool, err error) {
 	in.mu.Lock()
 	for isPayload(frame.Kind) && in.isFull() {
 		if in.room == nil {
@@ -87,29 +87,29 @@ func (in *Inbox) Put(ctx context.Context, frame upstream.Frame) (waited bool, er
 
 func (in *Inbox) isFull() bool { return in.frames >= inboxFrames || in.bytes >= inboxBytes }
 
-func (in *Inbox) admits(kind upstream.Kind) bool {
+func (in *Inbox) admits(kind frame.Kind) bool {
 	switch kind {
-	case upstream.Stopped:
+	case frame.Stopped:
 		in.quarantined = false
-	case upstream.Tick:
+	case frame.Tick:
 		return !in.quarantined && !in.isFull()
-	case upstream.Described, upstream.Removed:
+	case frame.Described, frame.Removed:
 	default:
 		return !in.quarantined
 	}
 	return true
 }
 
-func (in *Inbox) append(frame upstream.Frame) {
+func (in *Inbox) append(f frame.Frame) {
 	// A batch is published under one description of its feed.
-	redescribes := frame.Kind == upstream.Described || frame.Kind == upstream.Removed
+	redescribes := f.Kind == frame.Described || f.Kind == frame.Removed
 	if in.open == nil || len(in.open.frames) == batchFrames || redescribes {
 		in.begin()
 	}
-	in.open.frames = append(in.open.frames, frame)
-	in.open.bytes += len(frame.Data)
+	in.open.frames = append(in.open.frames, f)
+	in.open.bytes += len(f.Data)
 	in.frames++
-	in.bytes += len(frame.Data)
+	in.bytes += len(f.Data)
 }
 
 func (in *Inbox) begin() {

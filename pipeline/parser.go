@@ -1,7 +1,7 @@
 package pipeline
 
 import (
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 )
 
@@ -13,24 +13,24 @@ func parse(b *batch) {
 		b.sealed = true
 	}
 	for b.results = b.results[:b.next]; b.next < len(b.frames); b.next++ {
-		frame := &b.frames[b.next]
+		f := &b.frames[b.next]
 		result := parseResult{first: len(b.parsed.Events)}
 		switch {
-		case frame.Kind == upstream.Described:
-			in.secrets.Store(frame.Description.Secrets)
-			in.decoder = frame.Description.Venue.NewDecoder(venue.Options{Depth: frame.Description.Depth})
-		case isPayload(frame.Kind) && in.decoder != nil && !b.isCondemned():
+		case f.Kind == frame.Described:
+			in.secrets.Store(f.Description.Secrets)
+			in.decoder = f.Description.Venue.NewDecoder(venue.Options{Depth: f.Description.Depth})
+		case isPayload(f.Kind) && in.decoder != nil && !b.isCondemned():
 			var url string
-			if frame.Kind == upstream.Reply {
-				url = frame.URL
+			if f.Kind == frame.Reply {
+				url = f.URL
 			}
-			result.unreadable = in.decoder.Decode(&b.parsed, frame.Data, url)
+			result.unreadable = in.decoder.Decode(&b.parsed, f.Data, url)
 		}
 		if result.end = len(b.parsed.Events); result.end == result.first && in.secrets.Load() != nil {
-			frame.Data = []byte(in.hide(string(frame.Data))) // it may be an error that quotes a key, and may be recorded
+			f.Data = []byte(in.hide(string(f.Data))) // it may be an error that quotes a key, and may be recorded
 		}
 		for i := result.first; i < result.end; i++ {
-			b.parsed.Events[i].Received = frame.Time
+			b.parsed.Events[i].Received = f.Time
 		}
 		b.results = append(b.results, result)
 	}

@@ -50,7 +50,7 @@ func New(hub Hub, log zerolog.Logger) *Pipeline {
 	}
 	p.stages = []*stage{
 		{name: "parser", in: p.received, out: p.parsed, work: parse, salvage: skipFrame},
-		{name: "validator", in: p.parsed, out: p.checked, work: validate, salvage: skipFrame},
+		{name: "validator", in: p.parsed, out: p.checked, work: check, salvage: skipFrame},
 		{name: "broadcaster", in: p.checked, work: p.broadcast, salvage: skipEvents},
 	}
 	p.downtime = downtime{hub: hub}

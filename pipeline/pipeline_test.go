@@ -14,7 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/event"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -115,7 +115,7 @@ func run(t *testing.T, test func(*rig)) {
 	})
 }
 
-func (r *rig) put(feed string, frame upstream.Frame) {
+func (r *rig) put(feed string, frame frame.Frame) {
 	frame.Conn, frame.Time = 1, time.Now().UnixNano()
 	if _, err := r.Open(feed).Put(r.t.Context(), frame); err != nil {
 		r.t.Errorf("Put: %v", err)
@@ -123,15 +123,15 @@ func (r *rig) put(feed string, frame upstream.Frame) {
 }
 
 func (r *rig) connect(feed string) {
-	d := &upstream.Description{Name: feed, Venue: testVenue, Symbols: []string{"X"}, Channels: []market.Channel{market.Trades, market.Books}}
-	r.put(feed, upstream.Frame{Kind: upstream.Described, Detail: &upstream.Detail{Description: d}})
-	r.put(feed, upstream.Frame{Kind: upstream.Opened, Detail: &upstream.Detail{}})
-	r.put(feed, upstream.Frame{Kind: upstream.Subscribed, Detail: &upstream.Detail{Topics: d.Topics()}})
+	d := &frame.Description{Name: feed, Venue: testVenue, Symbols: []string{"X"}, Channels: []market.Channel{market.Trades, market.Books}}
+	r.put(feed, frame.Frame{Kind: frame.Described, Detail: &frame.Detail{Description: d}})
+	r.put(feed, frame.Frame{Kind: frame.Opened, Detail: &frame.Detail{}})
+	r.put(feed, frame.Frame{Kind: frame.Subscribed, Detail: &frame.Detail{Topics: d.Topics()}})
 }
 
 func (r *rig) send(feed string, frames ...string) {
-	for _, frame := range frames {
-		r.put(feed, upstream.Frame{Data: []byte(frame)})
+	for _, f := range frames {
+		r.put(feed, frame.Frame{Data: []byte(f)})
 	}
 }
 
@@ -197,7 +197,7 @@ func TestFeedThatKeepsCrashingAStageIsQuarantinedUntilRestarted(t *testing.T) {
 			r.t.Error("Quarantined = false, want true")
 		}
 
-		r.put("a", upstream.Frame{Kind: upstream.Stopped, Detail: &upstream.Detail{}})
+		r.put("a", frame.Frame{Kind: frame.Stopped, Detail: &frame.Detail{}})
 		r.connect("a")
 		r.send("a", "2")
 		r.expect("a", "stale waiting gap(0) 2 live")

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tickd/tickd/internal/bell"
+	"github.com/tickd/tickd/internal/wake"
 )
 
 // queueRoom is how many batches may wait between two stages.
@@ -16,16 +16,16 @@ type queue struct {
 	mu      sync.Mutex
 	batches []*batch
 
-	added, taken bell.Bell
+	added, taken wake.Signal
 }
 
-func newQueue() *queue { return &queue{added: bell.New(), taken: bell.New()} }
+func newQueue() *queue { return &queue{added: wake.NewSignal(), taken: wake.NewSignal()} }
 
 func (q *queue) add(b *batch) {
 	q.mu.Lock()
 	q.batches = append(q.batches, b)
 	q.mu.Unlock()
-	q.added.Ring()
+	q.added.Send()
 }
 
 // putBack makes b the next batch to be taken.
@@ -33,7 +33,7 @@ func (q *queue) putBack(b *batch) {
 	q.mu.Lock()
 	q.batches = slices.Insert(q.batches, 0, b)
 	q.mu.Unlock()
-	q.added.Ring()
+	q.added.Send()
 }
 
 // poll takes the oldest batch, or returns nil.
@@ -45,7 +45,7 @@ func (q *queue) poll() *batch {
 	}
 	b := q.batches[0]
 	q.batches = slices.Delete(q.batches, 0, 1)
-	q.taken.Ring()
+	q.taken.Send()
 	return b
 }
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tickd/tickd/internal/ledger"
+	"github.com/tickd/tickd/internal/validate"
 )
 
 // A Reject is a frame, or a part of one, that was not passed on.
@@ -37,7 +37,7 @@ func (in *Inbox) hide(text string) string {
 	return text
 }
 
-func (in *Inbox) reject(r ledger.Reject) {
+func (in *Inbox) reject(r validate.Reject) {
 	frame := in.hide(string(r.Frame[:min(len(r.Frame), 2*rejectBytes)])) // a secret that is cut in two would not be found
 	l := &in.pipeline.rejects
 	l.mu.Lock()

@@ -15,11 +15,17 @@ type stage struct {
 func (s *stage) serve(ctx context.Context) {
 	for ctx.Err() == nil {
 		if s.out != nil && s.out.isFull() {
-			s.out.taken.Await(ctx)
+			select {
+			case <-s.out.taken:
+			case <-ctx.Done():
+			}
 		} else if b := s.in.poll(); b != nil {
 			s.handle(b)
 		} else {
-			s.in.added.Await(ctx)
+			select {
+			case <-s.in.added:
+			case <-ctx.Done():
+			}
 		}
 	}
 }

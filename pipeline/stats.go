@@ -1,6 +1,6 @@
 package pipeline
 
-import "github.com/tickd/tickd/internal/ledger"
+import "github.com/tickd/tickd/internal/validate"
 
 // Stats are one feed's totals since the daemon started.
 type Stats struct {
@@ -26,7 +26,7 @@ func (in *Inbox) Stats() Stats {
 		Rejects: map[string]uint64{}, LagSeconds: c.Lag.Seconds(), Quarantined: in.quarantined,
 	}
 	for cause, count := range c.Rejects {
-		stats.Rejects[ledger.Cause(cause).String()] = count
+		stats.Rejects[validate.Cause(cause).String()] = count
 	}
 	return stats
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/capture"
 	"github.com/tickd/tickd/internal/event"
-	"github.com/tickd/tickd/internal/upstream"
-	"github.com/tickd/tickd/internal/venuetest"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
 
 type discard struct{ Hub }
@@ -24,17 +24,17 @@ func (discard) Publish(event.Batch) {}
 // BenchmarkRealTraffic times the parser and the validator on each capture, books included, beside
 // encoding/json decoding the same frames into an any.
 func BenchmarkRealTraffic(b *testing.B) {
-	for _, recording := range venuetest.Recordings(b) {
-		b.Run(strings.ReplaceAll(recording.Name, "/", "_"), func(b *testing.B) {
-			description := recording.Describe()
-			frames := marketFrames(b, recording.Path, description)
+	for _, capture := range venuetest.Recordings(b) {
+		b.Run(strings.ReplaceAll(capture.Name, "/", "_"), func(b *testing.B) {
+			description := capture.Describe()
+			frames := marketFrames(b, capture.Path, description)
 			var ours, theirs time.Duration
 			var count uint64
 			for b.Loop() {
-				// A ledger that had seen the capture would take its books for old ones, and do less.
+				// A validator that had seen the capture would take its books for old ones, and do less.
 				p := New(discard{}, zerolog.Nop())
 				in := p.Open("x")
-				_, _ = in.Put(b.Context(), upstream.Frame{Kind: upstream.Described, Detail: &upstream.Detail{Description: description}})
+				_, _ = in.Put(b.Context(), frame.Frame{Kind: frame.Described, Detail: &frame.Detail{Description: description}})
 				p.Drain()
 				ours += timed(func() {
 					for i, frame := range frames {
@@ -63,13 +63,13 @@ func BenchmarkRealTraffic(b *testing.B) {
 	}
 }
 
-func marketFrames(b *testing.B, path string, description *upstream.Description) (frames []upstream.Frame) {
-	reader, err := capture.Open(path, capture.Options{Conn: 1, Topics: description.Topics()})
+func marketFrames(b *testing.B, path string, description *frame.Description) (frames []frame.Frame) {
+	reader, err := recording.Open(path, recording.Options{Conn: 1, Topics: description.Topics()})
 	for err == nil {
-		var frame upstream.Frame
+		var f frame.Frame
 		// Lists of instruments are no market data, and tickd never asks for them.
-		if frame, err = reader.Next(); err == nil && (frame.Kind != upstream.Reply || strings.Contains(frame.URL, "/depth")) {
-			frames = append(frames, frame)
+		if f, err = reader.Next(); err == nil && (f.Kind != frame.Reply || strings.Contains(f.URL, "/depth")) {
+			frames = append(frames, f)
 		}
 	}
 	if !errors.Is(err, io.EOF) {

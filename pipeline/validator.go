@@ -3,12 +3,12 @@ package pipeline
 import (
 	"slices"
 
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 )
 
-// validate puts a batch's frames and events before the feed's ledger. Recording happens here, since
-// a recording must start with what the ledger knows.
-func validate(b *batch) {
+// check puts a batch's frames and events before the feed's validator. Recording happens here, since
+// a recording must start with what the validator knows.
+func check(b *batch) {
 	in := b.inbox
 	recorder := in.recorder.Load()
 	if b.next < len(b.frames) && in.restate.Swap(false) {
@@ -18,24 +18,24 @@ func validate(b *batch) {
 	for b.checked.Events = b.checked.Events[:b.sound]; b.next < len(b.frames); b.next++ {
 		frame, result := &b.frames[b.next], b.results[b.next]
 		if !isPayload(frame.Kind) || !b.isCondemned() {
-			if recorder != nil && recorder.Due(frame.Time) && in.ledger.Feed() != nil {
-				description, state := in.ledger.Checkpoint()
+			if recorder != nil && recorder.Due(frame.Time) && in.validator.Feed() != nil {
+				description, state := in.validator.Checkpoint()
 				recorder.Begin(frame.Time, description, state)
 			}
-			in.ledger.Check(&b.checked, frame, b.parsed.Events[result.first:result.end], result.unreadable)
+			in.validator.Check(&b.checked, frame, b.parsed.Events[result.first:result.end], result.unreadable)
 			if recorder != nil {
 				recorder.Record(frame)
 			}
 		}
 		b.sound = len(b.checked.Events)
 	}
-	b.feed = in.ledger.Feed()
+	b.feed = in.validator.Feed()
 
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.counts = in.ledger.Counts()
+	in.counts = in.validator.Counts()
 }
 
-func lostFrame(at int64) upstream.Frame {
-	return upstream.Frame{Kind: upstream.Lost, Time: at, Detail: &upstream.Detail{Reason: lostReason}}
+func lostFrame(at int64) frame.Frame {
+	return frame.Frame{Kind: frame.Lost, Time: at, Detail: &frame.Detail{Reason: lostReason}}
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tickd/tickd/internal/bell"
+	"github.com/tickd/tickd/internal/wake"
 	"github.com/tickd/tickd/internal/yield"
 )
 
@@ -39,7 +39,7 @@ type place struct {
 // A flusher gives turns to its share of the sessions. A write costs much the same whatever it
 // carries, so the longer a sweep of them takes, the cheaper each delivery becomes.
 type flusher struct {
-	work    bell.Bell
+	work    wake.Signal
 	serving sync.Mutex // keeps a restarted flusher out until the old one has gone
 	tally   tally
 
@@ -49,7 +49,7 @@ type flusher struct {
 	idle  bool
 }
 
-func newFlusher() *flusher { return &flusher{work: bell.New()} }
+func newFlusher() *flusher { return &flusher{work: wake.NewSignal()} }
 
 // schedule gives the session a turn, unless it is waiting for one already.
 func (f *flusher) schedule(c *session, in lane) {
@@ -70,7 +70,7 @@ func (f *flusher) schedule(c *session, in lane) {
 	l.tail = c
 	if f.idle {
 		f.idle = false
-		f.work.Ring()
+		f.work.Send()
 	}
 }
 

@@ -3,8 +3,8 @@ package js_test
 import (
 	"testing"
 
-	"github.com/tickd/tickd/internal/daemontest"
-	"github.com/tickd/tickd/internal/nodetest"
+	"github.com/tickd/tickd/internal/testkit/daemontest"
+	"github.com/tickd/tickd/internal/testkit/nodetest"
 )
 
 const simulator = `

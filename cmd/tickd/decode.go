@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/decode"
+	"github.com/tickd/tickd/internal/naming"
+	"github.com/tickd/tickd/internal/recording/decode"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/catalog"
 	"github.com/tickd/tickd/market"
@@ -64,7 +65,7 @@ func (f decodeFlags) options() (o decode.Options, err error) {
 	// With no venue, the flags only select among recorded streams, which may be of any venue.
 	v := &venue.Venue{
 		Name: "tickd", Channels: []market.Channel{market.Trades, market.Quotes, market.Books},
-		Canonical: venue.Ticker, Spell: venue.Unchanged, Wildcard: true,
+		Canonical: naming.Ticker, Spell: venue.Unchanged, Wildcard: true,
 	}
 	var symbolsErr, channelsErr, depthErr error
 	if f.venue != "" {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/cluster"
-	"github.com/tickd/tickd/internal/daemontest"
+	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/supervise"
 )
 

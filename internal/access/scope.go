@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/market"
 )
 
@@ -56,7 +56,7 @@ func (s Scope) equal(other Scope) bool { return (s == nil) == (other == nil) && 
 // case, since the tickers BCpC and BCPC are different securities.
 func readings(typed market.Stream) []market.Stream {
 	all := []market.Stream{typed}
-	if ticker, err := venue.Ticker(typed.Symbol); err == nil {
+	if ticker, err := naming.Ticker(typed.Symbol); err == nil {
 		all = append(all, market.Stream{Feed: typed.Feed, Channel: typed.Channel, Symbol: ticker})
 	}
 	if pair := market.FoldSymbol(typed.Symbol); strings.Contains(pair, "-") {

@@ -7,9 +7,9 @@ import (
 	"net/http"
 
 	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/admin/dashboard"
 	"github.com/tickd/tickd/internal/cluster"
-	"github.com/tickd/tickd/internal/dashboard"
-	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"
@@ -33,7 +33,7 @@ type Daemon interface {
 type Feed struct {
 	feed.Status
 	pipeline.Stats
-	Recording *record.Stats `json:"recording,omitzero"`
+	Recording *recording.RecorderStats `json:"recording,omitzero"`
 }
 
 // Changes is what a reload did.

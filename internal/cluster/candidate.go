@@ -9,9 +9,9 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/feed"
-	"github.com/tickd/tickd/internal/bell"
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/wake"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -27,14 +27,14 @@ type Candidate struct {
 	node    *Node
 	name    string
 	port    *broadcast.Port
-	pipe    upstream.Pipe
+	pipe    frame.Pipe
 	removed atomic.Bool
 	// starting keeps an update out of the start of a term, where the hub would not hear of it.
 	starting sync.Mutex
 }
 
 // Candidate wraps a source whose frames go into pipe, and makes its streams exist.
-func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe upstream.Pipe) *Candidate {
+func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe frame.Pipe) *Candidate {
 	c := &Candidate{Source: source, node: n, name: settings.Name, port: n.hub.Port(settings.Name), pipe: pipe}
 	c.port.Expect(settings.Streams(), noOwner)
 	n.record(c.name, func(r *feedRecord) { r.named, r.removed = true, false })
@@ -68,7 +68,7 @@ func (c *Candidate) Status() feed.Status {
 // Serve stands by for the lease until ctx ends.
 func (c *Candidate) Serve(ctx context.Context) error {
 	n := c.node
-	var vacated bell.Bell
+	var vacated wake.Signal
 	n.record(c.name, func(r *feedRecord) { r.candidate, vacated = true, r.vacated })
 	defer n.record(c.name, func(r *feedRecord) { r.candidate = false })
 	supervise.Ready(ctx)
@@ -169,7 +169,7 @@ func (c *Candidate) lead(ctx context.Context) bool {
 	defer c.starting.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, flushWait)
 	defer cancel()
-	_, _ = c.pipe.Put(ctx, upstream.Frame{Kind: upstream.Removed, Time: time.Now().UnixNano()}) // never waits
+	_, _ = c.pipe.Put(ctx, frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()}) // never waits
 	if c.pipe.Flush(ctx) != nil {
 		return false
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tickd/tickd/internal/cluster"
-	"github.com/tickd/tickd/internal/daemontest"
-	"github.com/tickd/tickd/internal/natstest"
-	"github.com/tickd/tickd/internal/venuetest"
+	"github.com/tickd/tickd/internal/testkit/daemontest"
+	"github.com/tickd/tickd/internal/testkit/natstest"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/market"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tickd/tickd/internal/daemontest"
+	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
 func steer(t *testing.T, d *daemontest.Daemon, verb, path string) {

@@ -71,7 +71,7 @@ func (m *mirror) takeEnd(e *envelope) {
 		if e.Removed {
 			r.removeAt = time.Now().Add(successorWait)
 		}
-		r.vacated.Ring()
+		r.vacated.Send()
 	})
 }
 

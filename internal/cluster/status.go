@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tickd/tickd/internal/bell"
+	"github.com/tickd/tickd/internal/wake"
 )
 
 // The parts that a node can play for a feed.
@@ -54,7 +54,7 @@ type feedRecord struct {
 	// removeAt is when the streams end, unless some node still has the feed.
 	removeAt time.Time
 	// vacated rings when the owner has given its lease up.
-	vacated bell.Bell
+	vacated wake.Signal
 }
 
 func (r *feedRecord) note(inSync bool, reason string) {
@@ -69,7 +69,7 @@ func (n *Node) record(feed string, change func(*feedRecord)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.feeds[feed] == nil {
-		n.feeds[feed] = &feedRecord{FeedStatus: FeedStatus{Name: feed, Since: time.Now().UTC(), Reason: noOwner}, vacated: bell.New()}
+		n.feeds[feed] = &feedRecord{FeedStatus: FeedStatus{Name: feed, Since: time.Now().UTC(), Reason: noOwner}, vacated: wake.NewSignal()}
 	}
 	change(n.feeds[feed])
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/access"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -113,8 +113,8 @@ func (f *Feed) Streams() (streams []market.Stream) {
 }
 
 // Describe returns what the pipeline needs to know about the feed.
-func (f *Feed) Describe() *upstream.Description {
-	return &upstream.Description{
+func (f *Feed) Describe() *frame.Description {
+	return &frame.Description{
 		Name: f.Name, Venue: f.Venue, Symbols: f.Symbols, Channels: f.Channels, Depth: f.Depth,
 		QuietAfter: f.QuietAfter, MaxLag: f.MaxLag, History: f.History, Origin: f.origin(),
 	}

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -28,7 +29,7 @@ var (
 			RESTURL: func(url string) string {
 				return map[string]string{"wss://coins.test/ws": "https://api.coins.test"}[url]
 			},
-			Depths: []int{10, 100}, DefaultDepth: 100, Canonical: venue.Pair, Spell: venue.Joined,
+			Depths: []int{10, 100}, DefaultDepth: 100, Canonical: naming.Pair, Spell: venue.Joined,
 			Rules: venue.Rules{RESTSnapshots: true},
 			Limits: venue.Limits{
 				Dials: venue.Rate{Count: 9, Per: time.Minute}, MaxAge: time.Hour, TopicsPerRequest: 50,
@@ -37,10 +38,10 @@ var (
 		},
 		"shares": {
 			Name: "shares", Channels: []market.Channel{market.Trades}, Credentials: []string{"key"},
-			Canonical: venue.Ticker, Spell: venue.Unchanged, Wildcard: true, Stocks: true,
+			Canonical: naming.Ticker, Spell: venue.Unchanged, Wildcard: true, Stocks: true,
 			Limits: venue.Limits{Exclusive: true},
 		},
-		"sim": {Name: "sim", Channels: everyChannel, Canonical: venue.Pair, Spell: venue.Unchanged, Simulated: true},
+		"sim": {Name: "sim", Channels: everyChannel, Canonical: naming.Pair, Spell: venue.Unchanged, Simulated: true},
 	}
 	inventedVenues = venueCatalog{
 		lookup: func(name string) (*venue.Venue, bool) { v, ok := invented[name]; return v, ok },

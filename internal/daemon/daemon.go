@@ -13,9 +13,9 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/admin/metrics"
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/metrics"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"

@@ -13,10 +13,10 @@ import (
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/admin"
-	"github.com/tickd/tickd/internal/budget"
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/supervise"
 )
@@ -65,7 +65,7 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 				candidate.Withdraw()
 			}
 			err = errors.Join(err, f.supervisor.Remove(name))
-			_, _ = old.inbox.Put(context.Background(), upstream.Frame{Kind: upstream.Removed, Time: time.Now().UnixNano()}) // never waits
+			_, _ = old.inbox.Put(context.Background(), frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()}) // never waits
 		case reflect.DeepEqual(old.settings, wanted[at]):
 			kept[name] = old
 			continue

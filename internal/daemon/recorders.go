@@ -9,7 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/supervise"
 )
@@ -27,7 +27,7 @@ type recorders struct {
 
 type runningRecorder struct {
 	settings config.Record
-	*record.Recorder
+	*recording.Recorder
 }
 
 func newRecorders(p *pipeline.Pipeline, log zerolog.Logger) *recorders {
@@ -47,7 +47,7 @@ func (r *recorders) start(feeds []config.Feed) (err error) {
 		if old.Recorder != nil {
 			err = errors.Join(err, r.stop(feed.Name))
 		}
-		recorder := record.New(feed.Record.Folder, feed.Record.Keep, r.log.With().Str("feed", feed.Name).Logger())
+		recorder := recording.NewRecorder(feed.Record.Folder, feed.Record.Keep, r.log.With().Str("feed", feed.Name).Logger())
 		r.pipeline.Open(feed.Name).RecordTo(recorder)
 		err = errors.Join(err, r.supervisor.Add(supervise.Child{Name: feed.Name, Service: recorder}))
 		r.mu.Lock()

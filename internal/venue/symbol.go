@@ -1,66 +1,6 @@
 package venue
 
-import (
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"unicode"
-
-	"github.com/tickd/tickd/market"
-)
-
-// commonQuotes only improve an error message: no pair is ever split by guessing.
-var commonQuotes = []string{"FDUSD", "USDT", "USDC", "BUSD", "USD", "EUR", "GBP", "TRY", "BRL", "JPY", "BTC", "ETH", "BNB"}
-
-// Pair is Canonical for a venue that lists only BASE-QUOTE pairs.
-func Pair(typed string) (string, error) {
-	symbol, err := Instrument(typed)
-	if err == nil && strings.Count(symbol, "-") > 1 {
-		return "", fmt.Errorf("symbol %q has more than two parts; write BASE-QUOTE, as in BTC-USDT", typed)
-	}
-	return symbol, err
-}
-
-// Instrument is Canonical for a venue that lists pairs and longer ids, such as UNI-USD-SWAP.
-func Instrument(typed string) (string, error) {
-	symbol := market.FoldSymbol(typed)
-	if err := checkSymbol(symbol); err != nil {
-		return "", err
-	}
-	if parts := strings.Split(symbol, "-"); len(parts) > 1 && !slices.Contains(parts, "") {
-		return symbol, nil
-	}
-	for _, quote := range commonQuotes {
-		if base, ok := strings.CutSuffix(symbol, quote); ok && base != "" && !strings.Contains(base, "-") {
-			return "", fmt.Errorf("symbol %q is ambiguous; write %s-%s", typed, base, quote)
-		}
-	}
-	return "", fmt.Errorf("symbol %q is not a pair; write BASE-QUOTE, as in BTC-USDT", typed)
-}
-
-// Ticker is Canonical for stocks. Mixed case is kept, since BACpM and BACPM may differ.
-func Ticker(typed string) (string, error) {
-	symbol := strings.TrimSpace(typed)
-	if symbol == strings.ToLower(symbol) {
-		symbol = strings.ToUpper(symbol)
-	}
-	return symbol, checkSymbol(symbol)
-}
-
-func checkSymbol(symbol string) error {
-	switch {
-	case symbol == "":
-		return errors.New("a symbol is empty")
-	case strings.Contains(symbol, ","):
-		return fmt.Errorf("symbol %q holds a comma; write each symbol as a string of its own", symbol)
-	case strings.Contains(symbol, market.Any):
-		return fmt.Errorf("symbol %q holds a *; name each symbol", symbol)
-	case strings.ContainsFunc(symbol, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return fmt.Errorf("symbol %+q holds a character that cannot be seen; type it again", symbol)
-	}
-	return nil
-}
+import "strings"
 
 // Unchanged is Spell for a venue that writes symbols as tickd does.
 func Unchanged(symbol string) string { return symbol }

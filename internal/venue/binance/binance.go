@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -20,7 +21,7 @@ var Venue = &venue.Venue{
 	RESTURL:      restURL,
 	Depths:       []int{100, 500, 1000, 5000},
 	DefaultDepth: defaultDepth,
-	Canonical:    venue.Pair,
+	Canonical:    naming.Pair,
 	Spell:        venue.Joined,
 	Limits: venue.Limits{
 		Dials: venue.Rate{Count: 300, Per: 5 * time.Minute},

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -44,7 +45,7 @@ func canonical(typed string) (string, error) {
 	if base, ok := strings.CutSuffix(folded, "PERP"); ok && base != "" && !strings.Contains(base, "-") {
 		return "", fmt.Errorf("symbol %q is not a pair; for the USDC perpetual, write %q", typed, base+"-PERP")
 	}
-	symbol, err := venue.Instrument(typed)
+	symbol, err := naming.Instrument(typed)
 	if err == nil && strings.Count(expiry.ReplaceAllString(symbol, ""), "-") > 1 {
 		return "", fmt.Errorf("symbol %q has too many parts; write BTC-USDT, also for a perpetual, or BTC-USDT-26MAR27 for a future", typed)
 	}

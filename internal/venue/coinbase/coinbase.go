@@ -4,6 +4,7 @@ package coinbase
 import (
 	"time"
 
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -13,7 +14,7 @@ var Venue = &venue.Venue{
 	Name:      "coinbase",
 	Channels:  []market.Channel{market.Trades, market.Quotes, market.Books},
 	URL:       "wss://ws-feed.exchange.coinbase.com",
-	Canonical: venue.Pair,
+	Canonical: naming.Pair,
 	Spell:     venue.Unchanged,
 	Limits: venue.Limits{
 		Dials:            venue.Rate{Count: 8, Per: time.Second},

@@ -9,14 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/capture"
 	"github.com/tickd/tickd/internal/event"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/internal/venue"
-	"github.com/tickd/tickd/internal/venuetest"
 )
 
-type recording struct {
+type recordedFrame struct {
 	data []byte
 	url  string
 }
@@ -53,11 +53,11 @@ func Benchmark(b *testing.B, v *venue.Venue, glob string) {
 			var ours, theirs time.Duration
 			frames, decoder := load(b, path), newSuite(v, Samples{}).decoder()
 			for b.Loop() {
-				ours += timeEach(frames, func(frame recording) {
+				ours += timeEach(frames, func(frame recordedFrame) {
 					list.Reset()
 					_ = decoder.Decode(&list, frame.data, frame.url) // Recorded looks at errors
 				})
-				theirs += timeEach(frames, func(frame recording) { _ = json.Unmarshal(frame.data, new(any)) })
+				theirs += timeEach(frames, func(frame recordedFrame) { _ = json.Unmarshal(frame.data, new(any)) })
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(ours)/float64(b.N*len(frames)), "ns/frame")
@@ -66,7 +66,7 @@ func Benchmark(b *testing.B, v *venue.Venue, glob string) {
 	}
 }
 
-func timeEach(frames []recording, decode func(recording)) time.Duration {
+func timeEach(frames []recordedFrame, decode func(recordedFrame)) time.Duration {
 	runtime.GC() // so that neither side pays for the other's garbage
 	start := time.Now()
 	for _, frame := range frames {
@@ -85,23 +85,23 @@ func captures(t testing.TB, glob string) []string {
 	return paths
 }
 
-func load(t testing.TB, path string) (frames []recording) {
+func load(t testing.TB, path string) (frames []recordedFrame) {
 	t.Helper()
-	reader, err := capture.Open(path, capture.Options{Warn: func(warning string) { t.Error(warning) }})
+	reader, err := recording.Open(path, recording.Options{Warn: func(warning string) { t.Error(warning) }})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer reader.Close()
 	for {
-		switch frame, err := reader.Next(); {
+		switch f, err := reader.Next(); {
 		case errors.Is(err, io.EOF):
 			return frames
 		case err != nil:
 			t.Fatal(err)
-		case frame.Kind == upstream.Data:
-			frames = append(frames, recording{data: frame.Data})
-		case frame.Kind == upstream.Reply:
-			frames = append(frames, recording{frame.Data, frame.URL})
+		case f.Kind == frame.Data:
+			frames = append(frames, recordedFrame{data: f.Data})
+		case f.Kind == frame.Reply:
+			frames = append(frames, recordedFrame{f.Data, f.URL})
 		}
 	}
 }

@@ -2,6 +2,7 @@
 package finnhub
 
 import (
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -12,7 +13,7 @@ var Venue = &venue.Venue{
 	Channels:    []market.Channel{market.Trades},
 	URL:         "wss://ws.finnhub.io",
 	Credentials: []string{"key"},
-	Canonical:   venue.Ticker,
+	Canonical:   naming.Ticker,
 	Spell:       venue.Unchanged,
 	Stocks:      true,
 	Limits:      venue.Limits{TopicsPerRequest: 1, Exclusive: true},

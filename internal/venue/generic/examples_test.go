@@ -10,14 +10,14 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tickd/tickd/internal/capture"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/event"
-	"github.com/tickd/tickd/internal/upstream"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/binance"
 	"github.com/tickd/tickd/internal/venue/kraken"
-	"github.com/tickd/tickd/internal/venuetest"
 	"github.com/tickd/tickd/market"
 )
 
@@ -94,16 +94,16 @@ func TestExamplesGiveTheAdaptersTradesOnRecordedTraffic(t *testing.T) {
 	for i, example := range examples {
 		t.Run(example.builtIn.Name, func(t *testing.T) {
 			feed, _ := documented(t, i)
-			reader, err := capture.Open(filepath.Join(folder, example.capture), capture.Options{Warn: func(warning string) { t.Error(warning) }})
+			reader, err := recording.Open(filepath.Join(folder, example.capture), recording.Options{Warn: func(warning string) { t.Error(warning) }})
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer reader.Close()
 			described, builtIn, trades := feed.Venue.NewDecoder(venue.Options{}), example.builtIn.NewDecoder(venue.Options{}), 0
-			frame, err := reader.Next()
-			for ; err == nil; frame, err = reader.Next() {
-				if frame.Kind == upstream.Data {
-					trades += sameTrades(t, described, builtIn, frame.Data)
+			f, err := reader.Next()
+			for ; err == nil; f, err = reader.Next() {
+				if f.Kind == frame.Data {
+					trades += sameTrades(t, described, builtIn, f.Data)
 				}
 			}
 			if !errors.Is(err, io.EOF) || trades == 0 {

@@ -3,7 +3,7 @@ package generic
 import (
 	"strings"
 
-	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/naming"
 )
 
 type names struct {
@@ -26,9 +26,9 @@ const (
 )
 
 func compileSpelling(table place, s Spelling) names {
-	n := names{canonical: venue.Instrument}
+	n := names{canonical: naming.Instrument}
 	if n.tickers = table.at("kind").choose(s.Kind, 0, "pairs", "tickers") == 1; n.tickers {
-		n.canonical = venue.Ticker
+		n.canonical = naming.Ticker
 	}
 	n.data = style{"-", keptCase, nil}.adjust(table, "", s.Separator, s.Case, s.Map, n.canonical)
 	n.requests = n.data.adjust(table, "request_", s.RequestSeparator, s.RequestCase, s.RequestMap, n.canonical)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -44,7 +45,7 @@ var oldCodes = map[string]string{"XBT": "BTC", "XDG": "DOGE"}
 var tokenizedStock = regexp.MustCompile(`^\s*[A-Z][A-Z.]*x\s*[-/_]`)
 
 func canonical(typed string) (string, error) {
-	symbol, err := venue.Pair(typed)
+	symbol, err := naming.Pair(typed)
 	if err != nil {
 		return "", err
 	}

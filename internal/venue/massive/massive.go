@@ -2,6 +2,7 @@
 package massive
 
 import (
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -11,7 +12,7 @@ var Venue = &venue.Venue{
 	Name:        "massive",
 	Channels:    []market.Channel{market.Trades, market.Quotes},
 	Credentials: []string{"key"},
-	Canonical:   venue.Ticker,
+	Canonical:   naming.Ticker,
 	Spell:       venue.Unchanged,
 	Wildcard:    true,
 	Stocks:      true,

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -43,6 +44,6 @@ var Venue = &venue.Venue{
 var underscores = strings.NewReplacer("-UM-XPERP-", "_UM_XPERP-", "-UM-", "_UM-")
 
 func canonical(typed string) (string, error) {
-	symbol, err := venue.Instrument(typed)
+	symbol, err := naming.Instrument(typed)
 	return underscores.Replace(symbol), err
 }

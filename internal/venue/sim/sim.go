@@ -3,6 +3,7 @@ package sim
 
 import (
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/scan"
 	"github.com/tickd/tickd/market"
@@ -12,7 +13,7 @@ import (
 var Venue = &venue.Venue{
 	Name:      "sim",
 	Channels:  []market.Channel{market.Trades, market.Quotes, market.Books},
-	Canonical: venue.Pair,
+	Canonical: naming.Pair,
 	Spell:     venue.Unchanged,
 	Simulated: true,
 	Limits:    venue.Limits{TopicsPerRequest: 500},

@@ -1,0 +1,52 @@
+package frame
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tickd/tickd/internal/wake"
+)
+
+// A Demand is something that the validator wants done about a connection.
+type Demand struct {
+	Conn uint32
+	// Resync is the canonical symbol of a book that needs a new snapshot. The validator asks once,
+	// and again only if a snapshot came and failed, or none came for a long time.
+	Resync string
+	// Redial is why the connection can no longer be trusted. The validator ignores it from then on.
+	Redial string
+}
+
+// Demands is the only edge that points back from the pipeline to a feed. Raising one never
+// blocks, and equal ones merge. The zero value is not usable.
+type Demands struct {
+	mu     sync.Mutex
+	open   map[Demand]struct{}
+	raised wake.Signal
+}
+
+// NewDemands returns an empty set.
+func NewDemands() *Demands {
+	return &Demands{open: map[Demand]struct{}{}, raised: wake.NewSignal()}
+}
+
+// Raise adds a demand.
+func (d *Demands) Raise(demand Demand) {
+	d.mu.Lock()
+	d.open[demand] = struct{}{}
+	d.mu.Unlock()
+	d.raised.Send()
+}
+
+// Raised is ready when there may be demands to Take.
+func (d *Demands) Raised() <-chan struct{} { return d.raised }
+
+// Take removes and returns every demand.
+func (d *Demands) Take() []Demand {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	taken := slices.Collect(maps.Keys(d.open))
+	clear(d.open)
+	return taken
+}

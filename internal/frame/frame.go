@@ -1,0 +1,115 @@
+// Package frame is where feeds and the pipeline meet. Everything that a feed learns travels as
+// a frame, so status keeps its place among the data, the stages read no clock, and a recording
+// replays exactly.
+package frame
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tickd/tickd/internal/recording/checkpoint"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+// TickEvery is how often a running feed sends a Tick.
+const TickEvery = 250 * time.Millisecond
+
+// A Kind says what a frame reports.
+type Kind uint8
+
+// The kinds of frame.
+const (
+	// Data is a message from the venue, market data or not.
+	Data Kind = iota
+	// Reply is the body of a REST reply, from URL.
+	Reply
+	// Described gives the feed's Description: first of all, and again when it changes.
+	Described
+	// Opened says that Conn is connected. It comes before any other frame of Conn but a Dropped.
+	Opened
+	// Subscribed says that the venue has accepted Topics on Conn or, if it sends no answers, has
+	// been asked for them.
+	Subscribed
+	// Refused says that the venue will not serve Topics on Conn, for Reason.
+	Refused
+	// Dropped says that Conn, which was to carry Topics, has ended or could not be made, for Reason.
+	Dropped
+	// Tick tells the time.
+	Tick
+	// Stopped says that the feed has stopped, for Reason, with all of its connections.
+	Stopped
+	// Ended says that a replay has finished.
+	Ended
+	// Removed says that the feed has left the config.
+	Removed
+	// Lost stands where frames of any connection went missing inside tickd, for Reason.
+	Lost
+	// Checkpoint carries the validator's own State, so that a recording can start there.
+	Checkpoint
+)
+
+// A Frame is one thing that a feed has learned.
+type Frame struct {
+	Kind Kind
+	// Conn is the number of a connection attempt, which no other of the feed's attempts has.
+	Conn uint32
+	// Time is when the frame was read, in Unix nanoseconds.
+	Time int64
+	// Data is never changed once the frame is queued, so events may point into it.
+	Data []byte
+	// Detail is nil for Data, Tick and the other kinds that have none.
+	*Detail
+}
+
+// Detail holds the fields that only rare frames have. None holds a secret.
+type Detail struct {
+	// Line is the redundant line that Conn belongs to, from 0.
+	Line   int
+	URL    string
+	Reason string
+	// Heard is when a dropped connection last showed that it worked, if only by a pong.
+	Heard       int64
+	Topics      []venue.Topic
+	Description *Description
+	State       *checkpoint.State
+}
+
+// A Description is all that the pipeline needs to know about a feed. It is never changed.
+type Description struct {
+	Name  string
+	Venue *venue.Venue
+	// Symbols are canonical, or just "*".
+	Symbols  []string
+	Channels []market.Channel
+	Depth    int
+	// QuietAfter and MaxLag are off when 0.
+	QuietAfter, MaxLag time.Duration
+	// History is how many bytes are kept for resume.
+	History int
+	// Origin changes when the feed's name comes to stand for other data.
+	Origin string
+	// Secrets hides the feed's credentials in text that the venue sent. It is nil if there are none.
+	Secrets *strings.Replacer
+}
+
+// Topics returns what must be subscribed at the venue to serve the feed's streams, symbol by symbol.
+func (d *Description) Topics() []venue.Topic {
+	var channels []market.Channel
+	for _, channel := range d.Channels {
+		if channel == market.Quotes && d.Venue.Rules.QuotesFromBook {
+			channel = market.Books
+		}
+		if !slices.Contains(channels, channel) {
+			channels = append(channels, channel)
+		}
+	}
+	topics := make([]venue.Topic, 0, len(d.Symbols)*len(channels))
+	for _, symbol := range d.Symbols {
+		for _, channel := range channels {
+			topics = append(topics, venue.Topic{Channel: channel, Symbol: symbol})
+		}
+	}
+	return topics
+}

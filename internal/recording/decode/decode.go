@@ -1,0 +1,198 @@
+// Package decode runs captures through the daemon's pipeline, on one goroutine and with no clock,
+// so that the same captures give the same output every time.
+package decode
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+	"github.com/tickd/tickd/pipeline"
+)
+
+const (
+	// A run of frames stays well inside what an inbox holds, since nobody would come to make room.
+	runFrames = 256
+	runBytes  = 1 << 20
+	// takeBytes is how much output is taken at a time.
+	takeBytes = 1 << 20
+	// quietAfter is a configured feed's default.
+	quietAfter = time.Minute
+)
+
+// Options name the captures, and describe the feed of those that do not do so themselves. That feed
+// is named after its venue. Of tickd's own recordings, Symbols and Channels select what is printed.
+type Options struct {
+	Paths    []string
+	Venue    *venue.Venue
+	Symbols  []string
+	Channels []market.Channel
+	Depth    int
+	// Warn is told of files that are cut short or overlap, of holes and, at the end, of what was rejected.
+	Warn func(warning string)
+}
+
+// Run writes what a subscriber to every stream would receive, one object a line. If a capture turns
+// out to be bad, all that came before the fault has been written.
+func Run(ctx context.Context, out io.Writer, options Options) error {
+	in, err := sortOut(options.Paths, options.Warn)
+	if err != nil {
+		return err
+	}
+	d := newDecoder(out, options.patterns())
+	defer d.captures.close()
+	if err := d.openPlain(ctx, in, options); err != nil {
+		return err
+	}
+	for _, feed := range in.feeds() {
+		reader := recording.OpenFiles(in.filesOf(feed), recording.Options{Warn: options.Warn})
+		if err := d.captures.add(&source{feed: feed, reader: reader}); err != nil {
+			return err
+		}
+	}
+
+	for {
+		feed, frame, err := d.captures.next()
+		if err != nil {
+			return d.finish(err, options.Warn)
+		}
+		if err := d.put(ctx, feed, frame); err != nil {
+			return err
+		}
+	}
+}
+
+func (o Options) patterns() (patterns []string) {
+	symbols, channels := o.Symbols, o.Channels
+	if len(symbols) == 0 {
+		symbols = []string{market.Any}
+	}
+	if len(channels) == 0 {
+		channels = []market.Channel{market.Any}
+	}
+	for _, symbol := range symbols {
+		for _, channel := range channels {
+			patterns = append(patterns, market.Stream{Feed: market.Any, Channel: channel, Symbol: symbol}.String())
+		}
+	}
+	return patterns
+}
+
+// A decoder is a pipeline with one subscriber.
+type decoder struct {
+	captures merger
+	stages   *pipeline.Pipeline
+	outbox   *broadcast.Outbox
+	out      *bufio.Writer
+
+	// feeds are those met so far, and inbox is that of the frames put since the last print.
+	feeds         []string
+	inbox         *pipeline.Inbox
+	frames, bytes int
+	objects       [][]byte
+}
+
+func newDecoder(out io.Writer, patterns []string) *decoder {
+	hub := broadcast.NewHub(broadcast.Options{NewEpoch: func() string { return "00000001" }})
+	d := &decoder{stages: pipeline.New(hub, zerolog.Nop()), outbox: hub.Join(broadcast.JoinOptions{}), out: bufio.NewWriterSize(out, 64<<10)}
+	d.outbox.Subscribe(broadcast.Request{Streams: patterns})
+	d.outbox.Take(nil, takeBytes) // the answer, which is no part of the captures
+	return d
+}
+
+func (d *decoder) openPlain(ctx context.Context, in inputs, options Options) error {
+	switch {
+	case len(in.plain) == 0:
+		return nil
+	case in.blank && options.Venue == nil:
+		return fmt.Errorf("%s: %w", in.plain[0], recording.ErrNoLine)
+	case options.Venue == nil || len(options.Symbols) == 0:
+		return fmt.Errorf("%s: %w", in.plain[0], ErrUndescribed)
+	case in.own[options.Venue.Name] != nil:
+		return fmt.Errorf("%s would be a second feed named %s; decode it apart from tickd's own recordings", in.plain[0], options.Venue.Name)
+	}
+	feed := &frame.Description{
+		Name: options.Venue.Name, Venue: options.Venue, Symbols: options.Symbols,
+		Channels: options.Channels, Depth: options.Depth, QuietAfter: quietAfter,
+	}
+	if len(feed.Channels) == 0 {
+		feed.Channels = feed.Venue.Channels
+	}
+	topics := feed.Topics()
+	for i, path := range in.plain {
+		reader, err := recording.Open(path, recording.Options{Conn: uint32(i + 1), Topics: topics, Warn: options.Warn})
+		if err == nil {
+			err = d.captures.add(&source{feed: feed.Name, topics: topics, reader: reader})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return d.put(ctx, feed.Name, frame.Frame{Kind: frame.Described, Time: d.captures.start(), Detail: &frame.Detail{Description: feed}})
+}
+
+func (d *decoder) put(ctx context.Context, feed string, frame frame.Frame) error {
+	if inbox := d.stages.Open(feed); inbox != d.inbox {
+		d.stages.Drain() // or this frame could join a batch that is ahead of the other feed's
+		if d.inbox = inbox; !slices.Contains(d.feeds, feed) {
+			d.feeds = append(d.feeds, feed)
+		}
+	}
+	if d.frames == runFrames || d.bytes+len(frame.Data) > runBytes {
+		if err := d.print(); err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return errors.New("interrupted before the end of the captures")
+		}
+	}
+	d.frames, d.bytes = d.frames+1, d.bytes+len(frame.Data)
+	_, err := d.inbox.Put(ctx, frame)
+	return err
+}
+
+// finish prints what is left, given the error that ended the reading.
+func (d *decoder) finish(end error, warn func(string)) error {
+	if err := d.print(); err != nil {
+		return err
+	}
+	for _, feed := range d.feeds {
+		rejects := slices.DeleteFunc(d.stages.Rejects(), func(r pipeline.Reject) bool { return r.Feed != feed })
+		if summary := summarize(d.stages.Open(feed).Stats(), rejects); summary != "" && len(d.feeds) > 1 {
+			warn(feed + ": " + summary)
+		} else if summary != "" {
+			warn(summary)
+		}
+	}
+	if errors.Is(end, io.EOF) {
+		return nil
+	}
+	return end
+}
+
+// print runs what has been put through the stages, and writes the result.
+func (d *decoder) print() error {
+	d.stages.Drain()
+	d.frames, d.bytes = 0, 0
+	for {
+		if d.objects = d.outbox.Take(d.objects[:0], takeBytes); len(d.objects) == 0 {
+			return d.out.Flush()
+		}
+		for _, object := range d.objects {
+			// A failure stays with the writer until Flush.
+			_, _ = d.out.Write(object)
+			_ = d.out.WriteByte('\n')
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package decode
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tickd/tickd/internal/recording"
+)
+
+// ErrUndescribed says that a capture is not tickd's own, and that the options do not describe it.
+var ErrUndescribed = errors.New("it is not one of tickd's own recordings")
+
+// inputs are the files to decode.
+type inputs struct {
+	// plain are the paths of other recorders' captures, as they were given.
+	plain []string
+	// own are tickd's recordings, by feed.
+	own map[string][]ownFile
+	// blank means that no file has a whole line.
+	blank bool
+}
+
+type ownFile struct {
+	path  string
+	start int64
+}
+
+func sortOut(paths []string, warn func(string)) (inputs, error) {
+	in := inputs{own: map[string][]ownFile{}}
+	if len(paths) == 0 {
+		return in, errors.New("no capture is named")
+	}
+	var lineless []string
+	for _, path := range withFeedFolders(paths) {
+		files, err := recording.List(path)
+		if err != nil {
+			return in, err
+		}
+		plain := false
+		for _, file := range files {
+			header, err := recording.HeaderOf(file)
+			switch {
+			case errors.Is(err, recording.ErrNoLine):
+				lineless = append(lineless, file)
+			case err != nil:
+				return in, err
+			case header == nil:
+				plain = true
+			default:
+				name := header.Description.Name
+				in.own[name] = append(in.own[name], ownFile{filepath.Clean(file), header.Time})
+			}
+			if plain {
+				in.plain = append(in.plain, path)
+				break
+			}
+		}
+	}
+	if len(in.own) == 0 {
+		in.blank = len(in.plain) == 0
+		in.plain = paths // whose reader says what is wrong with a file that has no line
+		return in, nil
+	}
+	for _, file := range lineless {
+		warn(fmt.Sprintf("%s is cut short before its first line", file))
+	}
+	return in, nil
+}
+
+// withFeedFolders replaces a folder that feeds record into, which has no captures itself, by theirs.
+func withFeedFolders(paths []string) (expanded []string) {
+	for _, path := range paths {
+		found := len(expanded)
+		if _, err := recording.List(path); err != nil {
+			entries, _ := os.ReadDir(path) // List's error is reported later
+			for _, entry := range entries {
+				inner := filepath.Join(path, entry.Name())
+				if _, err := recording.List(inner); err == nil && entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+					expanded = append(expanded, inner)
+				}
+			}
+		}
+		if len(expanded) == found {
+			expanded = append(expanded, path)
+		}
+	}
+	return expanded
+}
+
+func (in inputs) feeds() []string { return slices.Sorted(maps.Keys(in.own)) }
+
+// filesOf returns a feed's recordings, oldest first and each once.
+func (in inputs) filesOf(feed string) (paths []string) {
+	slices.SortFunc(in.own[feed], func(a, b ownFile) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.path, b.path)) })
+	for _, r := range slices.Compact(in.own[feed]) {
+		paths = append(paths, r.path)
+	}
+	return paths
+}

@@ -1,0 +1,147 @@
+package recording
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording/checkpoint"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/catalog"
+	"github.com/tickd/tickd/market"
+)
+
+// version is that of the format of tickd's own recordings, which docs/recording.md describes. Every
+// version that was released must be read for good; decode/testdata has a sample of each.
+const version = 1
+
+// The kinds of line that stand for no frame.
+const (
+	headerKind    = "recording"
+	continuedKind = "continued"
+)
+
+var kindNames = map[frame.Kind]string{
+	frame.Described: "described", frame.Opened: "opened", frame.Subscribed: "subscribed",
+	frame.Refused: "refused", frame.Dropped: "dropped", frame.Tick: "tick",
+	frame.Stopped: "stopped", frame.Removed: "removed", frame.Lost: "lost",
+}
+
+// A Header is the first line of one of tickd's own recordings.
+type Header struct {
+	Time int64
+	// Run names the recorder, and Part numbers its files from 1.
+	Run  string
+	Part int
+	// Missed is how many frames were lost just before this file.
+	Missed      uint64
+	Description *frame.Description
+	State       *checkpoint.State
+}
+
+func (h *Header) continues(before *Header) bool {
+	return h.Run == before.Run && h.Part == before.Part+1
+}
+
+// frames returns those that bring a validator to where the file starts.
+func (h *Header) frames() []frame.Frame {
+	return []frame.Frame{
+		{Kind: frame.Described, Time: h.Time, Detail: &frame.Detail{Description: h.Description}},
+		{Kind: frame.Checkpoint, Time: h.Time, Detail: &frame.Detail{State: h.State}},
+	}
+}
+
+// An entry is any line of a recording.
+type entry struct {
+	Time    time.Time `json:"time"`
+	Kind    string    `json:"kind,omitzero"`
+	Version int       `json:"version,omitzero"`
+	Run     string    `json:"run,omitzero"`
+	Part    int       `json:"part,omitzero"`
+	Missed  uint64    `json:"missed,omitzero"`
+
+	Conn   uint32        `json:"conn,omitzero"`
+	Line   int           `json:"line,omitzero"`
+	URL    string        `json:"url,omitzero"`
+	Reason string        `json:"reason,omitzero"`
+	Heard  int64         `json:"heard,omitzero"`
+	Topics []venue.Topic `json:"topics,omitempty"`
+	// Bytes takes the place of Data for a message that is not UTF-8.
+	Data  *string `json:"data,omitzero"`
+	Bytes []byte  `json:"bytes,omitzero"`
+
+	Feed       *feedEntry        `json:"feed,omitzero"`
+	Checkpoint *checkpoint.State `json:"checkpoint,omitzero"`
+}
+
+type feedEntry struct {
+	Name       string           `json:"name"`
+	Venue      string           `json:"venue"`
+	Definition json.RawMessage  `json:"definition,omitempty"`
+	Symbols    []string         `json:"symbols"`
+	Channels   []market.Channel `json:"channels"`
+	Depth      int              `json:"depth,omitzero"`
+	QuietAfter string           `json:"quiet_after"`
+	MaxLag     string           `json:"max_lag"`
+	Origin     string           `json:"origin"`
+}
+
+func entryOf(d *frame.Description) *feedEntry {
+	return &feedEntry{
+		Name: d.Name, Venue: d.Venue.Name, Definition: d.Venue.Definition, Symbols: d.Symbols, Channels: d.Channels,
+		Depth: d.Depth, QuietAfter: d.QuietAfter.String(), MaxLag: d.MaxLag.String(), Origin: d.Origin,
+	}
+}
+
+func (f *feedEntry) description() (*frame.Description, error) {
+	if f == nil || f.Name == "" {
+		return nil, errors.New(`the key "feed" is missing, or has no name`)
+	}
+	if strings.Trim(f.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		return nil, fmt.Errorf("the feed's name is %.40q; it may hold only a-z, 0-9, - and _", f.Name)
+	}
+	d := &frame.Description{Name: f.Name, Symbols: f.Symbols, Channels: f.Channels, Depth: f.Depth, Origin: f.Origin}
+	var venueErr, quietErr, lagErr error
+	d.Venue, venueErr = catalog.Restore(f.Venue, f.Definition)
+	d.QuietAfter, quietErr = time.ParseDuration(f.QuietAfter)
+	d.MaxLag, lagErr = time.ParseDuration(f.MaxLag)
+	return d, cmp.Or(venueErr, quietErr, lagErr)
+}
+
+// parseOwn reads a line that has a kind.
+func parseOwn(text []byte, at int64) (l line, err error) {
+	var known struct{ Version int }
+	if json.Unmarshal(text, &known) == nil && known.Version > version {
+		return l, fmt.Errorf("the recording is in format %d, and this tickd reads up to %d; upgrade tickd", known.Version, version)
+	}
+	var e struct {
+		entry
+		Time json.RawMessage `json:"time"` // already read, in any of its spellings
+	}
+	if err := json.Unmarshal(text, &e); err != nil {
+		return l, err
+	}
+	l.Frame = frame.Frame{Time: at, Conn: e.Conn, Detail: &frame.Detail{Line: e.Line, URL: e.URL, Reason: e.Reason, Heard: e.Heard, Topics: e.Topics}}
+	switch e.Kind {
+	case continuedKind:
+		l.continued = true
+		return l, nil
+	case headerKind:
+		l.header = &Header{Time: at, Run: e.Run, Part: e.Part, Missed: e.Missed, State: cmp.Or(e.Checkpoint, new(checkpoint.State))}
+		l.header.Description, err = e.Feed.description()
+		return l, err
+	case kindNames[frame.Described]:
+		l.Description, err = e.Feed.description()
+	}
+	for kind, name := range kindNames {
+		if name == e.Kind {
+			l.Kind = kind
+			return l, err
+		}
+	}
+	return l, fmt.Errorf("the kind %.40q is not one that this tickd knows", e.Kind)
+}

@@ -1,0 +1,179 @@
+package validate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording/checkpoint"
+	"github.com/tickd/tickd/market"
+)
+
+const missingReason = "part of the recording is missing"
+
+// Checkpoint returns what another validator needs in order to judge the frames to come as this one will.
+func (v *Validator) Checkpoint() (*frame.Description, *checkpoint.State) {
+	state := &checkpoint.State{
+		Connections: convert(v.openConnections(), (*connection).save), Keys: v.seen.newest(),
+		UsualLag: v.lastLag.usual, UsualUntil: v.lastLag.until,
+	}
+	for _, s := range v.streams {
+		saved := checkpoint.Stream{
+			Channel: s.channel, Symbol: s.symbol.name, State: s.condition, Reason: s.reason,
+			Delivered: s.delivered, Time: s.time, Sources: convert(s.sources, (*source).save),
+		}
+		if halt := s.symbol.halt; halt != nil {
+			saved.Halt = &checkpoint.Halt{Reason: halt.reason, Since: halt.since, Unsure: halt.unsure}
+		}
+		if s.doubted != 0 {
+			saved.Doubt = checkpoint.Doubt{Reason: s.doubtReason, Since: s.doubted}
+		}
+		if s.deliveredBy != nil {
+			saved.Giver = s.deliveredBy.id
+		}
+		if s.leader != nil {
+			saved.Leader = s.leader.conn.id
+		}
+		s.checker.save(&saved)
+		state.Streams = append(state.Streams, saved)
+	}
+	return v.description, state
+}
+
+// restore takes up a checkpoint, for the streams that this validator has.
+func (v *Validator) restore(state *checkpoint.State) {
+	if len(v.connections) > 0 {
+		v.closeAll(market.Stale, missingReason)
+	}
+	for _, saved := range state.Connections {
+		v.connections[saved.Conn] = restoreConnection(saved)
+	}
+	for _, key := range state.Keys {
+		v.seen.add(key)
+	}
+	v.lastLag = lastLag{state.UsualLag, state.UsualUntil}
+	for i := range state.Streams {
+		saved := &state.Streams[i]
+		sym := v.symbols[v.description.Venue.Spell(saved.Symbol)]
+		if sym == nil && v.isWildcard() {
+			sym = v.symbolOf(&event.Event{Symbol: saved.Symbol})
+		}
+		if sym == nil {
+			continue
+		}
+		if s := *sym.place(saved.Channel); s != nil && !s.isDerived() {
+			if sym.halt = nil; saved.Halt != nil {
+				sym.halt = &halt{saved.Halt.Reason, saved.Halt.Since, saved.Halt.Unsure}
+			}
+			s.restore(saved)
+		}
+	}
+	v.restored = true
+}
+
+func (s *stream) restore(saved *checkpoint.Stream) {
+	open := s.validator.connections
+	s.sources = nil
+	for _, savedSource := range saved.Sources {
+		if conn := open[savedSource.Conn]; conn != nil && s.sourceOn(conn) == nil {
+			s.sources = append(s.sources, restoreSource(conn, savedSource))
+		}
+	}
+	s.leader = s.sourceOn(open[saved.Leader])
+	if saved.State.Actionable() {
+		s.set(market.Waiting, "") // until this validator has given a value of its own
+	} else if slices.Contains([]market.State{market.Waiting, market.Stale, market.Rejected}, saved.State) {
+		s.set(saved.State, saved.Reason)
+	}
+	s.checker.restore(saved)
+	s.delivered, s.time, s.deliveredBy = saved.Delivered, saved.Time, open[saved.Giver]
+	s.doubted, s.doubtReason = saved.Doubt.Since, saved.Doubt.Reason
+}
+
+func (t *trades) save(saved *checkpoint.Stream) {
+	saved.Price, saved.Owed, saved.Settled = t.lastPrice, t.owed, t.settled
+	if s := &t.serials; s.known {
+		saved.Seq, saved.Series, saved.Held = new(s.last.Last), s.last.Series, convert(s.held, saveTrade)
+		saved.Count = checkpoint.Count{
+			Abandoned: checkpoint.Serial(s.abandoned), SkipFrom: s.skipFrom, SkipTo: s.skipTo, Stuck: s.stuck, Doubtful: s.doubtful,
+		}
+	}
+}
+
+func (t *trades) restore(saved *checkpoint.Stream) {
+	if len(t.sources) > 0 && t.joinedSource() == nil {
+		t.sources[0].trades.joined = true
+	}
+	var count serials
+	if c := saved.Count; saved.Seq != nil {
+		count = serials{
+			known: true, last: event.Serial{Series: saved.Series, Last: *saved.Seq, Count: 1}, held: convert(saved.Held, restoreTrade),
+			abandoned: event.Serial(c.Abandoned), skipFrom: c.SkipFrom, skipTo: c.SkipTo, stuck: c.Stuck, doubtful: c.Doubtful,
+		}
+	}
+	if t.validator.restored {
+		t.bridge(count, saved)
+	} else {
+		t.serials, t.owed = count, saved.Owed
+	}
+	t.lastPrice, t.settled = saved.Price, cmp.Or(saved.Settled, t.settled)
+}
+
+// bridge accounts for the trades between an interruption of the recording and the checkpoint.
+func (t *trades) bridge(next serials, saved *checkpoint.Stream) {
+	was := &t.serials
+	switch {
+	case !was.known && saved.Delivered != 0:
+		t.owed = cmp.Or(t.owed, missingReason)
+		t.settle()
+	case !was.known, next.known && next.last.Series == was.last.Series && next.last.Last == was.last.Last:
+	case !next.known, near(next.last, was.last) && next.last.Last < was.last.Last:
+		// Only the next trade can tell whether the ids go on, or have started over.
+		next.known, next.last, next.carried, next.carriedTime = true, was.last, true, max(t.time, was.carriedTime)
+	case near(next.last, was.last):
+		t.gap(missingReason, next.last.Last-was.last.Last)
+	default:
+		t.gap(missingReason, 0)
+	}
+	t.serials, t.owed = next, cmp.Or(t.owed, saved.Owed)
+}
+
+func (q *quotes) save(saved *checkpoint.Stream) {
+	if q.ordered {
+		saved.Seq = new(q.seq)
+	}
+	if q.condition.Actionable() && !q.isDerived() {
+		saved.Quote = &checkpoint.Quote{
+			Received: q.received, Bid: q.bid, Ask: q.ask, BidExchange: string(q.bidExchange), AskExchange: string(q.askExchange),
+		}
+	}
+}
+
+func (q *quotes) restore(saved *checkpoint.Stream) {
+	if q.ordered = saved.Seq != nil; q.ordered {
+		q.seq = *saved.Seq
+	}
+	if held := restoreQuote(saved.Quote); held != nil && len(q.sources) > 0 {
+		held.Time = saved.Time
+		q.publish(held)
+	}
+}
+
+func (b *books) save(saved *checkpoint.Stream) {
+	saved.Seq, saved.Behind, saved.Refreshing, saved.Surveyed = new(b.seq), b.behind, b.refreshing, b.surveyed
+}
+
+// restore serves no book while the leader is behind, since subscribers never held that one.
+func (b *books) restore(saved *checkpoint.Stream) {
+	if b.leader != nil && b.leader.replica.book == nil {
+		b.leader = nil
+	}
+	if b.behind = saved.Behind; b.leader != nil && !b.behind {
+		b.serveFrom(b.leader)
+	}
+	if saved.Seq != nil {
+		b.seq = *saved.Seq
+	}
+	b.refreshing, b.surveyed = saved.Refreshing && b.leader != nil, saved.Surveyed
+}

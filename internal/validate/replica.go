@@ -1,0 +1,139 @@
+package validate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/market"
+)
+
+const (
+	// maxLevels is some twenty times the largest book on record.
+	maxLevels = 1_000_000
+	// A book whose updates have all looked old for this long has an absurd sequence number.
+	coveredCount = 3
+	coveredSpan  = int64(10 * time.Second)
+)
+
+// A replica is a book as one connection tells it, checked on every message.
+type replica struct {
+	// book is nil while out of sync.
+	book *market.Book
+	// The newest message took the sequence from prev to seq.
+	prev, seq uint64
+	// These say how the venue's messages would show a loss.
+	sequenced, checksummed bool
+	covered                streak
+	// time is the venue's, and received ours, of the newest message.
+	time, received int64
+	// asked is when a snapshot was last asked for.
+	asked int64
+
+	// For a book that starts from a REST snapshot.
+	queue updateQueue
+	known priceRange
+}
+
+// load replaces the book with a snapshot.
+func (r *replica) load(v *Validator, e *event.Event) error {
+	r.book, r.covered = market.NewBook(), streak{}
+	r.prev, r.seq = e.Seq, e.Seq
+	return r.apply(v, e)
+}
+
+// update applies e if it is the next message, and reports whether it was. After an error the book
+// is not to be used.
+func (r *replica) update(v *Validator, e *event.Event) (applied bool, err error) {
+	if e.Sequenced {
+		rest := v.description.Venue.Rules.RESTSnapshots
+		switch {
+		case follows(e, r.seq, rest):
+			r.prev, r.seq, r.covered = e.Prev, e.Seq, streak{}
+		case e.Seq == r.seq && (rest || e.Prev == r.prev):
+			return false, nil
+		case rest && e.Seq <= r.prev && !r.covered.extend(v.now(), coveredCount, coveredSpan):
+			return false, nil
+		default:
+			return false, fmt.Errorf("an update follows sequence number %d, but the book is at %d", e.Prev, r.seq)
+		}
+	}
+	return true, r.apply(v, e)
+}
+
+// follows reports whether e is the update that comes after seq. An update may straddle a REST
+// snapshot.
+func follows(e *event.Event, seq uint64, rest bool) bool {
+	return e.Sequenced && (e.Prev == seq || rest && e.Prev < seq && seq < e.Seq)
+}
+
+// apply changes the book and checks it. It adds to e the deletes that the venue leaves unsaid.
+func (r *replica) apply(v *Validator, e *event.Event) error {
+	for _, side := range [...][]market.Level{e.Bids, e.Asks} {
+		for i := range side {
+			if level := &side[i]; !possible(level.Price, level.Size) {
+				return errors.New(impossibility(level.Price, level.Size))
+			}
+		}
+	}
+	r.book.Apply(e.Bids, e.Asks)
+	r.sequenced, r.checksummed, r.time, r.received = e.Sequenced, e.Checksummed, e.Time, e.Received
+
+	rules := &v.description.Venue.Rules
+	if depth := v.description.Depth; rules.CutToDepth && depth > 0 {
+		e.Bids = cut(v.out, r.book.Bids, depth, e.Bids, func(gone []market.Level) { r.book.Apply(gone, nil) })
+		e.Asks = cut(v.out, r.book.Asks, depth, e.Asks, func(gone []market.Level) { r.book.Apply(nil, gone) })
+	}
+	if r.book.Bids.Len()+r.book.Asks.Len() > maxLevels {
+		return fmt.Errorf("the book is past the limit of %d levels", maxLevels)
+	}
+	if e.Checksummed {
+		var sum uint32
+		if sum, v.scratch = rules.Checksum(r.book, v.scratch[:0]); sum != e.Checksum {
+			return errors.New("the checksum does not match")
+		}
+	}
+	if !rules.MayCross && r.book.Crossed() {
+		return errors.New("the book is crossed")
+	}
+	return nil
+}
+
+// cut removes the levels beyond depth, and returns changes with their deletes added.
+func cut(out *event.List, side *market.Ladder, depth int, changes []market.Level, remove func([]market.Level)) []market.Level {
+	if side.Len() <= depth {
+		return changes
+	}
+	start := len(out.Levels)
+	out.Levels = append(out.Levels, changes...)
+	for side.Len() > depth {
+		worst, _ := side.Worst()
+		out.Levels = append(out.Levels, market.Level{Price: worst.Price})
+		remove(out.Levels[len(out.Levels)-1:])
+	}
+	return out.LevelsFrom(start)
+}
+
+func (r *replica) flags() (flags event.Flags) {
+	if r.book.Crossed() {
+		flags |= event.Crossed
+	}
+	if !r.known.holds(r.book, 1) {
+		flags |= event.Partial
+	}
+	return flags
+}
+
+// snapshot returns the whole book as an event whose levels live in out.
+func (r *replica) snapshot(out *event.List) event.Event {
+	e := event.Event{Kind: event.Book, Snapshot: true, Time: r.time, Received: r.received}
+	start := len(out.Levels)
+	out.Levels = slices.Grow(out.Levels, r.book.Bids.Len()+r.book.Asks.Len())
+	out.Levels = r.book.Bids.AppendTop(out.Levels, maxLevels)
+	e.Bids, start = out.LevelsFrom(start), len(out.Levels)
+	out.Levels = r.book.Asks.AppendTop(out.Levels, maxLevels)
+	e.Asks = out.LevelsFrom(start)
+	return e
+}

@@ -1,0 +1,222 @@
+// Package validate is the validator's judgement. A Validator follows one feed's frames and events,
+// merges its connections, and says what subscribers may be given and what they must be told. It
+// reads no clock, so the same frames always give the same result.
+package validate
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/market"
+)
+
+// lineWait is how long one connection is given to supply what another has shown to be missing.
+const lineWait = int64(500 * time.Millisecond)
+
+// A Validator is not safe for concurrent use.
+type Validator struct {
+	demands *frame.Demands
+	report  func(Reject)
+
+	description *frame.Description
+	feed        *event.Feed
+	symbols     map[string]*symbol // by the venue's spelling
+	streams     []*stream          // in a fixed order, so that output is repeatable
+	slots       slots
+	connections map[uint32]*connection
+	seen        recentKeys
+	lastLag     lastLag
+	counts      Counts
+	scratch     []byte
+	// restored means that a checkpoint has been taken up, so that another follows an interruption.
+	restored bool
+
+	// The frame in hand, and where its results go.
+	frame *frame.Frame
+	out   *event.List
+}
+
+// A connection is one that is open and trusted.
+type connection struct {
+	id         uint32
+	opened     int64
+	heard      int64
+	lag        lagMeter
+	unreadable unreadableCounts
+	// wildcards are the channels on which it carries every symbol.
+	wildcards []market.Channel
+}
+
+// unreadableCounts counts the frames that could not be read, and those of them that began like JSON.
+type unreadableCounts struct{ all, mangled uint32 }
+
+// New returns a validator that raises its demands on demands, and tells report of each reject.
+func New(demands *frame.Demands, report func(Reject)) *Validator {
+	return &Validator{demands: demands, report: report, symbols: map[string]*symbol{}, connections: map[uint32]*connection{}}
+}
+
+// Feed describes the feed to the broadcaster. It is nil before the first Described frame.
+func (v *Validator) Feed() *event.Feed { return v.feed }
+
+// Check takes one frame, with the events parsed from it or the reason why there are none, and
+// adds the results to out.
+func (v *Validator) Check(out *event.List, f *frame.Frame, events []event.Event, unreadable error) {
+	v.out, v.frame = out, f
+	if v.description == nil && f.Kind != frame.Described {
+		return
+	}
+	switch f.Kind {
+	case frame.Data:
+		v.data(events, unreadable)
+	case frame.Reply:
+		v.reply(events, unreadable)
+	case frame.Described:
+		v.describe(f.Description)
+	case frame.Opened:
+		v.opened()
+	case frame.Subscribed:
+		v.subscribed()
+	case frame.Refused:
+		v.refused()
+	case frame.Dropped:
+		v.dropped()
+	case frame.Tick:
+		for _, s := range v.streams {
+			s.tick()
+		}
+	case frame.Stopped:
+		v.closeAll(market.Stale, f.Reason)
+	case frame.Ended:
+		v.closeAll(market.Ended, "the replay has finished")
+		v.forget()
+	case frame.Removed:
+		v.describe(&frame.Description{Name: v.description.Name, Venue: v.description.Venue, Origin: v.description.Origin})
+	case frame.Checkpoint:
+		v.restore(f.State)
+	case frame.Lost:
+		for _, s := range v.streams {
+			s.lost(f.Reason)
+		}
+	}
+}
+
+func (v *Validator) now() int64 { return v.frame.Time }
+
+func (v *Validator) data(events []event.Event, unreadable error) {
+	v.counts.Frames++
+	conn := v.connections[v.frame.Conn]
+	if conn == nil {
+		return
+	}
+	conn.heard = v.now()
+	if unreadable != nil {
+		v.takeUnreadable(conn, unreadable)
+		return
+	}
+	for i := range events {
+		e := &events[i]
+		if v.lags(conn, e) {
+			return
+		}
+		if symbol := v.symbolOf(e); symbol != nil {
+			symbol.take(conn, e)
+		}
+	}
+}
+
+func (v *Validator) takeUnreadable(conn *connection, err error) {
+	v.reject(Unreadable, nil, err.Error())
+	conn.unreadable.all++
+	if text := bytes.TrimSpace(v.frame.Data); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
+		conn.unreadable.mangled++
+	}
+}
+
+func (v *Validator) reply(events []event.Event, unreadable error) {
+	v.counts.Frames++
+	if unreadable != nil {
+		v.reject(Unreadable, nil, unreadable.Error())
+		v.askAgainOn(v.connections[v.frame.Conn])
+		return
+	}
+	for i := range events {
+		e := &events[i]
+		if symbol := v.symbolOf(e); symbol != nil && symbol.book != nil && e.Channel == market.Books {
+			symbol.book.checker.(*books).takeReply(e)
+		}
+	}
+}
+
+func (v *Validator) opened() {
+	if id := v.frame.Conn; v.connections[id] == nil {
+		v.connections[id] = &connection{id: id, opened: v.now(), heard: v.now(), lag: v.lastLag.meter(v.now())}
+	}
+}
+
+func (v *Validator) subscribed() {
+	conn := v.connections[v.frame.Conn]
+	if conn == nil {
+		return
+	}
+	for _, topic := range v.frame.Topics {
+		if topic.Symbol == market.Any && !slices.Contains(conn.wildcards, topic.Channel) {
+			conn.wildcards = append(conn.wildcards, topic.Channel)
+		}
+	}
+	for s := range v.streamsOf(v.frame.Topics) {
+		s.attach(conn)
+	}
+}
+
+func (v *Validator) refused() {
+	conn := v.connections[v.frame.Conn]
+	for s := range v.streamsOf(v.frame.Topics) {
+		s.detach(conn, market.Rejected, v.frame.Reason)
+		if len(s.sources) == 0 {
+			s.set(market.Rejected, v.frame.Reason)
+		}
+	}
+}
+
+func (v *Validator) dropped() {
+	if conn := v.connections[v.frame.Conn]; conn != nil {
+		conn.heard = max(conn.heard, v.frame.Heard)
+		v.close(conn, v.frame.Reason)
+	}
+	for s := range v.streamsOf(v.frame.Topics) {
+		if len(s.sources) == 0 && s.condition != market.Rejected {
+			s.set(market.Stale, v.frame.Reason)
+		}
+	}
+}
+
+func (v *Validator) close(conn *connection, reason string) {
+	delete(v.connections, conn.id)
+	for _, s := range v.streams {
+		s.detach(conn, market.Stale, reason)
+	}
+}
+
+func (v *Validator) closeAll(state market.State, reason string) {
+	clear(v.connections)
+	for _, s := range v.streams {
+		s.detachAll()
+	}
+	for _, s := range v.streams {
+		if s.condition != market.Ended {
+			s.set(state, reason)
+		}
+	}
+}
+
+// forget drops what is known of the venue's ids and books, for when they start over.
+func (v *Validator) forget() {
+	v.seen, v.restored = recentKeys{}, false
+	for _, s := range v.streams {
+		s.symbol.halt = nil
+		s.checker = newChecker(s)
+	}
+}

@@ -1,0 +1,167 @@
+package chaos
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickd/tickd/internal/cluster"
+	"github.com/tickd/tickd/internal/testkit/daemontest"
+	"github.com/tickd/tickd/internal/testkit/natstest"
+)
+
+// A fleet is three NATS servers, two nodes that name every feed, and two edges, each a process.
+type fleet struct {
+	*World
+	t       *testing.T
+	program string
+	servers []*natstest.Server
+	nodes   []*member
+}
+
+// A member keeps its public address when it is started again.
+type member struct {
+	*daemontest.Daemon
+	config string
+}
+
+func newFleet(t *testing.T, feeds ...Feed) *fleet {
+	program, err := daemontest.Build(t.TempDir())
+	must(t, err)
+	f := &fleet{t: t, program: program, servers: natstest.Start(t, 3, ""), World: New(seed(), feeds...)}
+	t.Cleanup(f.Close)
+	var urls []string
+	for _, server := range f.servers {
+		urls = append(urls, "nats://"+server.Address)
+	}
+	for i, name := range []string{"a", "b", "edge-1", "edge-2"} {
+		m := &member{config: fmt.Sprintf("[server]\nlisten = %q\n[cluster]\nnode = %q\nnats = %q\ndrain = '300ms'\n", daemontest.FreeAddress(t), name, strings.Join(urls, ","))}
+		for _, v := range f.venues {
+			if i < 2 {
+				m.config += v.Config()
+			}
+		}
+		f.start(m)
+		f.nodes = append(f.nodes, m)
+	}
+	return f
+}
+
+func (f *fleet) start(m *member) { m.Daemon = daemontest.Exec(f.t, f.program, m.config) }
+
+// owner returns the node that runs the first feed.
+func (f *fleet) owner() (found *member) {
+	daemontest.Eventually(f.t, "a node owns the feed", func() bool {
+		for _, found = range f.nodes[:2] {
+			var status cluster.Status
+			if found.Call("GET /v1/cluster", &status); status.Feeds[0].Role == cluster.Owner {
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}
+
+// leaseServer returns the server that leads the bucket of leases, or one that does not.
+func (f *fleet) leaseServer(leads bool) *natstest.Server {
+	leader := -1
+	daemontest.Eventually(f.t, "the leases have a leader", func() bool {
+		leader = slices.IndexFunc(f.servers, (*natstest.Server).LeadsAStream)
+		return leader >= 0
+	})
+	if leads {
+		return f.servers[leader]
+	}
+	return f.servers[(leader+1)%len(f.servers)]
+}
+
+// A blow is aimed first, so that it can be timed. The cluster must recover before it is mended.
+type blow struct {
+	name string
+	aim  func(*fleet) (strike, mend func())
+}
+
+var blows = []blow{
+	{"kill -9 of the owner", func(f *fleet) (strike, mend func()) { return f.killing(f.owner()) }},
+	{"kill -9 of an edge", func(f *fleet) (strike, mend func()) { return f.killing(f.nodes[2]) }},
+	{"SIGINT to the owner", func(f *fleet) (strike, mend func()) {
+		m := f.owner()
+		return func() { must(f.t, m.Stop()) }, func() { f.start(m) }
+	}},
+	{"kill -9 of the NATS server that leads the leases", func(f *fleet) (strike, mend func()) {
+		return killingServer(f.leaseServer(true))
+	}},
+	{"kill -9 and restart of all of NATS", func(f *fleet) (strike, mend func()) {
+		toAll := func(do func(*natstest.Server)) {
+			for _, server := range f.servers {
+				do(server)
+			}
+		}
+		return func() {
+			toAll((*natstest.Server).Kill)
+			toAll((*natstest.Server).Restart)
+		}, func() { toAll((*natstest.Server).AwaitHealth) }
+	}},
+}
+
+func (f *fleet) killing(m *member) (strike, mend func()) {
+	return func() { must(f.t, m.Process.Kill()) }, func() { f.start(m) }
+}
+
+func killingServer(server *natstest.Server) (strike, mend func()) {
+	return server.Kill, func() {
+		server.Restart()
+		server.AwaitHealth()
+	}
+}
+
+func (f *fleet) disturbFor(span time.Duration) {
+	for range span / faultEvery {
+		must(f.t, f.Wait(faultEvery))
+		f.Disturb()
+	}
+}
+
+func TestPromiseHoldsWhileAClusterLosesItsProcesses(t *testing.T) {
+	if *longRun == 0 {
+		t.Parallel()
+	}
+	f := newFleet(t,
+		Feed{Name: "binance", Dialect: Binance, Settings: Brisk},
+		Feed{Name: "kraken", Dialect: Kraken, Settings: Brisk + "lines = 2"},
+	)
+	var addresses []string
+	for _, m := range f.nodes {
+		addresses = append(addresses, m.Public)
+	}
+	for i := range addresses {
+		f.AddClient(All, slices.Concat(addresses[i:], addresses[:i])...)
+	}
+	f.AddClient(Latest, addresses[2], addresses[1], addresses[0])
+	must(t, f.Recover())
+
+	for end := time.Now().Add(*longRun / 2); ; {
+		for _, b := range blows {
+			strike, mend := b.aim(f)
+			f.disturbFor(400 * time.Millisecond)
+			strike()
+			f.Count(b.name)
+			f.disturbFor(time.Second)
+			if err := f.StandStill(); err != nil || f.Recover() != nil {
+				t.Fatalf("after %s: %v", b.name, f.Err())
+			}
+			mend()
+		}
+		if time.Now().After(end) {
+			break
+		}
+	}
+	must(t, f.Recover())
+	if seen := f.Seen(); seen["reset"] == 0 || seen["resumes asked for"] == 0 || total(seen) < 1000 {
+		t.Errorf("the clients saw only:\n%s", table(seen))
+	}
+	t.Logf("seed %d: no breach\nfaults applied:\n%schecked:\n%s", f.seed, table(f.Faults()), table(f.Seen()))
+}

@@ -1,0 +1,89 @@
+package chaos
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tickd/tickd/internal/testkit/daemontest"
+)
+
+// A mutant is tickd with one line changed, and the breach that must give it away.
+type mutant struct{ name, file, line, broken, breach string }
+
+// Only the first is part of a short run.
+var mutants = []mutant{
+	{"no gap for skipped ids", "internal/validate/serials.go", "t.gap(reason, missing-s.last.Last)", "_ = reason", "lost with no gap"},
+	{"gap miscounted", "internal/validate/serials.go", "t.gap(reason, missing-s.last.Last)", "t.gap(reason, missing-s.last.Last+1)", "but gaps counted"},
+	{"repeated trades delivered", "internal/validate/keys.go", "case t.validator.seen.has(key):", "case false:", "came again or out of order"},
+	{"book sequence not checked", "internal/validate/replica.go", "case follows(e, r.seq, rest):", "case e.Seq > r.seq:", "never had this book"},
+	{"checksum not checked", "internal/validate/replica.go", "sum != e.Checksum {", "sum != e.Checksum && false {", "never had this book"},
+	{"resume off by one", "broadcast/member.go", "s.chunks.after(after)", "s.chunks.after(after - 1)", "seq went from"},
+	{
+		"old quotes stay live", "internal/validate/stream.go", "if shown != s.told && s.isServed() {",
+		"if shown != s.told && s.isServed() && (s.channel != market.Quotes || s.told.state != market.Live) {", "is still live|is older than",
+	},
+	{"books never resynced", "feed/resync.go", "c.requests.resubscribe(again)", "_ = again", "has not come back to live"},
+}
+
+func TestCheckerCatchesABrokenBuild(t *testing.T) {
+	if *longRun == 0 {
+		t.Parallel()
+	}
+	for i, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			source := m.source(t) // even in a short run, so that a mutant cannot go out of date unseen
+			if i > 0 && *longRun == 0 {
+				t.Skip("run make chaos")
+			}
+			program := m.build(t, source)
+			s := newStorm(t, seed(), func(t testing.TB, config string) *daemontest.Daemon { return daemontest.Exec(t, program, config) })
+			err := s.addClients()
+			if err == nil {
+				err = s.rage(2 * time.Minute)
+			}
+			if err == nil {
+				t.Fatalf("seed %d: no breach after %d faults, want %q", s.seed, total(s.Faults()), m.breach)
+			}
+			found, _, _ := strings.Cut(err.Error(), "\n")
+			if !regexp.MustCompile(m.breach).MatchString(found) {
+				t.Fatalf("want the breach %q, got %v", m.breach, err)
+			}
+			t.Logf("caught after %d faults: %s", total(s.Faults()), found)
+		})
+	}
+}
+
+func (m mutant) path(t *testing.T) string {
+	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	must(t, err)
+	return path
+}
+
+func (m mutant) source(t *testing.T) string {
+	text, err := os.ReadFile(m.path(t))
+	must(t, err)
+	if n := strings.Count(string(text), m.line); n != 1 {
+		t.Fatalf("%s has %q %d times, want once; bring the mutant up to date", m.file, m.line, n)
+	}
+	return strings.Replace(string(text), m.line, m.broken, 1)
+}
+
+// build compiles tickd with the source in place of the mutant's file, which is not touched.
+func (m mutant) build(t *testing.T, source string) string {
+	folder := t.TempDir()
+	program, mutated, overlay := filepath.Join(folder, "tickd"), filepath.Join(folder, "mutated.go"), filepath.Join(folder, "overlay.json")
+	replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{m.path(t): mutated}})
+	must(t, err)
+	must(t, os.WriteFile(mutated, []byte(source), 0o600))
+	must(t, os.WriteFile(overlay, replacements, 0o600))
+	if output, err := exec.Command("go", "build", "-overlay", overlay, "-o", program, "../../cmd/tickd").CombinedOutput(); err != nil {
+		t.Fatalf("the mutant does not build: %v\n%s", err, output)
+	}
+	return program
+}
