@@ -41,6 +41,9 @@ type JoinOptions struct {
 	// Wake is called once when there is something to take, and not again until after the next Take,
 	// except to say Overflowed. It runs under locks: it must not block or call this package.
 	Wake func(Signal)
+	// Go runs work aside, where a panic ends this subscriber alone. It must not wait for the work.
+	// Without it, Take does such work itself.
+	Go func(work func())
 }
 
 // An Outbox is one subscriber's subscriptions and the objects that wait for it. One goroutine at a

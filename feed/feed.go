@@ -110,7 +110,7 @@ func fixedPart(settings config.Feed) config.Feed {
 // report puts a frame of a kind that never waits and is never given up, so locks may be held.
 func (f *Feed) report(kind frame.Kind, conn uint32, detail frame.Detail) {
 	fr := frame.Frame{Kind: kind, Conn: conn, Time: time.Now().UnixNano(), Detail: &detail}
-	_, _ = f.pipe.Put(context.Background(), fr)
+	f.pipe.Report(fr)
 }
 
 // locked calls do under the feed's lock, which a panic must not keep: the feed outlives it.

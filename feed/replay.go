@@ -137,7 +137,7 @@ func (r *Replay) setPlaying(playing bool) {
 
 // report puts a frame of a kind that never waits and is never given up.
 func (r *Replay) report(kind frame.Kind, detail frame.Detail) {
-	_, _ = r.pipe.Put(context.Background(), frame.Frame{Kind: kind, Time: time.Now().UnixNano(), Detail: &detail})
+	r.pipe.Report(frame.Frame{Kind: kind, Time: time.Now().UnixNano(), Detail: &detail})
 }
 
 // A replayPace maps recorded time to the clock. Delays do not add up, and a step back in recorded

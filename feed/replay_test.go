@@ -69,6 +69,7 @@ func (r *replayRig) Put(_ context.Context, f frame.Frame) (bool, error) {
 	return false, nil
 }
 
+func (r *replayRig) Report(f frame.Frame) { _, _ = r.Put(context.Background(), f) }
 func (r *replayRig) Flush(ctx context.Context) error {
 	if r.stuck {
 		<-ctx.Done()

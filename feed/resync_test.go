@@ -20,7 +20,7 @@ func (r *rig) demandSnapshots(kinds ...frame.Kind) func(frame.Frame) {
 	return func(f frame.Frame) {
 		if slices.Contains(kinds, f.Kind) {
 			for _, symbol := range symbols {
-				r.demands.Raise(frame.Demand{Conn: f.Conn, Resync: symbol})
+				r.demands.Raise(frame.Demand{Conn: f.Conn, Resubscribe: venue.Topic{Channel: market.Books, Symbol: symbol}})
 			}
 		}
 	}
@@ -121,7 +121,7 @@ func TestAHealthyBookIsRefreshedAtOnce(t *testing.T) {
 		r.start()
 		for want := 2; want < 10; want++ {
 			r.pass(11 * time.Second)
-			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Resync: "A"})
+			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Resubscribe: venue.Topic{Channel: market.Books, Symbol: "A"}})
 			r.pass(0)
 			r.want("fetches", len(fetches()), want)
 		}
@@ -150,7 +150,7 @@ func TestABookThatFailsJustAfterEachProbationIsResubscribedEverLess(t *testing.T
 		r.start()
 		for range 120 {
 			r.pass(30 * time.Second)
-			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Resync: "A"})
+			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Resubscribe: venue.Topic{Channel: market.Books, Symbol: "A"}})
 		}
 		r.wantBetween("resyncs in the first hour", len(r.calls())/2, 11, 17)
 	})

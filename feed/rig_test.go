@@ -130,6 +130,7 @@ func (r *rig) Put(ctx context.Context, f frame.Frame) (waited bool, err error) {
 	return waited, nil
 }
 
+func (r *rig) Report(f frame.Frame)        { _, _ = r.Put(context.Background(), f) }
 func (r *rig) Flush(context.Context) error { return nil }
 func (r *rig) Demands() *frame.Demands     { return r.demands }
 

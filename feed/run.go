@@ -57,7 +57,7 @@ func (f *Feed) Serve(ctx context.Context) error {
 	for {
 		select {
 		case <-ticks.C:
-			_, _ = f.pipe.Put(r.ctx, frame.Frame{Kind: frame.Tick, Time: time.Now().UnixNano()})
+			f.pipe.Report(frame.Frame{Kind: frame.Tick, Time: time.Now().UnixNano()})
 		case <-demands.Raised():
 			for _, demand := range demands.Take() {
 				r.obey(demand)
@@ -144,8 +144,8 @@ func (r *run) obey(demand frame.Demand) {
 	case c == nil:
 	case demand.Redial != "":
 		c.end(&ending{reason: demand.Redial, blame: unhealthy})
-	case demand.Resync != "":
-		c.resync(demand.Resync)
+	default:
+		c.resync(demand.Fetch.Topic.Symbol + demand.Resubscribe.Symbol)
 	}
 }
 

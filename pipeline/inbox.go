@@ -85,6 +85,9 @@ func (in *Inbox) Put(ctx context.Context, frame frame.Frame) (waited bool, err e
 	return waited, nil
 }
 
+// Report queues a frame, as frame.Pipe says.
+func (in *Inbox) Report(f frame.Frame) { _, _ = in.Put(context.Background(), f) }
+
 func (in *Inbox) isFull() bool { return in.frames >= inboxFrames || in.bytes >= inboxBytes }
 
 func (in *Inbox) admits(kind frame.Kind) bool {

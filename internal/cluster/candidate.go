@@ -169,7 +169,7 @@ func (c *Candidate) lead(ctx context.Context) bool {
 	defer c.starting.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, flushWait)
 	defer cancel()
-	_, _ = c.pipe.Put(ctx, frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()}) // never waits
+	c.pipe.Report(frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()})
 	if c.pipe.Flush(ctx) != nil {
 		return false
 	}

@@ -65,7 +65,7 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 				candidate.Withdraw()
 			}
 			err = errors.Join(err, f.supervisor.Remove(name))
-			_, _ = old.inbox.Put(context.Background(), frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()}) // never waits
+			old.inbox.Report(frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()})
 		case reflect.DeepEqual(old.settings, wanted[at]):
 			kept[name] = old
 			continue

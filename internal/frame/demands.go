@@ -5,15 +5,21 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/wake"
 )
 
+// AllConnections stands for every connection that a feed has open.
+const AllConnections = 0
+
 // A Demand is something that the validator wants done about a connection.
 type Demand struct {
+	// Conn is AllConnections only with Redial.
 	Conn uint32
-	// Resync is the canonical symbol of a book that needs a new snapshot. The validator asks once,
-	// and again only if a snapshot came and failed, or none came for a long time.
-	Resync string
+	// Fetch is to be got over REST, and Resubscribe is a topic that the venue must start afresh. The
+	// validator asks once, and again only if the result failed, or none came for a long time.
+	Fetch       venue.Fetch
+	Resubscribe venue.Topic
 	// Redial is why the connection can no longer be trusted. The validator ignores it from then on.
 	Redial string
 }

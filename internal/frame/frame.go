@@ -48,6 +48,11 @@ const (
 	Lost
 	// Checkpoint carries the validator's own State, so that a recording can start there.
 	Checkpoint
+	// Pong says that Conn has answered a ping. Its Waited shows how current a silent connection is.
+	Pong
+	// CaughtUp says that tickd itself was behind, that subscribers were told stale for Reason, and
+	// that it is prompt again.
+	CaughtUp
 )
 
 // A Frame is one thing that a feed has learned.
@@ -57,6 +62,10 @@ type Frame struct {
 	Conn uint32
 	// Time is when the frame was read, in Unix nanoseconds.
 	Time int64
+	// Waited is how much longer than usual a Data or Pong frame took from the venue to its reading,
+	// as far as the connection shows that without the venue's timestamps. It is about 0 in health.
+	// Once the true wait is over half of MaxLag, it is never less than that wait.
+	Waited time.Duration
 	// Data is never changed once the frame is queued, so events may point into it.
 	Data []byte
 	// Detail is nil for Data, Tick and the other kinds that have none.
@@ -69,6 +78,8 @@ type Detail struct {
 	Line   int
 	URL    string
 	Reason string
+	// Fetch is what a Reply answers. It is zero in another recorder's capture.
+	Fetch venue.Fetch
 	// Heard is when a dropped connection last showed that it worked, if only by a pong.
 	Heard       int64
 	Topics      []venue.Topic

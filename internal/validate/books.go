@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
@@ -45,7 +46,13 @@ func (b *books) attached(added *source) {
 
 func (b *books) ask(s *source) {
 	s.replica.asked = b.now()
-	b.validator.demands.Raise(frame.Demand{Conn: s.conn.id, Resync: b.symbol.name})
+	demand, topic := frame.Demand{Conn: s.conn.id}, venue.Topic{Channel: market.Books, Symbol: b.symbol.name}
+	if b.isREST() {
+		demand.Fetch = venue.Fetch{Kind: venue.Snapshot, Topic: topic}
+	} else {
+		demand.Resubscribe = topic
+	}
+	b.validator.demands.Raise(demand)
 }
 
 func (b *books) take(from *source, e *event.Event) {

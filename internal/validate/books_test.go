@@ -22,7 +22,7 @@ func liveBook(t *testing.T, rules venue.Rules) *rig {
 	r := newRig(t, rules, market.Books)
 	r.redescribe(withDepth(100))
 	if rules.RESTSnapshots {
-		r.expectDemands(resync(1))
+		r.expectDemands(r.resync(1))
 		r.reply(1, snapshot(10, "99x1,100x1|101x1"))
 	} else {
 		r.send(1, snapshot(10, "99x1,100x1|101x1"))
@@ -47,7 +47,7 @@ func TestBookThatFailsACheckIsWithheldUntilASnapshot(t *testing.T) {
 			r := liveBook(t, venue.Rules{Checksum: func(_ *market.Book, scratch []byte) (uint32, []byte) { return 7, scratch }})
 			r.send(1, bad, update(12, 13, "100x3|"))
 			r.expect("stale")
-			r.expectDemands(resync(1))
+			r.expectDemands(r.resync(1))
 			r.send(1, snapshot(20, "98x1|101x1"), update(20, 21, "98.0x2|"))
 			r.expect("snapshot[98x1|101x1] live update[98x2|]")
 		})
@@ -92,7 +92,7 @@ func TestUnreadableFrameResyncsASequencedBookUnlessAnUpdateFollows(t *testing.T)
 	r.garble(1)
 	r.wait(3 * time.Second)
 	r.expect("stale")
-	r.expectDemands(resync(1))
+	r.expectDemands(r.resync(1))
 }
 
 func TestIdleBookThatMayHaveLostAnUpdateIsNotHandedToAnotherLine(t *testing.T) {
@@ -132,7 +132,7 @@ func TestSnapshotThatNeverComesIsAskedForAgain(t *testing.T) {
 	r.wait(29 * time.Second)
 	r.expectDemands()
 	r.wait(time.Second)
-	r.expectDemands(resync(1))
+	r.expectDemands(r.resync(1))
 }
 
 func TestRESTSnapshotIsJoinedToTheUpdatesAroundIt(t *testing.T) {
@@ -152,18 +152,18 @@ func TestUnreadableReplyIsAskedForAgainAtOnce(t *testing.T) {
 	errorPage := func() {
 		r.check(frame.Frame{Kind: frame.Reply, Conn: 1, Data: []byte("<html>")}, nil, errors.New("not JSON"))
 	}
-	r.expectDemands(resync(1))
+	r.expectDemands(r.resync(1))
 	errorPage()
-	r.expectDemands(resync(1))
+	r.expectDemands(r.resync(1))
 
 	r.reply(1, snapshot(10, "100x1|101x1"))
 	errorPage() // that of another book
 	r.expectDemands()
 
 	r.send(1, update(10, 11, "100x0,99x1|")) // which calls for a refresh
-	r.expectDemands(resync(1))
+	r.expectDemands(r.resync(1))
 	errorPage()
-	r.expectDemands(resync(1))
+	r.expectDemands(r.resync(1))
 	r.expect("snapshot[100x1|101x1] live update[100x0,99x1|]+partial")
 }
 
@@ -190,7 +190,7 @@ func TestBookIsRefreshedBeforeItsKnownLevelsRunOut(t *testing.T) {
 	r.reply(1, snapshot(10, "20x1,19x1,18x1,17x1,16x1,15x1,14x1,13x1,12x1,11x1,10x1,9x1,8x1,7x1,6x1,5x1,4x1,3x1,2x1,1x1|30x1"))
 	r.send(1, update(10, 11, "20x0,19x0,18x0,17x0,16x0,15x0,14x0,13x0,12x0,11x0,10x0,9x0,8x0,7x0,6x0,5x0,4x0,3x0,2x0,0.5x1|"))
 	r.wait(time.Second)
-	r.expectDemands(resync(1))
+	r.expectDemands(r.resync(1))
 	r.said = nil
 	r.send(1, update(11, 12, "1x0|"))
 	r.reply(1, snapshot(11, "1x1,0.7x1,0.5x1|30x1"))

@@ -195,4 +195,10 @@ func at(second int64, e event.Event) event.Event {
 	return e
 }
 
-func resync(conn uint32) frame.Demand { return frame.Demand{Conn: conn, Resync: "X"} }
+func (r *rig) resync(conn uint32) frame.Demand {
+	topic := venue.Topic{Channel: market.Books, Symbol: "X"}
+	if r.description.Venue.Rules.RESTSnapshots {
+		return frame.Demand{Conn: conn, Fetch: venue.Fetch{Kind: venue.Snapshot, Topic: topic}}
+	}
+	return frame.Demand{Conn: conn, Resubscribe: topic}
+}

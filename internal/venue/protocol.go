@@ -37,6 +37,18 @@ const (
 	NoAnswer             // silence is consent; a refusal may still name a symbol
 )
 
+// A FetchKind is a thing that can be got over REST.
+type FetchKind string
+
+// Snapshot is a book to start from. Kinds are part of the recording format.
+const Snapshot FetchKind = "snapshot"
+
+// A Fetch is one thing to get over REST.
+type Fetch struct {
+	Kind  FetchKind `json:"kind"`
+	Topic Topic     `json:"topic"`
+}
+
 // A Snapshotter is a Protocol whose books start from a REST request.
 type Snapshotter interface {
 	// Snapshot returns the path and query to get, and the request's weight against Limits.REST.

@@ -3,6 +3,7 @@
 package venue
 
 import (
+	"errors"
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
@@ -112,8 +113,11 @@ type Rules struct {
 	Checksum func(book *market.Book, scratch []byte) (uint32, []byte)
 }
 
-// A Decoder reads one venue's data. It keeps nothing from one frame to the next but scratch
-// memory, since the frames of several connections pass through it.
+// ErrStray is wrapped by a Decoder's error for a frame that does not even look like the venue's data,
+// such as a line of plain text, and so is unlikely to have held any.
+var ErrStray = errors.New("the frame is not JSON")
+
+// A Decoder reads the frames of one connection, in order, and may keep state between them.
 type Decoder interface {
 	// Decode adds a frame's events to dst. For a REST reply, url is what was asked for. A control
 	// frame, or one of an unknown type, yields no event and no error. Bad data for a known stream
