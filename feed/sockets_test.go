@@ -20,6 +20,7 @@ import (
 
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/venue/sim"
 )
 
@@ -33,10 +34,8 @@ func (r *rig) aimAt(server *httptest.Server) {
 
 func (r *rig) await(what string, done func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.t.Fatalf("gave up waiting for %s; the log:\n%s", what, r.log())
-		}
+	if !testkit.Within(time.Minute, done) {
+		r.t.Fatalf("gave up waiting for %s; the log:\n%s", what, r.log())
 	}
 }
 

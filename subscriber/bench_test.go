@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/testkit"
 )
 
 // BenchmarkIdleSubscriber reports the heap and stack that one more subscriber costs. The figure
@@ -30,6 +31,6 @@ func BenchmarkIdleSubscriber(b *testing.B) {
 		for _, conn := range conns {
 			conn.Close()
 		}
-		eventually(b, "all have gone", func() bool { return len(r.List()) == 0 })
+		testkit.Eventually(b, "all have gone", func() bool { return len(r.List()) == 0 })
 	}
 }

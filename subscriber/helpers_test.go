@@ -20,6 +20,7 @@ import (
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/supervise"
 )
@@ -61,7 +62,7 @@ func newRig(t testing.TB, over transport, settings config.Server) *rig {
 	r.publish(status(market.Trades, market.Waiting), trade(), status(market.Trades, market.Live), status(market.Books, market.Waiting))
 	run(t, r.Writers())
 	r.stopSubscribers = run(t, r.Subscribers())
-	eventually(t, "the supervisor runs", func() bool {
+	testkit.Eventually(t, "the supervisor runs", func() bool {
 		return r.children.Start(supervise.Func(func(context.Context) error { return nil })) == nil
 	})
 	if over == inMemory {
@@ -119,15 +120,6 @@ func run(t testing.TB, service supervise.Service) (stop func()) {
 	stop = func() { cancel(); running.Wait() }
 	t.Cleanup(stop)
 	return stop
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 func status(channel market.Channel, state market.State) event.Event {

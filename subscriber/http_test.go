@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/market"
 )
 
@@ -57,7 +58,7 @@ func TestFullOrStoppedServerSaysWhenToRetry(t *testing.T) {
 		t.Errorf("Retry-After = %q, want %q", got, retryAfter)
 	}
 	first.Close()
-	eventually(t, "the place is free", func() bool { return len(r.List()) == 0 })
+	testkit.Eventually(t, "the place is free", func() bool { return len(r.List()) == 0 })
 	r.follow(trades).Close()
 	r.stopSubscribers()
 	r.expectUpgrade("", http.StatusServiceUnavailable)

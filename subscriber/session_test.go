@@ -11,6 +11,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/testkit"
 )
 
 func TestSubscriberGetsEveryTradeInOrder(t *testing.T) {
@@ -63,7 +64,7 @@ func TestOneSubscriberLeavingDoesNotDisturbAnother(t *testing.T) {
 	leaver.expect("unsubscribed") // and no trade
 
 	leaver.Close()
-	eventually(t, "one subscriber is left", func() bool { return len(r.List()) == 1 })
+	testkit.Eventually(t, "one subscriber is left", func() bool { return len(r.List()) == 1 })
 	r.publishTrades(5)
 	stayer.readUpTo(11)
 	if got := r.List()[0]; got.Address != stayer.LocalAddr().String() || got.Streams != 1 || got.Sent == 0 {
@@ -75,7 +76,7 @@ func TestOneSubscriberLeavingDoesNotDisturbAnother(t *testing.T) {
 func (r *rig) publishUntilClosing(closing int, reader *peer) (seq uint64) {
 	r.t.Helper()
 	seq = 1
-	eventually(r.t, "the slow are closed", func() bool {
+	testkit.Eventually(r.t, "the slow are closed", func() bool {
 		r.publishTrades(20)
 		if seq += 20; reader != nil {
 			reader.readUpTo(seq)

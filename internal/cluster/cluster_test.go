@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tickd/tickd/internal/cluster"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/natstest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
@@ -90,7 +91,7 @@ func roles(d *daemontest.Daemon) string {
 
 func (r *rig) await(d *daemontest.Daemon, want string) {
 	r.t.Helper()
-	daemontest.Eventually(r.t, "a node's roles are "+want, func() bool { return roles(d) == want })
+	testkit.Eventually(r.t, "a node's roles are "+want, func() bool { return roles(d) == want })
 }
 
 // expectTakeover passes over repeats of a state, and the waiting that a late joiner may not see.
@@ -294,7 +295,7 @@ func TestLoginAndTLSAreUsedAndNoSecretIsShown(t *testing.T) {
 	r.await(edge, "x edge a true")
 
 	refused := daemontest.StartUnready(t, joining("tickd:wrong-secret@"+r.server.Address, "w")+secured)
-	daemontest.Eventually(t, "the refusal shows", func() bool {
+	testkit.Eventually(t, "the refusal shows", func() bool {
 		return strings.Contains(strings.ToLower(status(refused).LastError), "authorization violation")
 	})
 	for _, d := range []*daemontest.Daemon{owner, edge, refused} {
@@ -314,7 +315,7 @@ func TestNewerFormatIsReportedAndChangesNothing(t *testing.T) {
 	s.Until("live")
 
 	r.must(r.peer().Publish("tickd.feed.x", []byte(`{"v":2,"kind":"end"}`+"\n")))
-	daemontest.Eventually(t, "the version is reported", func() bool { return strings.Contains(status(edge).LastError, "version 2") })
+	testkit.Eventually(t, "the version is reported", func() bool { return strings.Contains(status(edge).LastError, "version 2") })
 	sell(conn, 2)
 	s.Expect("t2")
 }

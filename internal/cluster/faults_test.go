@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
@@ -126,7 +127,7 @@ func TestBucketWhoseKeysLastAnotherTimeIsRefused(t *testing.T) {
 	_, err = js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "tickd-leases"})
 	r.must(err)
 	d := r.node("a", r.feed)
-	daemontest.Eventually(t, "the bucket is reported", func() bool { return strings.Contains(status(d).LastError, "TTL of 6s") })
+	testkit.Eventually(t, "the bucket is reported", func() bool { return strings.Contains(status(d).LastError, "TTL of 6s") })
 	if got := fmt.Sprint(r.venue.Dials(), strings.Count(d.Log(), "TTL")); got != "0 1" {
 		t.Errorf("dials and log lines = %s, want 0 1", got)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/cluster"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/natstest"
 )
@@ -53,7 +54,7 @@ func (f *fleet) start(m *member) { m.Daemon = daemontest.Exec(f.t, f.program, m.
 
 // owner returns the node that runs the first feed.
 func (f *fleet) owner() (found *member) {
-	daemontest.Eventually(f.t, "a node owns the feed", func() bool {
+	testkit.Eventually(f.t, "a node owns the feed", func() bool {
 		for _, found = range f.nodes[:2] {
 			var status cluster.Status
 			if found.Call("GET /v1/cluster", &status); status.Feeds[0].Role == cluster.Owner {
@@ -68,7 +69,7 @@ func (f *fleet) owner() (found *member) {
 // leaseServer returns the server that leads the bucket of leases, or one that does not.
 func (f *fleet) leaseServer(leads bool) *natstest.Server {
 	leader := -1
-	daemontest.Eventually(f.t, "the leases have a leader", func() bool {
+	testkit.Eventually(f.t, "the leases have a leader", func() bool {
 		leader = slices.IndexFunc(f.servers, (*natstest.Server).LeadsAStream)
 		return leader >= 0
 	})

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/internal/venue/catalog"
@@ -170,12 +171,13 @@ func TestRecordedTrafficFromAMockVenueGivesItsExpectedResults(t *testing.T) {
 			}
 		}
 		j, held := newJudge(t, r, frames), newHoldings()
-		daemontest.Eventually(t, "every frame has been checked", func() bool { return feedStatus(t, d, "x").Frames >= sent })
-		for deadline := time.Now().Add(daemontest.Patience); len(j.differences(held)) > 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		testkit.Eventually(t, "every frame has been checked", func() bool { return feedStatus(t, d, "x").Frames >= sent })
+		testkit.Within(testkit.Patience, func() bool {
 			for _, m := range caughtUp(s) {
 				held.take(m)
 			}
-		}
+			return len(j.differences(held)) == 0
+		})
 		for _, difference := range append(j.differences(held), held.troubles...) {
 			t.Error(difference)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
@@ -57,16 +58,16 @@ func TestCertificateIsReplacedInPlaceButOnlyByAWholePair(t *testing.T) {
 
 	cert, key, trustsNew := selfSigned(t)
 	put(t, certFile, append(cert, cert[:100]...))
-	daemontest.Eventually(t, "the cut chain is reported", func() bool { return strings.Contains(d.Log(), "cut short") })
+	testkit.Eventually(t, "the cut chain is reported", func() bool { return strings.Contains(d.Log(), "cut short") })
 	put(t, certFile, cert)
-	daemontest.Eventually(t, "the odd pair is reported", func() bool { return strings.Contains(d.Log(), "does not match") })
+	testkit.Eventually(t, "the odd pair is reported", func() bool { return strings.Contains(d.Log(), "does not match") })
 	equal(t, "the status of a reload meanwhile", d.Call("POST /v1/reload", nil), 200)
 	early, err := dial(trustsOld)
 	if err != nil {
 		t.Fatalf("with half a new pair: got %v, want the old certificate", err)
 	}
 	put(t, keyFile, key)
-	daemontest.Eventually(t, "the new certificate is served", func() bool {
+	testkit.Eventually(t, "the new certificate is served", func() bool {
 		_, err := dial(trustsNew)
 		return err == nil
 	})
@@ -128,7 +129,7 @@ func TestRunningOutOfDescriptorsRefusesNewcomersAndKeepsTheRest(t *testing.T) {
 	for _, c := range crowd {
 		c.Close()
 	}
-	daemontest.Eventually(t, "a newcomer is served", func() bool {
+	testkit.Eventually(t, "a newcomer is served", func() bool {
 		return ask(t, "GET", "http://"+d.Public+"/v1/stream?streams=x:*:*").status == 101
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/natstest"
 )
@@ -31,7 +32,7 @@ func adminText(t *testing.T, d *daemontest.Daemon, path string) string {
 func awaitSamples(t *testing.T, d *daemontest.Daemon, samples ...string) {
 	t.Helper()
 	for _, sample := range samples {
-		daemontest.Eventually(t, "/metrics has tickd_"+sample, func() bool {
+		testkit.Eventually(t, "/metrics has tickd_"+sample, func() bool {
 			return strings.Contains(adminText(t, d, "/metrics"), "\ntickd_"+sample+"\n")
 		})
 	}

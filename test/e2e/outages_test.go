@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/testkit/daemontest"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
 
@@ -35,7 +35,7 @@ func TestStreamWithOnlyPongsGoesQuietAndIsNotRedialled(t *testing.T) {
 	b := newBench(t, `timeout = "2s"`, `quiet_after = "300ms"`, `redial_after = "0s"`)
 	b.conn.Send(trades(1)...)
 	b.Expect("t1 live quiet")
-	daemontest.Eventually(t, "pings have gone on for longer than timeout", func() bool { return b.conn.Pings() > 3 })
+	testkit.Eventually(t, "pings have gone on for longer than timeout", func() bool { return b.conn.Pings() > 3 })
 	b.daemon.Subscribe("x:trades:BTC-USDT").Expect("t1 quiet")
 	equal(t, "dials", b.venue.Dials(), 1)
 	equal(t, "breaker", feedStatus(t, b.daemon, "x").Breaker, "closed")
@@ -46,7 +46,7 @@ func TestVenueThatHangsUpAtOnceOpensItsBreaker(t *testing.T) {
 	b.conn.Drop()
 	b.venue.Accept().Drop()
 	b.venue.Accept().Drop()
-	daemontest.Eventually(t, "the breaker is open", func() bool { return feedStatus(t, b.daemon, "x").Breaker == "open" })
+	testkit.Eventually(t, "the breaker is open", func() bool { return feedStatus(t, b.daemon, "x").Breaker == "open" })
 	equal(t, "dials", b.venue.Dials(), 3)
 	equal(t, "starts of the feed", child(b.daemon, "feeds/x").Starts, 1)
 	b.daemon.Subscribe("x:trades:BTC-USDT").Until("stale")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/market"
@@ -115,7 +116,7 @@ func TestEachFileMadeFromRecordedTrafficReplaysOnItsOwn(t *testing.T) {
 					sent++
 				}
 			}
-			daemontest.Eventually(t, "every frame has been checked", func() bool { return feedStatus(t, d, "x").Frames >= sent })
+			testkit.Eventually(t, "every frame has been checked", func() bool { return feedStatus(t, d, "x").Frames >= sent })
 			return caughtUp(s)
 		}
 		seen := play(frames[:len(frames)/2])
@@ -158,7 +159,7 @@ func TestRecordingSurvivesAKill(t *testing.T) {
 	config := feedOn(v, "x", fmt.Sprintf("record = %q", folder))
 	d := daemontest.Exec(t, program(t), config)
 	accept(v).Send(trades(1, 2)...)
-	daemontest.Eventually(t, "the trades are on disk", func() bool {
+	testkit.Eventually(t, "the trades are on disk", func() bool {
 		output, _ := exec.Command(program(t), "decode", folder).Output()
 		return bytes.Contains(output, []byte(`"id":"2"`))
 	})

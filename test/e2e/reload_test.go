@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
@@ -37,7 +38,7 @@ func TestEveryKindOfSaveIsAppliedAndABrokenOneIgnored(t *testing.T) {
 
 	for i, broken := range []string{with(`"SOL-USDT"`)[:30], "", "[server]\n"} {
 		must(t, os.WriteFile(target, []byte(broken), 0o600))
-		daemontest.Eventually(t, "the save is reported", func() bool { return strings.Count(d.Log(), "config not applied") > i })
+		testkit.Eventually(t, "the save is reported", func() bool { return strings.Count(d.Log(), "config not applied") > i })
 	}
 	b.conn.Send(trades(2)...)
 	b.Expect("t2")

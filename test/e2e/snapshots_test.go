@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/market"
@@ -42,7 +43,7 @@ func newRESTBench(t *testing.T, settings ...string) *restBench {
 // nextFetch waits for a REST request, and returns where to send the answer.
 func (b *restBench) nextFetch() chan<- string {
 	b.t.Helper()
-	daemontest.Eventually(b.t, "a snapshot is asked for", func() bool { return len(b.asked) > 0 })
+	testkit.Eventually(b.t, "a snapshot is asked for", func() bool { return len(b.asked) > 0 })
 	return <-b.asked
 }
 
@@ -82,7 +83,7 @@ func TestSnapshotThatIsAlwaysTooOldIsNotServedAndFetchedEverLess(t *testing.T) {
 			b.conn.Send(venuetest.BinanceDepth("BTCUSDT", id, id, bidsFrom(100, 1, strconv.Itoa(id)), nil))
 		}
 		frames := uint64(1 + replies + id - 1000) // the first was the ack
-		daemontest.Eventually(t, "the updates have come", func() bool { return feedStatus(t, b.daemon, "x").Frames >= frames })
+		testkit.Eventually(t, "the updates have come", func() bool { return feedStatus(t, b.daemon, "x").Frames >= frames })
 		reply <- venuetest.BinanceSnapshot(5, bidsFrom(50, 1, "1"), nil)
 	}
 	b.nextFetch() <- venuetest.BinanceSnapshot(id-1, bidsFrom(99, 1, "1"), nil)

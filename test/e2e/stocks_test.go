@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/market"
@@ -25,7 +26,7 @@ func TestStockFeedWithOnlyPongsAllNightIsQuiet(t *testing.T) {
 		b.conn.Send(d.tradeOf(0, 1))
 		b.Until("live")
 		b.Expect("quiet")
-		daemontest.Eventually(t, "pings have gone on for longer than timeout", func() bool { return b.conn.Pings() > 3 })
+		testkit.Eventually(t, "pings have gone on for longer than timeout", func() bool { return b.conn.Pings() > 3 })
 		b.conn.Send(d.tradeOf(0, 2))
 		equal(t, "what follows the night", b.Next().Type, "trade")
 		equal(t, "dials", b.venue.Dials(), 1)
@@ -91,10 +92,8 @@ func TestVenueThatAllowsOneConnectionNeverGetsASecond(t *testing.T) {
 			return []string{alpaca.ack}
 		}
 		// The mock may not yet have noticed that the old connection is closed.
-		for began := time.Now(); b.venue.Connections() > 1; time.Sleep(time.Millisecond) {
-			if time.Since(began) > 3*time.Second {
-				return []string{inUse}
-			}
+		if !testkit.Within(3*time.Second, func() bool { return b.venue.Connections() <= 1 }) {
+			return []string{inUse}
 		}
 		return []string{alpaca.login}
 	})

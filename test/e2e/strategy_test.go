@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/subscriber"
 )
@@ -213,7 +214,7 @@ asyncio.run(main())`
 	expect("live")
 	network.switchTo(second.Public)
 	expect("stale")
-	daemontest.Eventually(t, "the other stream is being served", func() bool {
+	testkit.Eventually(t, "the other stream is being served", func() bool {
 		var list []subscriber.Info
 		second.Call("GET /v1/subscribers", &list)
 		return len(list) == 1 && list[0].Streams == 1

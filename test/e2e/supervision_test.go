@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
@@ -57,7 +58,7 @@ func TestOneFeedsTroublesStayItsOwn(t *testing.T) {
 
 	flaky.Down()
 	ofFlaky.Expect("stale")
-	daemontest.Eventually(t, "the breaker has opened", func() bool { return feedStatus(t, d, "flaky").Breaker != "closed" })
+	testkit.Eventually(t, "the breaker has opened", func() bool { return feedStatus(t, d, "flaky").Breaker != "closed" })
 	flaky.Up()
 	flakyConn := accept(flaky)
 	flakyConn.Send(trades(5)...)
@@ -102,7 +103,7 @@ func TestTreeThatKeepsCrashingExitsAndNamesTheCause(t *testing.T) {
 	for range 4 {
 		d.Call("POST /v1/tree/crash?path=pipeline", nil)
 	}
-	daemontest.Eventually(t, "the log tells of giving up", func() bool { return strings.Contains(d.Log(), "gave up") })
+	testkit.Eventually(t, "the log tells of giving up", func() bool { return strings.Contains(d.Log(), "gave up") })
 	if exit, ok := errors.AsType[*exec.ExitError](d.Stop()); !ok || exit.ExitCode() != 1 {
 		t.Errorf("the process ended with %v, want exit code 1", d.Stop())
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/market"
 )
@@ -37,7 +38,7 @@ func TestRetryAfterHoldsEveryFeedOfTheHost(t *testing.T) {
 	v, began := binance(t), time.Now()
 	v.Refuse(http.StatusTooManyRequests, http.Header{"Retry-After": {"2"}})
 	d := daemontest.Start(t, feedOn(v, "x"))
-	daemontest.Eventually(t, "the refusal is shown", func() bool { return strings.Contains(feedStatus(t, d, "x").LastError, "429") })
+	testkit.Eventually(t, "the refusal is shown", func() bool { return strings.Contains(feedStatus(t, d, "x").LastError, "429") })
 	v.Admit()
 	d.Save(feedOn(v, "x") + feedOn(v, "y"))
 	equal(t, "reload", d.Call("POST /v1/reload", nil), http.StatusOK)

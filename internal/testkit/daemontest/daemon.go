@@ -22,10 +22,11 @@ import (
 
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/daemon"
+	"github.com/tickd/tickd/internal/testkit"
 )
 
 // Patience is how long a test waits for anything.
-const Patience = 30 * time.Second
+const Patience = testkit.Patience
 
 // A Daemon is a running tickd. It is stopped when the test ends.
 type Daemon struct {
@@ -117,7 +118,7 @@ func (d *Daemon) await() *Daemon {
 			d.t.Logf("the daemon's log ends:\n%s", log[max(0, len(log)-8000):])
 		}
 	})
-	Eventually(d.t, "the daemon listens", func() bool {
+	testkit.Eventually(d.t, "the daemon listens", func() bool {
 		if d.ended.Load() {
 			d.t.Fatal("the daemon ended before it listened")
 		}
@@ -138,7 +139,7 @@ func (d *Daemon) await() *Daemon {
 
 func (d *Daemon) awaitReady() *Daemon {
 	d.t.Helper()
-	Eventually(d.t, "the daemon is ready", func() bool { return d.Call("GET /readyz", nil) == http.StatusOK })
+	testkit.Eventually(d.t, "the daemon is ready", func() bool { return d.Call("GET /readyz", nil) == http.StatusOK })
 	return d
 }
 
@@ -195,14 +196,10 @@ func (d *Daemon) Call(request string, answer any) int {
 	return reply.StatusCode
 }
 
-// Eventually waits for a condition, described as a statement.
+// Eventually is testkit.Eventually.
 func Eventually(t testing.TB, statement string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("after %v it is still not so that %s", Patience, statement)
-		}
-	}
+	testkit.Eventually(t, statement, holds)
 }
 
 // Python returns an interpreter that has the websockets package, or skips the test.

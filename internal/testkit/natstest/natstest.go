@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
@@ -93,7 +94,7 @@ func (s *Server) Forget() {
 // AwaitHealth waits until the server and its JetStream can serve.
 func (s *Server) AwaitHealth() {
 	s.t.Helper()
-	daemontest.Eventually(s.t, "nats-server is healthy", func() bool {
+	testkit.Eventually(s.t, "nats-server is healthy", func() bool {
 		var health struct{ Status string }
 		return s.ask("/healthz", &health) && health.Status == "ok"
 	})

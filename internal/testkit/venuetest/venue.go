@@ -35,6 +35,7 @@ type Venue struct {
 	live      map[*Conn]struct{}
 	dials     int
 	responder Responder
+	driver    func(*Conn)
 	refusal   http.HandlerFunc
 	rest      http.HandlerFunc
 }
@@ -170,6 +171,10 @@ func (v *Venue) serve(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		v.live[c] = struct{}{}
+		if driver := v.driver; driver != nil {
+			v.running.Go(func() { c.drive(driver) })
+			return
+		}
 		v.accepted.put(c)
 		v.running.Go(c.read)
 	})

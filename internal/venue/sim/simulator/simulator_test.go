@@ -13,6 +13,7 @@ import (
 
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/sim"
 	"github.com/tickd/tickd/market"
@@ -47,18 +48,14 @@ type client struct {
 // dial waits out an outage.
 func dial(t *testing.T, e *Exchange) client {
 	t.Helper()
-	deadline := time.Now().Add(patience)
-	for ; ; time.Sleep(time.Millisecond) {
-		socket, _, err := new(websocket.Dialer).Dial(e.URL(), nil)
-		if err == nil {
-			t.Cleanup(func() { socket.Close() })
-			_ = socket.SetReadDeadline(deadline)
-			return client{socket, t}
-		}
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-	}
+	var socket *websocket.Conn
+	testkit.Eventually(t, "the exchange accepts a dial", func() bool {
+		socket, _, _ = new(websocket.Dialer).Dial(e.URL(), nil)
+		return socket != nil
+	})
+	t.Cleanup(func() { socket.Close() })
+	_ = socket.SetReadDeadline(time.Now().Add(patience))
+	return client{socket, t}
 }
 
 func topics(channel market.Channel, symbols ...string) (all []venue.Topic) {

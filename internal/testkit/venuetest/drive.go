@@ -1,0 +1,44 @@
+package venuetest
+
+import (
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+// Drive hands each later connection to driver, on a goroutine of its own, in place of Accept and the
+// Responder. The connection ends when driver returns. The venue keeps nothing of it, so a test may
+// go through any number.
+func (v *Venue) Drive(driver func(*Conn)) { v.locked(func() { v.driver = driver }) }
+
+func (c *Conn) drive(driver func(*Conn)) {
+	defer close(c.closed)
+	defer c.venue.locked(func() { delete(c.venue.live, c) })
+	defer c.Drop()
+	driver(c)
+}
+
+// Listen passes on a driven connection's requests and WebSocket pings until it ends. It answers neither.
+func (c *Conn) Listen(request, ping func(string)) {
+	c.socket.SetPingHandler(func(payload string) error {
+		ping(payload)
+		return nil
+	})
+	for {
+		_, text, err := c.socket.ReadMessage()
+		if err != nil {
+			return
+		}
+		request(string(text))
+	}
+}
+
+// Pong answers a ping, behind all that has been sent, and reports whether it was written.
+func (c *Conn) Pong(payload string) bool {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.socket.WriteControl(websocket.PongMessage, []byte(payload), time.Now().Add(Patience)) == nil
+}
+
+// String returns the client's address.
+func (c *Conn) String() string { return c.socket.RemoteAddr().String() }
