@@ -17,7 +17,7 @@ import (
 
 // version is that of the format of tickd's own recordings, which docs/recording.md describes. Every
 // version that was released must be read for good; decode/testdata has a sample of each.
-const version = 1
+const version = 2
 
 // The kinds of line that stand for no frame.
 const (
@@ -29,6 +29,7 @@ var kindNames = map[frame.Kind]string{
 	frame.Described: "described", frame.Opened: "opened", frame.Subscribed: "subscribed",
 	frame.Refused: "refused", frame.Dropped: "dropped", frame.Tick: "tick",
 	frame.Stopped: "stopped", frame.Removed: "removed", frame.Lost: "lost",
+	frame.Pong: "pong", frame.CaughtUp: "caught_up",
 }
 
 // A Header is the first line of one of tickd's own recordings.
@@ -65,8 +66,10 @@ type entry struct {
 	Missed  uint64    `json:"missed,omitzero"`
 
 	Conn   uint32        `json:"conn,omitzero"`
+	Waited time.Duration `json:"waited,omitzero"`
 	Line   int           `json:"line,omitzero"`
 	URL    string        `json:"url,omitzero"`
+	Fetch  *venue.Fetch  `json:"fetch,omitzero"`
 	Reason string        `json:"reason,omitzero"`
 	Heard  int64         `json:"heard,omitzero"`
 	Topics []venue.Topic `json:"topics,omitempty"`
@@ -125,7 +128,7 @@ func parseOwn(text []byte, at int64) (l line, err error) {
 	if err := json.Unmarshal(text, &e); err != nil {
 		return l, err
 	}
-	l.Frame = frame.Frame{Time: at, Conn: e.Conn, Detail: &frame.Detail{Line: e.Line, URL: e.URL, Reason: e.Reason, Heard: e.Heard, Topics: e.Topics}}
+	l.Frame = frame.Frame{Time: at, Conn: e.Conn, Waited: e.Waited, Detail: &frame.Detail{Line: e.Line, URL: e.URL, Reason: e.Reason, Heard: e.Heard, Topics: e.Topics}}
 	switch e.Kind {
 	case continuedKind:
 		l.continued = true

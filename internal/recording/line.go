@@ -33,7 +33,7 @@ func parseLine(text []byte, own bool) (f line, err error) {
 	if !gjson.ValidBytes(text) {
 		return f, explain(text)
 	}
-	var when, url, data, kind, conn, binary gjson.Result
+	var when, url, data, kind, conn, waited, binary gjson.Result
 	gjson.ParseBytes(text).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "time":
@@ -46,6 +46,8 @@ func parseLine(text []byte, own bool) (f line, err error) {
 			kind = value
 		case "conn":
 			conn = value
+		case "waited":
+			waited = value
 		case "bytes":
 			binary = value
 		}
@@ -71,10 +73,25 @@ func parseLine(text []byte, own bool) (f line, err error) {
 		return f, wrongField("url", url, "a string")
 	}
 	f.Conn = uint32(conn.Uint())
+	if own {
+		f.Waited = time.Duration(waited.Int())
+	}
 	if url.Str != "" {
 		f.Kind, f.Detail = frame.Reply, &frame.Detail{URL: url.Str}
+		if own {
+			err = parseRequest(text, f.Detail)
+		}
 	}
-	return f, nil
+	return f, err
+}
+
+// parseRequest reads what tickd's own recordings say of a reply besides its URL.
+func parseRequest(text []byte, d *frame.Detail) error {
+	d.Line = int(gjson.GetBytes(text, "line").Int())
+	if fetch := gjson.GetBytes(text, "fetch"); fetch.Exists() && json.Unmarshal([]byte(fetch.Raw), &d.Fetch) != nil {
+		return wrongField("fetch", fetch, "an object with a kind and a topic")
+	}
+	return nil
 }
 
 // timeLayouts are RFC 3339, and what Python's str(datetime) and strftime's %z make of it.

@@ -39,9 +39,12 @@ func (w *Writer) Continued(at int64) error {
 
 // Frame writes one frame.
 func (w *Writer) Frame(f *frame.Frame) error {
-	e := entry{Time: time.Unix(0, f.Time).UTC(), Kind: kindNames[f.Kind], Conn: f.Conn}
+	e := entry{Time: time.Unix(0, f.Time).UTC(), Kind: kindNames[f.Kind], Conn: f.Conn, Waited: f.Waited}
 	if d := f.Detail; d != nil {
 		e.Line, e.URL, e.Reason, e.Heard, e.Topics = d.Line, d.URL, d.Reason, d.Heard, d.Topics
+		if d.Fetch.Kind != "" {
+			e.Fetch = &d.Fetch
+		}
 	}
 	switch {
 	case f.Kind == frame.Described:

@@ -27,10 +27,10 @@ func TestEveryReleasedFormatIsStillRead(t *testing.T) {
 
 func TestFormatFromALaterReleaseIsNamed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "later.jsonl")
-	if err := os.WriteFile(path, []byte(`{"time":"2026-01-05T14:00:00Z","kind":"recording","version":2,"feed":[]}`), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(`{"time":"2026-01-05T14:00:00Z","kind":"recording","version":3,"feed":[]}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := Run(t.Context(), new(strings.Builder), Options{Paths: []string{path}}); err == nil || !strings.Contains(err.Error(), "format 2") {
-		t.Errorf("error = %v, want one that names format 2", err)
+	if err := Run(t.Context(), new(strings.Builder), Options{Paths: []string{path}}); err == nil || !strings.Contains(err.Error(), "format 3") {
+		t.Errorf("error = %v, want one that names format 3", err)
 	}
 }
