@@ -36,7 +36,8 @@ func NewBook() *Book {
 	return &Book{Bids: &Ladder{worse: -1}, Asks: &Ladder{worse: 1}}
 }
 
-// Apply sets the given levels in order, so the last entry for a price wins.
+// Apply sets the given levels in order, so the last entry for a price wins. Each costs time
+// logarithmic in the size of the book, whatever the order of prices.
 func (b *Book) Apply(bids, asks []Level) {
 	b.Bids.apply(bids)
 	b.Asks.apply(asks)
@@ -50,5 +51,5 @@ func (b *Book) Clone() *Book {
 
 // Crossed reports whether the best bid is at or above the best ask.
 func (b *Book) Crossed() bool {
-	return b.Bids.length > 0 && b.Asks.length > 0 && compare(&b.Bids.pages[0].levels[0].Price, &b.Asks.pages[0].levels[0].Price) >= 0
+	return b.Bids.length > 0 && b.Asks.length > 0 && compare(&b.Bids.best().Price, &b.Asks.best().Price) >= 0
 }

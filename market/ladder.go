@@ -5,25 +5,33 @@ import (
 	"slices"
 )
 
-// pageLevels is the most that a change ever moves or copies.
-const pageLevels = 32
+const (
+	// A node that reaches its size is split, so these are the most that a change moves or copies in one.
+	leafSize   = 32
+	branchSize = 128
+	// maxHeight cannot be reached: each storey takes 64 times as many splits as the one above.
+	maxHeight = 10
+)
 
 // A Ladder is one side of a [Book], and changes only through [Book.Apply]. Finding a price costs time
 // logarithmic in its length.
 type Ladder struct {
-	// pages hold the levels, best first, and none is empty. This is a B-tree of two storeys, which
-	// with its comparisons inlined is several times as fast as a general one.
-	pages  []page
+	// root is a branch of a B-tree, which with its comparisons inlined is several times as fast as a
+	// general one. Only the root may be empty.
+	root   node
 	length int
 	// worse is what Cmp gives for a price that is further from the market.
 	worse int
 }
 
-type page struct {
-	// last is the price of its worst level, kept here so that a search touches one page only.
-	last   Decimal
-	levels []Level
-	// shared means that a clone may hold the same levels.
+// A node is a leaf with levels or a branch with children, best first.
+type node struct {
+	// last is the price of its worst level, kept here so that a search touches one child only. The
+	// root's is not kept up.
+	last     Decimal
+	levels   []Level
+	children []node
+	// shared means that a clone may hold the same levels or children.
 	shared bool
 }
 
@@ -35,25 +43,33 @@ func (l *Ladder) Best() (Level, bool) {
 	if l.length == 0 {
 		return Level{}, false
 	}
-	return l.pages[0].levels[0], true
+	return *l.best(), true
 }
+
+func (l *Ladder) best() *Level { return &l.root.firstLeaves()[0].levels[0] }
 
 // Worst returns the level furthest from the market, if there is one.
 func (l *Ladder) Worst() (Level, bool) {
 	if l.length == 0 {
 		return Level{}, false
 	}
-	levels := l.pages[len(l.pages)-1].levels
-	return levels[len(levels)-1], true
+	n := &l.root
+	for !n.isLeaf() {
+		n = &n.children[len(n.children)-1]
+	}
+	return n.levels[len(n.levels)-1], true
 }
 
 // All yields the levels, best first. The book must not change meanwhile.
 func (l *Ladder) All() iter.Seq[Level] {
+	// With no recursion, this is inlined into the caller's loop.
 	return func(yield func(Level) bool) {
-		for i := range l.pages {
-			for _, level := range l.pages[i].levels {
-				if !yield(level) {
-					return
+		for leaves := l.root.firstLeaves(); len(leaves) > 0; leaves = l.leavesAfter(leaves) {
+			for i := range leaves {
+				for _, level := range leaves[i].levels {
+					if !yield(level) {
+						return
+					}
 				}
 			}
 		}
@@ -63,50 +79,82 @@ func (l *Ladder) All() iter.Seq[Level] {
 // AppendTop appends the best n levels to dst, best first.
 func (l *Ladder) AppendTop(dst []Level, n int) []Level {
 	n = max(0, min(n, l.length))
-	dst = slices.Grow(dst, n)
-	for i := 0; n > 0; i++ {
-		levels := l.pages[i].levels
-		dst = append(dst, levels[:min(n, len(levels))]...)
-		n -= len(levels)
+	return l.root.appendUpTo(slices.Grow(dst, n), len(dst)+n)
+}
+
+// leavesAfter returns the children of the next of the lowest branches, if there is one.
+func (l *Ladder) leavesAfter(leaves []node) []node {
+	last := &leaves[len(leaves)-1].last
+	var next []node
+	for n := &l.root; !n.children[0].isLeaf(); {
+		at := l.childOf(n, last, 0)
+		if at+1 < len(n.children) {
+			next = n.children[at+1].firstLeaves()
+		}
+		n = &n.children[at]
 	}
-	return dst
+	return next
 }
 
 func (l *Ladder) clone() *Ladder {
-	for i := range l.pages {
-		l.pages[i].shared = true
-	}
-	return &Ladder{pages: slices.Clone(l.pages), length: l.length, worse: l.worse}
+	l.root.shared = true
+	return new(*l)
 }
 
 func (l *Ladder) apply(levels []Level) {
-	at := 0
+	var path [maxHeight]int
 	for i := range levels {
-		level := &levels[i]
-		if at = l.pageOf(&level.Price, at); at < len(l.pages) {
-			l.change(at, level)
-		} else if !level.Size.IsZero() {
-			l.extend(level)
+		l.set(&l.root, &levels[i], path[:])
+		if children := l.root.children; len(children) == branchSize {
+			l.root = node{children: []node{l.root}}
+			l.root.split(0)
+		} else if len(children) == 1 && !children[0].isLeaf() {
+			l.root = children[0]
 		}
+	}
+}
+
+// set changes a level under the branch n. path has the child last taken at each storey from there down.
+func (l *Ladder) set(n *node, level *Level, path []int) {
+	n.unshare()
+	at := l.childOf(n, &level.Price, path[0])
+	if path[0] = at; at == len(n.children) {
+		if !level.Size.IsZero() {
+			n.extend(level)
+			l.length++
+		}
+		return
+	}
+	child, before := &n.children[at], l.length
+	if child.isLeaf() {
+		l.setInLeaf(child, level)
+	} else {
+		l.set(child, level, path[1:])
+	}
+	if l.length < before {
+		n.shrink(at)
+	} else if child.isFull() {
+		n.split(at)
 	}
 }
 
 func (l *Ladder) isBeyond(price, other *Decimal) bool { return compare(price, other) == l.worse }
 
-// pageOf returns the first page that reaches as far as price. Venues list levels in order, so the
-// page of the one before is tried first.
-func (l *Ladder) pageOf(price *Decimal, guess int) int {
-	low, high := 0, len(l.pages)
+// childOf returns the first child that reaches as far as price. Venues list levels in order, so the
+// child of the one before is tried first.
+func (l *Ladder) childOf(n *node, price *Decimal, guess int) int {
+	children := n.children
+	low, high := 0, len(children)
 	if guess = min(guess, high-1); guess < 0 {
 		return 0
 	}
-	if l.isBeyond(price, &l.pages[guess].last) {
+	if l.isBeyond(price, &children[guess].last) {
 		low = guess + 1
-	} else if high = guess; guess == 0 || l.isBeyond(price, &l.pages[guess-1].last) {
+	} else if high = guess; guess == 0 || l.isBeyond(price, &children[guess-1].last) {
 		return guess
 	}
 	for low < high {
-		if middle := int(uint(low+high) / 2); l.isBeyond(price, &l.pages[middle].last) {
+		if middle := int(uint(low+high) / 2); l.isBeyond(price, &children[middle].last) {
 			low = middle + 1
 		} else {
 			high = middle
@@ -115,19 +163,9 @@ func (l *Ladder) pageOf(price *Decimal, guess int) int {
 	return low
 }
 
-// extend adds a level beyond all others.
-func (l *Ladder) extend(level *Level) {
-	if len(l.pages) == 0 || len(l.pages[len(l.pages)-1].levels) == pageLevels {
-		l.pages = append(l.pages, newPage(nil))
-	}
-	p := l.writable(len(l.pages) - 1)
-	p.levels, p.last = append(p.levels, *level), level.Price
-	l.length++
-}
-
-func (l *Ladder) change(at int, level *Level) {
-	levels := l.pages[at].levels
-	i := 0
+func (l *Ladder) setInLeaf(n *node, level *Level) {
+	n.unshare()
+	levels, i := n.levels, 0
 	for high := len(levels) - 1; i < high; {
 		if middle := int(uint(i+high) / 2); l.isBeyond(&level.Price, &levels[middle].Price) {
 			i = middle + 1
@@ -137,68 +175,128 @@ func (l *Ladder) change(at int, level *Level) {
 	}
 	switch found := compare(&level.Price, &levels[i].Price) == 0; {
 	case found && level.Size.IsZero():
-		l.remove(at, i)
+		n.levels = append(levels[:i], levels[i+1:]...)
+		l.length--
 	case found:
-		l.writable(at).levels[i] = *level
+		levels[i] = *level
 	case !level.Size.IsZero():
-		l.insert(at, i, level)
+		n.levels = n.levels[:len(levels)+1]
+		copy(n.levels[i+1:], levels[i:])
+		levels[i] = *level
+		l.length++
 	}
 }
 
-func (l *Ladder) insert(at, i int, level *Level) {
-	const half = pageLevels / 2
-	if p := l.writable(at); len(p.levels) == pageLevels {
-		second := newPage(p.levels[half:])
-		p.levels, p.last = p.levels[:half], p.levels[half-1].Price
-		l.pages = slices.Insert(l.pages, at+1, second)
-		if i >= half {
-			at, i = at+1, i-half
-		}
-	}
-	p := &l.pages[at]
-	p.levels = p.levels[:len(p.levels)+1]
-	copy(p.levels[i+1:], p.levels[i:])
-	p.levels[i] = *level
-	l.length++
+func newLeaf(levels ...Level) node {
+	return node{last: levels[len(levels)-1].Price, levels: append(make([]Level, 0, leafSize), levels...)}
 }
 
-func (l *Ladder) remove(at, i int) {
-	l.length--
-	p := l.writable(at)
-	p.levels = append(p.levels[:i], p.levels[i+1:]...)
-	if len(p.levels) == 0 {
-		l.pages = slices.Delete(l.pages, at, at+1)
+func (n *node) isLeaf() bool { return n.levels != nil }
+
+func (n *node) isFull() bool { return len(n.levels) == leafSize || len(n.children) == branchSize }
+
+// fill returns how full n is, out of branchSize.
+func (n *node) fill() int { return len(n.levels)*(branchSize/leafSize) + len(n.children) }
+
+// firstLeaves returns the children of the first of the lowest branches.
+func (n *node) firstLeaves() []node {
+	children := n.children
+	for len(children) > 0 && !children[0].isLeaf() {
+		children = children[0].children
+	}
+	return children
+}
+
+// appendUpTo appends levels until dst has that length.
+func (n *node) appendUpTo(dst []Level, length int) []Level {
+	for i := 0; i < len(n.children) && len(dst) < length; i++ {
+		dst = n.children[i].appendUpTo(dst, length)
+	}
+	return append(dst, n.levels[:min(length-len(dst), len(n.levels))]...)
+}
+
+// unshare must come before any change to a node's levels or children.
+func (n *node) unshare() {
+	if n.shared {
+		n.copyContents()
+	}
+}
+
+func (n *node) copyContents() {
+	if n.isLeaf() {
+		*n = newLeaf(n.levels...)
 		return
 	}
-	p.last = p.levels[len(p.levels)-1].Price
-	if len(p.levels) < pageLevels/2 {
-		l.joinIfSparse(at)
-		l.joinIfSparse(at - 1)
+	n.children, n.shared = slices.Clone(n.children), false
+	for i := range n.children {
+		n.children[i].shared = true
 	}
 }
 
-// joinIfSparse makes one page of this and the next, so that a thinned book gives its memory back.
-func (l *Ladder) joinIfSparse(at int) {
-	next := at + 1
-	if at < 0 || next >= len(l.pages) || len(l.pages[at].levels)+len(l.pages[next].levels) > pageLevels/2 {
+// extend adds a level beyond all others under the branch n. It leaves no room behind it, so a
+// snapshot that comes best first takes the least memory.
+func (n *node) extend(level *Level) {
+	n.last = level.Price
+	at := len(n.children) - 1
+	if at < 0 || len(n.children[at].levels) == leafSize-1 {
+		n.children = append(n.children, newLeaf(*level))
 		return
 	}
-	p := l.writable(at)
-	p.levels, p.last = append(p.levels, l.pages[next].levels...), l.pages[next].last
-	l.pages = slices.Delete(l.pages, next, next+1)
+	child := &n.children[at]
+	if child.unshare(); child.isLeaf() {
+		child.levels, child.last = append(child.levels, *level), level.Price
+	} else if child.extend(level); child.isFull() {
+		n.split(at)
+	}
 }
 
-func (l *Ladder) writable(at int) *page {
-	if l.pages[at].shared {
-		l.pages[at] = newPage(l.pages[at].levels)
+// split makes two of a child that is full.
+func (n *node) split(at int) {
+	first := &n.children[at]
+	var second node
+	if first.isLeaf() {
+		second = newLeaf(first.levels[leafSize/2:]...)
+		first.levels = first.levels[:leafSize/2]
+	} else {
+		second = node{children: slices.Clone(first.children[branchSize/2:])}
+		first.children = slices.Delete(first.children, branchSize/2, branchSize)
 	}
-	return &l.pages[at]
+	first.updateLast()
+	second.updateLast()
+	n.children = slices.Insert(n.children, at+1, second)
 }
 
-func newPage(levels []Level) page {
-	p := page{levels: append(make([]Level, 0, pageLevels), levels...)}
-	if len(levels) > 0 {
-		p.last = levels[len(levels)-1].Price
+// shrink follows the removal of a level under a child.
+func (n *node) shrink(at int) {
+	child := &n.children[at]
+	if child.fill() == 0 {
+		n.children = slices.Delete(n.children, at, at+1)
+		return
 	}
-	return p
+	if child.updateLast(); child.fill() < branchSize/2 {
+		n.joinIfSparse(at)
+		n.joinIfSparse(at - 1)
+	}
+}
+
+// joinIfSparse makes one child of this and the next, so that a thinned book gives its memory back.
+func (n *node) joinIfSparse(at int) {
+	if at < 0 || at+1 >= len(n.children) || n.children[at].fill()+n.children[at+1].fill() > branchSize/2 {
+		return
+	}
+	first, second := &n.children[at], &n.children[at+1]
+	first.unshare()
+	second.unshare()
+	first.levels = append(first.levels, second.levels...)
+	first.children = append(first.children, second.children...)
+	first.last = second.last
+	n.children = slices.Delete(n.children, at+1, at+2)
+}
+
+func (n *node) updateLast() {
+	if n.isLeaf() {
+		n.last = n.levels[len(n.levels)-1].Price
+	} else {
+		n.last = n.children[len(n.children)-1].last
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -52,11 +53,11 @@ func TestLaddersAndTheirClonesAgreeWithAMap(t *testing.T) {
 	}
 }
 
-func TestThinnedLadderGivesItsPagesBack(t *testing.T) {
-	const left = 64
+func TestThinnedLadderGivesItsLeavesBack(t *testing.T) {
+	const left = 256
 	var all, gone []Level
-	for i := range uint64(left * pageLevels) {
-		if all = append(all, Level{Decimal{lo: 1 + i}, Decimal{lo: 1}}); i%pageLevels != 0 {
+	for i := range uint64(left * leafSize) {
+		if all = append(all, Level{Decimal{lo: 1 + i}, Decimal{lo: 1}}); i%leafSize != 0 {
 			gone = append(gone, Level{Price: Decimal{lo: 1 + i}})
 		}
 	}
@@ -64,9 +65,108 @@ func TestThinnedLadderGivesItsPagesBack(t *testing.T) {
 	book.Apply(all, all) // best first for asks, and worst first for bids
 	book.Apply(gone, gone)
 	for name, side := range map[string]*Ladder{"bids": book.Bids, "asks": book.Asks} {
-		if most := left / (pageLevels / 4); side.Len() != left || len(side.pages) > most {
-			t.Errorf("%s: %d levels take %d pages, want %d in at most %d", name, side.Len(), len(side.pages), left, most)
+		if got, most := len(side.root.children), left/(leafSize/4); side.Len() != left || got > most || !side.root.children[0].isLeaf() {
+			t.Errorf("%s: %d levels take %d nodes, want %d in at most %d leaves", name, side.Len(), got, left, most)
 		}
+	}
+}
+
+// orders give the price of the i-th of n asks. n must be prime to 7919.
+var orders = map[string]func(i, n int) int{
+	"best first":    func(i, _ int) int { return i },
+	"worst first":   func(i, n int) int { return n - 1 - i },
+	"scattered":     func(i, n int) int { return int(int64(i) * 7919 % int64(n)) },
+	"from the ends": func(i, n int) int { return []int{i / 2, n - 1 - i/2}[i%2] },
+}
+
+func levelsIn(order func(i, n int) int, n int, size uint64) []Level {
+	levels := make([]Level, n)
+	for i := range levels {
+		levels[i] = Level{Decimal{lo: uint64(order(i, n))}, Decimal{lo: size}}
+	}
+	return levels
+}
+
+// height fails the test if a node is so large that changing it could cost more than a constant.
+func height(t *testing.T, n *node) (storeys int) {
+	if len(n.levels) >= leafSize || len(n.children) >= branchSize {
+		t.Fatalf("a node has %d levels and %d children", len(n.levels), len(n.children))
+	}
+	for i := range n.children {
+		storeys = max(storeys, height(t, &n.children[i]))
+	}
+	return storeys + 1
+}
+
+// expectSizes compares a side with a model, which has the size at each price.
+func expectSizes(t *testing.T, side *Ladder, sizes []uint64) {
+	t.Helper()
+	var want []Level
+	for price, size := range sizes {
+		if size != 0 {
+			want = append(want, Level{Decimal{lo: uint64(price)}, Decimal{lo: size}})
+		}
+	}
+	if !slices.Equal(slices.Collect(side.All()), want) || side.Len() != len(want) || !slices.Equal(side.AppendTop(nil, len(want)/2), want[:len(want)/2]) {
+		t.Fatalf("the %d levels differ from the model's %d", side.Len(), len(want))
+	}
+	best, _ := side.Best()
+	if worst, ok := side.Worst(); ok != (len(want) > 0) || ok && (best != want[0] || worst != want[len(want)-1]) {
+		t.Fatalf("the best level is %v and the worst %v, unlike the model's", best, worst)
+	}
+}
+
+// A change visits one node a storey, so small nodes and few storeys bound its work.
+func TestDeepLadderStaysShallowAndRightInAnyOrder(t *testing.T) {
+	const n = 12_000
+	for adding, addOrder := range orders {
+		for removing, removeOrder := range orders {
+			t.Run(adding+" then "+removing, func(t *testing.T) {
+				book, sizes := NewBook(), make([]uint64, n)
+				for part := range slices.Chunk(slices.Concat(levelsIn(addOrder, n, 1), levelsIn(removeOrder, n, 0)), n/2) {
+					clone, cloned, given := book.Clone(), slices.Clone(sizes), slices.Clone(part)
+					book.Apply(nil, part)
+					for _, level := range given {
+						sizes[level.Price.lo] = level.Size.lo
+					}
+					expectSizes(t, book.Asks, sizes)
+					expectSizes(t, clone.Asks, cloned)
+					if got := height(t, &book.Asks.root); got > 3 || !slices.Equal(part, given) {
+						t.Fatalf("the ladder has %d storeys, want at most 3, and the caller's levels unchanged", got)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestChangeAfterACloneCopiesLittleOfAHugeBook(t *testing.T) {
+	const n = 300_000
+	book, sizes := NewBook(), slices.Repeat([]uint64{1}, n)
+	book.Apply(nil, levelsIn(orders["worst first"], n, 1))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	clone := book.Clone()
+	clone.Apply(nil, []Level{{Price: Decimal{lo: n / 2}}})
+	runtime.ReadMemStats(&after)
+	if got, storeys := after.TotalAlloc-before.TotalAlloc, height(t, &book.Asks.root); got > 64<<10 || storeys != 4 {
+		t.Errorf("a clone and a change took %d bytes in %d storeys, want at most 64 KiB in 4", got, storeys)
+	}
+	expectSizes(t, book.Asks, sizes)
+	clone.Apply(nil, levelsIn(orders["best first"], n-1, 0))
+	clear(sizes[:n-1])
+	expectSizes(t, clone.Asks, sizes)
+}
+
+// BenchmarkHugeBook fills a side with 900,000 levels, and empties it in the same order.
+func BenchmarkHugeBook(b *testing.B) {
+	for name, order := range orders {
+		b.Run(name, func(b *testing.B) {
+			levels := slices.Concat(levelsIn(order, 900_000, 1), levelsIn(order, 900_000, 0))
+			for b.Loop() {
+				NewBook().Apply(nil, levels)
+			}
+		})
 	}
 }
 
