@@ -1,23 +1,21 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/gorilla/websocket"
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/wake"
 )
-
-// goodbyeWait bounds the writing of a close frame.
-const goodbyeWait = 100 * time.Millisecond
 
 // lastConn numbers connections across feeds, so that a feed's replacement never repeats a number.
 var lastConn atomic.Uint32
@@ -45,10 +43,13 @@ type connection struct {
 	// leaving passes on the venue's warning, and retiring when a successor is wanted.
 	leaving, retiring milestone
 
-	socket *websocket.Conn
-	pulse  pulse
-	// lastRead is the reader's.
-	lastRead time.Time
+	socket   transport.Conn
+	activity activity
+	// stamp is the reader's last look at the wall clock, taken at the age stampedAt.
+	stamp     int64
+	stampedAt time.Duration
+	// unheard and unfed are the watchdog's.
+	unheard, unfed silence
 	// work wakes the writer.
 	work wake.Signal
 
@@ -56,6 +57,7 @@ type connection struct {
 	mu       sync.Mutex
 	protocol venue.Protocol
 	outbox   outbox
+	lag      lagMeter
 	requests *requests
 	resyncs  resyncs
 }
@@ -85,7 +87,8 @@ func (c *connection) live(context.Context) {
 		URL: c.secretURL, Key: settings.Key, Secret: settings.Secret, Depth: settings.Depth,
 	})
 	opening := c.protocol.Open()
-	socket, hangUp, end := c.dial(opening.URL)
+	dialled := time.Now()
+	socket, end := c.dial(cmp.Or(opening.URL, c.secretURL))
 	if end != nil {
 		c.end(end)
 		return
@@ -93,10 +96,13 @@ func (c *connection) live(context.Context) {
 	var goroutines sync.WaitGroup
 	defer goroutines.Wait()
 	defer c.end(nil)
-	defer hangUp()
+	defer socket.Close()
 
-	c.socket, c.pulse.start = socket, time.Now()
-	c.outbox = outbox{opening: opening.Send, awaitReady: opening.AwaitReady, nextPing: time.Now().Add(c.pingEvery())}
+	c.socket, c.activity.start = socket, time.Now()
+	c.outbox = outbox{opening: opening.Send, awaitReady: opening.AwaitReady}
+	c.lag.dialTook = time.Since(dialled)
+	c.lag.empty.Store(0) // the handshake's reads came before the clock's start
+	c.followMaxLag()
 	c.requests = newRequests(settings, opening.Acks, &c.feed.refusals, c)
 	c.noteOpened()
 	spawn(c.ctx, &goroutines, c.read)
@@ -104,8 +110,7 @@ func (c *connection) live(context.Context) {
 	c.watch()
 
 	if c.ending().blame == nobody { // a venue that allows one connection frees its slot sooner for a goodbye
-		goodbye := websocket.FormatCloseMessage(websocket.CloseNormalClosure, "")
-		_ = socket.WriteControl(websocket.CloseMessage, goodbye, time.Now().Add(goodbyeWait))
+		socket.Goodbye()
 	}
 }
 
@@ -115,7 +120,7 @@ func (c *connection) ending() *ending {
 	switch {
 	case !ok || c.run.ctx.Err() != nil:
 		return &ending{reason: "the feed is stopped", blame: nobody}
-	case end.blame == unhealthy && c.pulse.wasBlocked():
+	case end.blame == unhealthy && c.activity.wasBehind():
 		return &ending{reason: end.reason, blame: overload}
 	}
 	return end

@@ -7,20 +7,19 @@
 package feed
 
 import (
-	"context"
-	"crypto/tls"
 	"net"
 	"net/http"
-	"net/url"
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/market"
 )
@@ -32,9 +31,11 @@ type Feed struct {
 	pipe     frame.Pipe
 	budgets  *budget.Hosts
 	log      zerolog.Logger
-	network  network
+	network  transport.Network
 	secrets  secrets
 	refusals refusals
+	// maxLag is that of description, for connections to read.
+	maxLag atomic.Int64
 	// serving is held by Serve, so that a run that is slow to stop never meets its successor.
 	serving chan struct{}
 
@@ -49,13 +50,6 @@ type Feed struct {
 	health  health
 }
 
-// network is the way out of the process.
-type network struct {
-	dial  func(ctx context.Context, network, address string) (net.Conn, error)
-	proxy func(*http.Request) (*url.URL, error)
-	tls   *tls.Config
-}
-
 // New returns a feed that does nothing until it is served.
 func New(settings config.Feed, pipe frame.Pipe, budgets *budget.Hosts, log zerolog.Logger) *Feed {
 	f := &Feed{
@@ -63,7 +57,7 @@ func New(settings config.Feed, pipe frame.Pipe, budgets *budget.Hosts, log zerol
 		pipe:        pipe,
 		budgets:     budgets,
 		log:         log,
-		network:     network{dial: new(net.Dialer).DialContext, proxy: http.ProxyFromEnvironment},
+		network:     transport.Network{Dial: new(net.Dialer).DialContext, Proxy: http.ProxyFromEnvironment},
 		secrets:     secretsOf(settings),
 		serving:     make(chan struct{}, 1),
 		description: settings.Describe(),
@@ -71,6 +65,7 @@ func New(settings config.Feed, pipe frame.Pipe, budgets *budget.Hosts, log zerol
 		health:      health{since: time.Now()},
 	}
 	f.description.Secrets = f.secrets.replacer
+	f.maxLag.Store(int64(settings.MaxLag))
 	f.deal()
 	return f
 }
@@ -86,6 +81,7 @@ func (f *Feed) Update(settings config.Feed) bool {
 	defer f.mu.Unlock()
 	f.description = settings.Describe()
 	f.description.Secrets = f.secrets.replacer
+	f.maxLag.Store(int64(settings.MaxLag))
 	f.report(frame.Described, 0, frame.Detail{Description: f.description})
 	if f.stopped != "" {
 		f.report(frame.Stopped, 0, frame.Detail{Reason: f.stopped})

@@ -3,100 +3,126 @@ package feed
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/gorilla/websocket"
-
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/venue"
 )
 
-// messageLimit bounds a WebSocket message and a REST reply.
-const messageLimit = 64 << 20
-
-var errTooLarge = fmt.Errorf("the venue sent a message above the limit of %d MiB", messageLimit>>20)
+// stampEvery is how long one reading of the wall clock serves the frames of a burst.
+const stampEvery = 50 * time.Microsecond
 
 // read is the hot path: it moves the venue's messages into the pipe until the connection ends.
 func (c *connection) read(ctx context.Context) {
-	c.socket.SetReadLimit(messageLimit)
-	c.socket.SetPongHandler(func(string) error {
-		c.pulse.hear(time.Now())
-		return nil
-	})
-	c.socket.SetPingHandler(func(payload string) error {
-		c.pulse.hear(time.Now())
-		c.queuePong(payload)
-		return nil
-	})
-	memory := arena{progress: func() { c.pulse.hear(time.Now()) }}
-
-	c.lastRead = time.Now() // for frames that came with the handshake
-
 	for ctx.Err() == nil {
-		data, err := c.nextMessage(&memory)
-		if err != nil {
-			c.end(whyUnreadable(err))
+		data, err := c.socket.Receive()
+		if errors.Is(err, transport.ErrTooLarge) {
+			c.end(&ending{reason: err.Error(), blame: unhealthy})
+			return
+		} else if err != nil {
+			c.end(&ending{reason: err.Error()})
 			return
 		}
-		now := c.lastRead
-		heard := c.pulse.hear(now)
-		isMarketData, end := c.interpret(data)
-		if isMarketData {
-			c.pulse.fed.Store(heard)
+		now := c.hear()
+		read := c.interpret(data, now)
+		if read.isMarketData {
+			c.activity.fed.Store(c.activity.heard.Load())
 		}
-
-		c.pulse.putting.Store(true)
-		waited, err := c.feed.pipe.Put(ctx, frame.Frame{Kind: frame.Data, Conn: c.number, Time: now.UnixNano(), Data: data})
-		if waited {
-			c.pulse.excuse(now)
-			c.lastRead = time.Now()
+		c.put(frame.Data, data, read.waited)
+		if read.isPong {
+			c.put(frame.Pong, nil, read.waited)
 		}
-		c.pulse.putting.Store(false)
-
-		if end != nil {
-			c.end(end)
-		} else if err != nil {
-			c.end(&ending{reason: "a frame could not be queued: " + err.Error()})
+		if read.end != nil {
+			c.end(read.end)
 		}
 	}
 }
 
-func (c *connection) nextMessage(memory *arena) ([]byte, error) {
-	_, message, err := c.socket.NextReader()
+// hear notes a sign of life, and returns the connection's age. The clock is read for every frame,
+// since the process may have been paused since the last.
+func (c *connection) hear() time.Duration {
+	now := c.activity.age()
+	if now-c.stampedAt >= stampEvery || c.stamp == 0 {
+		c.stamp, c.stampedAt = time.Now().UnixNano(), now
+	}
+	c.activity.hear(now)
+	return now
+}
+
+// put queues what was last heard.
+func (c *connection) put(kind frame.Kind, data []byte, waited time.Duration) {
+	c.activity.putting.Store(true)
+	blocked, err := c.feed.pipe.Put(c.ctx, frame.Frame{Kind: kind, Conn: c.number, Time: c.stamp, Waited: waited, Data: data})
+	if blocked {
+		c.activity.noteBlocked()
+	}
+	c.activity.putting.Store(false)
 	if err != nil {
-		return nil, err
-	}
-	return memory.readAll(message)
-}
-
-func whyUnreadable(err error) *ending {
-	if errors.Is(err, websocket.ErrReadLimit) {
-		return &ending{reason: errTooLarge.Error(), blame: unhealthy}
-	}
-	closed, ok := errors.AsType[*websocket.CloseError](err)
-	switch {
-	case !ok:
-		return &ending{reason: "connection lost: " + err.Error()}
-	case closed.Code == websocket.CloseAbnormalClosure:
-		return &ending{reason: "connection lost"}
-	default:
-		return &ending{reason: quoting(fmt.Sprintf("the venue closed the connection with code %d", closed.Code), closed.Text)}
+		c.end(&ending{reason: "a frame could not be queued: " + err.Error()})
 	}
 }
 
-// interpret acts on a control frame, and says if that ends the connection.
-func (c *connection) interpret(frame []byte) (isMarketData bool, end *ending) {
+// Progress is a part of transport.Observer, as are Empty, Pinged and Ponged.
+func (c *connection) Progress() { c.hear() }
+
+func (c *connection) Empty(at time.Time) { c.lag.empty.Store(int64(at.Sub(c.activity.start))) }
+
+// Pinged leaves the answer to the writer, so that reading never waits for it.
+func (c *connection) Pinged(payload []byte) {
+	c.hear()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	notices := c.protocol.Read(frame)
+	c.outbox.pong = &transport.Message{Kind: transport.Pong, Data: payload}
+	c.work.Send()
+}
+
+func (c *connection) Ponged(payload []byte) {
+	if read := c.interpretPong(payload, c.hear()); read.isPong {
+		c.put(frame.Pong, nil, read.waited)
+	}
+}
+
+// A reading is what a message means for its connection.
+type reading struct {
+	// isPong is only set while lag is measured.
+	isMarketData, isPong bool
+	waited               time.Duration
+	end                  *ending
+}
+
+func (c *connection) interpretPong(payload []byte, now time.Duration) reading {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lag.noteEcho(now, payload)
+	return reading{isPong: c.lag.limit > 0, waited: c.waited(now)}
+}
+
+// interpret acts on a control frame.
+func (c *connection) interpret(data []byte, now time.Duration) (read reading) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	notices := c.protocol.Read(data)
 	for _, notice := range notices {
-		if notice.Kind != venue.Alive && end == nil {
-			end = c.actOn(notice)
+		if notice.Kind == venue.Pong {
+			c.lag.notePong(now)
+			read.isPong = c.lag.limit > 0
+		} else if notice.Kind != venue.Alive && read.end == nil {
+			read.end = c.actOn(notice)
 			c.work.Send()
 		}
 	}
-	return len(notices) == 0, end
+	read.isMarketData, read.waited = len(notices) == 0, c.waited(now)
+	return read
+}
+
+// waited also notes lag that is our own: the data was here, and we did not read it.
+func (c *connection) waited(now time.Duration) time.Duration {
+	waited := c.lag.waited(now)
+	if waited > 0 && c.lag.unread(now) > c.lag.limit/2 {
+		c.activity.behind.Store(int64(now))
+	}
+	return waited
 }
 
 func (c *connection) actOn(notice venue.Notice) *ending {
@@ -105,7 +131,7 @@ func (c *connection) actOn(notice venue.Notice) *ending {
 		c.outbox.awaitReady = false
 	case venue.Accepted, venue.Refused, venue.Throttled:
 		notice.Reason = c.feed.secrets.clean(notice.Reason)
-		c.requests.answer(notice, c.pulse.clock())
+		c.requests.answer(notice, c.activity.clock())
 	case venue.Leaving:
 		c.leaving.pass()
 	case venue.Denied:
@@ -114,7 +140,7 @@ func (c *connection) actOn(notice venue.Notice) *ending {
 		return &ending{reason: quoting("the key's one connection is in use elsewhere", notice.Reason), blame: busy}
 	case venue.Failed:
 		return &ending{reason: quoting("the venue reported a failure", notice.Reason)}
-	case venue.Alive:
+	case venue.Alive, venue.Pong:
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport"
 )
 
 func TestAHugeMessageIsDeliveredAndOnePastTheLimitNamesIt(t *testing.T) {
@@ -17,7 +18,7 @@ func TestAHugeMessageIsDeliveredAndOnePastTheLimitNamesIt(t *testing.T) {
 		r.pass(0)
 		r.want("size", len(r.last(frame.Data).Data), 16<<20)
 
-		header := binary.BigEndian.AppendUint64([]byte{0x81, 127}, messageLimit+1)
+		header := binary.BigEndian.AppendUint64([]byte{0x81, 127}, transport.MessageLimit+1)
 		_, _ = r.venue.newest().socket.NetConn().Write(header)
 		r.pass(2 * time.Second)
 		r.wantText("reason", r.last(frame.Dropped).Reason, "limit of 64 MiB")

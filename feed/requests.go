@@ -13,7 +13,7 @@ import (
 )
 
 // requests brings what a connection is subscribed to in line with its shard's hand. It has no
-// socket, and its times are those of the connection's pulse.
+// socket, and its times are those of the connection's activity clock.
 type requests struct {
 	settings *config.Feed
 	acks     venue.Acks

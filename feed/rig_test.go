@@ -16,6 +16,7 @@ import (
 
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -77,7 +78,7 @@ func (r *rig) sibling() *rig {
 
 func (r *rig) build() {
 	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
-	r.feed.network = network{dial: r.venue.dial}
+	r.feed.network = transport.Network{Dial: r.venue.dial}
 }
 
 func (r *rig) start() {

@@ -34,7 +34,7 @@ type blame uint8
 const (
 	outage    blame = iota // a failure during probation, and none after it
 	nobody                 // our own doing
-	overload               // lag that our own full queue explains
+	overload               // lag that our own full queue, pause or lack of CPU explains
 	unhealthy              // lag or silence: a failure at any age
 	denied                 // the credentials are refused
 	busy                   // the key is in use elsewhere

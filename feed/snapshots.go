@@ -3,28 +3,25 @@ package feed
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/transport/rest"
 )
 
-const (
-	concurrentFetches = 4
-	fetchTimeout      = 30 * time.Second
-)
+const concurrentFetches = 4
 
 // snapshots fetches books over REST for all the connections of a run.
 type snapshots struct {
 	run    *run
 	base   string
 	host   *budget.Share
-	client *http.Client
+	client *rest.Client
 	slots  chan struct{}
 
 	// mu may be taken under a connection's lock.
@@ -36,17 +33,10 @@ type snapshots struct {
 func newSnapshots(r *run) *snapshots {
 	f := r.feed
 	return &snapshots{
-		run:  r,
-		base: strings.TrimSuffix(f.settings.RESTURL, "/"),
-		host: f.budgets.Join(f.settings.RESTURL, f.settings.Limits),
-		client: &http.Client{
-			Timeout:       fetchTimeout,
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-			Transport: &http.Transport{
-				DialContext: f.network.dial, Proxy: f.network.proxy, TLSClientConfig: f.network.tls,
-				MaxIdleConnsPerHost: concurrentFetches, IdleConnTimeout: time.Minute,
-			},
-		},
+		run:    r,
+		base:   strings.TrimSuffix(f.settings.RESTURL, "/"),
+		host:   f.budgets.Join(f.settings.RESTURL, f.settings.Limits),
+		client: rest.NewClient(f.network, concurrentFetches),
 		slots:  make(chan struct{}, concurrentFetches),
 		orders: map[string][]*connection{},
 	}
@@ -54,7 +44,7 @@ func newSnapshots(r *run) *snapshots {
 
 func (s *snapshots) close() {
 	s.host.Leave()
-	s.client.CloseIdleConnections()
+	s.client.Close()
 }
 
 // order has a snapshot sent to c. One that is yet to be fetched for another connection serves both.
@@ -153,21 +143,9 @@ func (s *snapshots) finish(symbol string) bool {
 }
 
 func (s *snapshots) get(ctx context.Context, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.base+path, http.NoBody)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := s.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = reply.Body.Close() }()
-	if reply.StatusCode != http.StatusOK {
-		return nil, errors.New(heed(s.host, reply))
-	}
-	body, err := io.ReadAll(io.LimitReader(reply.Body, messageLimit+1))
-	if len(body) > messageLimit {
-		return nil, errTooLarge
+	body, err := s.client.Get(ctx, s.base+path)
+	if refused, ok := errors.AsType[*transport.StatusError](err); ok {
+		return nil, errors.New(holdHost(s.host, refused))
 	}
 	return body, err
 }

@@ -29,7 +29,7 @@ func (r *rig) aimAt(server *httptest.Server) {
 	r.t.Cleanup(server.Close)
 	r.settings.URLs = []string{"ws" + strings.TrimPrefix(server.URL, "http")}
 	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
-	r.feed.network.proxy = nil
+	r.feed.network.Proxy = nil
 }
 
 func (r *rig) await(what string, done func() bool) {
@@ -75,8 +75,8 @@ func TestTLSNeedsATrustedCertificateAndPassesThroughAProxy(t *testing.T) {
 	t.Cleanup(proxy.Close)
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
-	r.feed.network.tls = &tls.Config{RootCAs: roots}
-	r.feed.network.proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }
+	r.feed.network.TLS = &tls.Config{RootCAs: roots}
+	r.feed.network.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }
 	r.start()
 	r.awaitFrames(frame.Subscribed, 1)
 	r.want("tunnel", <-tunnels, "CONNECT "+server.Listener.Addr().String())
@@ -125,4 +125,27 @@ func TestAFeedWithNoURLRunsTheSimulatorAtEachStart(t *testing.T) {
 		r.wantText("data", string(r.last(frame.Data).Data), `"trade"`)
 	}
 	r.want("simulated", r.feed.Status().Simulated, true)
+}
+
+func TestAReaderThatIsHeldUpShowsTheWaitAndBlamesNoVenue(t *testing.T) {
+	const limit, heldFor = 200 * time.Millisecond, 300 * time.Millisecond
+	r := newRig(t)
+	r.settings.MaxLag, r.settings.Breaker.Failures = limit, 1
+	r.venue.onCall = func(p *peer, _ call) { p.send("first") }
+	r.venue.onOpen = func(p *peer) { p.socket.SetPingHandler(func(string) error { return nil }) }
+	r.onFrame = func(f frame.Frame) {
+		if string(f.Data) == "first" {
+			r.venue.newest().send("second")
+			time.Sleep(heldFor) // as if starved: the pipe does not say that it waited
+		}
+	}
+	r.aimAt(httptest.NewServer(r.venue))
+	r.start()
+	r.awaitFrames(frame.Data, 2)
+	if got := r.all(frame.Data)[1].Waited; got < heldFor {
+		t.Errorf("Waited = %v, want %v or more", got, heldFor)
+	}
+	r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Redial: "the connection lags"})
+	r.awaitFrames(frame.Dropped, 1)
+	r.want("breaker", r.feed.Status().Breaker, "closed")
 }

@@ -74,7 +74,7 @@ func (c *connection) noteEnded(end *ending) {
 		f.health.noteError(end.reason)
 	}
 	if c.run.ctx.Err() == nil { // otherwise Stopped speaks for every connection
-		l.reportDown(c.number, frame.Detail{URL: c.url, Heard: c.pulse.lastHeard()}, end)
+		l.reportDown(c.number, frame.Detail{URL: c.url, Heard: c.activity.lastHeard()}, end)
 	}
 }
 

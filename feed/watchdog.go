@@ -7,54 +7,69 @@ import (
 )
 
 const (
-	// blockedLately is how long after our own queue was full that lag is not held against the venue.
-	blockedLately = 30 * time.Second
-	// shortestNap keeps a loop from spinning on a deadline while the pulse's clock stands still.
-	shortestNap = time.Millisecond
+	// behindLately is how long after we were behind that lag is not held against the venue.
+	behindLately = 30 * time.Second
+	// shortestSleep keeps a loop from spinning on a deadline while the activity's clock stands still.
+	shortestSleep = time.Millisecond
+	// checksPerTimeout is how often the watchdog wakes. It sees a pause of the process by waking
+	// late, so it misses at most one such interval of it.
+	checksPerTimeout = 6
 )
 
-// A pulse is what the reader leaves for the watchdog. Its clock starts with the connection and
+// activity is what the reader leaves for the watchdog. Its clock starts with the connection and
 // stands still while the reader is blocked on our own queue, which is no fault of the venue.
-type pulse struct {
+type activity struct {
 	start time.Time
 	// heard is the clock at the last sign of life, and fed at the last market data.
 	heard, fed atomic.Int64
 	putting    atomic.Bool
-	// excused is the time spent blocked, and unblocked the connection's age when that last ended.
-	excused, unblocked atomic.Int64
+	// blocked is the time spent on a full queue. behind is the connection's age when we last kept
+	// the venue waiting, by that or by being paused or short of CPU.
+	blocked, behind atomic.Int64
 }
 
-func (p *pulse) hear(now time.Time) int64 {
-	at := int64(now.Sub(p.start)) - p.excused.Load()
-	p.heard.Store(at)
-	return at
-}
+func (a *activity) age() time.Duration { return time.Since(a.start) }
+
+func (a *activity) hear(age time.Duration) { a.heard.Store(int64(age) - a.blocked.Load()) }
 
 // lastHeard is in Unix nanoseconds, and may be too early by the time spent blocked.
-func (p *pulse) lastHeard() int64 {
-	if p.start.IsZero() {
+func (a *activity) lastHeard() int64 {
+	if a.start.IsZero() {
 		return 0
 	}
-	return p.start.UnixNano() + p.heard.Load()
+	return a.start.UnixNano() + a.heard.Load()
 }
 
-func (p *pulse) excuse(since time.Time) {
-	now := time.Now()
-	p.excused.Add(int64(now.Sub(since)))
-	p.unblocked.Store(max(1, int64(now.Sub(p.start))))
+// noteBlocked takes the time since the last sign of life off the clock.
+func (a *activity) noteBlocked() {
+	age := int64(a.age())
+	a.blocked.Store(age - a.heard.Load())
+	a.behind.Store(max(1, age))
 }
 
-func (p *pulse) clock() time.Duration {
-	age := time.Since(p.start)
-	if p.putting.Load() {
-		return time.Duration(p.heard.Load())
+func (a *activity) clock() time.Duration {
+	age := a.age()
+	if a.putting.Load() {
+		return time.Duration(a.heard.Load())
 	}
-	return age - time.Duration(p.excused.Load())
+	return age - time.Duration(a.blocked.Load())
 }
 
-func (p *pulse) wasBlocked() bool {
-	at := time.Duration(p.unblocked.Load())
-	return at > 0 && time.Since(p.start)-at < blockedLately
+func (a *activity) wasBehind() bool {
+	at := time.Duration(a.behind.Load())
+	return at > 0 && a.age()-at < behindLately
+}
+
+// A silence is the time since something last happened, less the pauses of the process.
+type silence struct{ since, paused time.Duration }
+
+// measure is told how long the process was paused since its last call.
+func (s *silence) measure(now, since, paused time.Duration) time.Duration {
+	if since != s.since {
+		*s = silence{since: since}
+	}
+	s.paused = min(s.paused+paused, now-since)
+	return now - since - s.paused
 }
 
 // watch follows the connection through probation and old age, and ends it if it falls silent.
@@ -62,6 +77,7 @@ func (c *connection) watch() {
 	settings := &c.feed.settings
 	check := time.NewTimer(0)
 	defer check.Stop()
+	due := time.Now()
 	probation, leaving := time.After(settings.Breaker.Probation), c.leaving.passed
 	var asked <-chan struct{}
 	var aged <-chan time.Time
@@ -71,7 +87,9 @@ func (c *connection) watch() {
 	for {
 		select {
 		case <-check.C:
-			check.Reset(max(shortestNap, c.checkPulse()))
+			wait := max(shortestSleep, c.checkSilence(time.Since(due)))
+			due = time.Now().Add(wait)
+			check.Reset(wait)
 		case <-probation:
 			asked = c.asked.passed
 		case <-asked:
@@ -90,19 +108,19 @@ func (c *connection) watch() {
 	}
 }
 
-// checkPulse ends a connection that has been silent for too long, or says when to check again.
-func (c *connection) checkPulse() time.Duration {
-	settings, now := &c.feed.settings, c.pulse.clock()
-	left := settings.Timeout - (now - time.Duration(c.pulse.heard.Load()))
+// checkSilence ends a connection that has been silent for too long, or says when to check again.
+func (c *connection) checkSilence(paused time.Duration) time.Duration {
+	settings, now := &c.feed.settings, c.activity.clock()
+	left := settings.Timeout - c.unheard.measure(now, time.Duration(c.activity.heard.Load()), paused)
 	if left <= 0 {
 		c.end(&ending{reason: fmt.Sprintf("nothing heard from the venue for %v", settings.Timeout), blame: unhealthy})
 	}
 	if settings.RedialAfter > 0 {
-		unfed := settings.RedialAfter - (now - time.Duration(c.pulse.fed.Load()))
+		unfed := settings.RedialAfter - c.unfed.measure(now, time.Duration(c.activity.fed.Load()), paused)
 		if unfed <= 0 {
 			c.end(&ending{reason: fmt.Sprintf("no market data for %v", settings.RedialAfter), blame: unhealthy})
 		}
 		left = min(left, unfed)
 	}
-	return left
+	return min(left, settings.Timeout/checksPerTimeout)
 }

@@ -3,38 +3,27 @@ package feed
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/gorilla/websocket"
-
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/venue"
 )
+
+// shortestPingEvery is as often as a small max_lag makes pings go. Most venues publish no limit.
+const shortestPingEvery = 250 * time.Millisecond
 
 // An outbox holds what is to be sent besides requests.
 type outbox struct {
 	opening    [][]byte
 	awaitReady bool
 	// pong answers the latest ping, which is all that a WebSocket peer may expect.
-	pong     *message
+	pong     *transport.Message
 	nextPing time.Time
-	// sent keeps the connection within Limits.ConnectionRequests. Pings and pongs are not counted.
-	sent budget.Window
-}
-
-// A message is one to be written, of a kind that the websocket package names.
-type message struct {
-	kind int
-	data []byte
-}
-
-func textMessage(data []byte) *message { return &message{websocket.TextMessage, data} }
-
-// queuePong leaves the writing to the writer, so that reading never waits for it.
-func (c *connection) queuePong(payload string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.outbox.pong = &message{websocket.PongMessage, []byte(payload)}
-	c.work.Send()
+	// sent keeps the connection's requests within rates.
+	sent  budget.Window
+	rates []venue.Rate
 }
 
 func (c *connection) pingNow() {
@@ -48,19 +37,19 @@ func (c *connection) pingNow() {
 // connection that is stuck. Nor does a failed write end it: the reader will meet the same fault,
 // after the venue's last words.
 func (c *connection) write(ctx context.Context) {
-	nap := time.NewTimer(never)
-	defer nap.Stop()
+	sleep := time.NewTimer(never)
+	defer sleep.Stop()
 	for ctx.Err() == nil {
 		next, wait := c.nextToSend()
 		if next != nil {
-			if c.socket.WriteMessage(next.kind, next.data) != nil {
+			if c.socket.Send(*next) != nil {
 				return
 			}
 			continue
 		}
-		nap.Reset(max(shortestNap, wait))
+		sleep.Reset(max(shortestSleep, wait))
 		select {
-		case <-nap.C:
+		case <-sleep.C:
 		case <-c.work:
 		case <-ctx.Done():
 		}
@@ -68,48 +57,73 @@ func (c *connection) write(ctx context.Context) {
 }
 
 // nextToSend returns a message, or how long there will be none unless something happens.
-func (c *connection) nextToSend() (*message, time.Duration) {
+func (c *connection) nextToSend() (*transport.Message, time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if urgent := c.nextUrgent(); urgent != nil {
-		return urgent, 0
+	c.followMaxLag()
+	o, now := &c.outbox, time.Now()
+	if pong := o.pong; pong != nil {
+		o.pong = nil
+		return pong, 0
+	}
+	if !now.Before(o.nextPing) {
+		return c.ping(), 0
 	}
 	next, wait := c.nextPaced()
-	if next != nil {
-		c.outbox.sent.Spend(time.Now(), 1)
-		return textMessage(next), 0
+	if next == nil {
+		return nil, min(wait, time.Until(o.nextPing))
 	}
-	return nil, min(wait, time.Until(c.outbox.nextPing))
+	o.sent.Spend(time.Now(), 1)
+	return &transport.Message{Data: next}, 0
 }
 
-func (c *connection) nextUrgent() *message {
-	o := &c.outbox
-	switch {
-	case o.pong != nil:
-		pong := o.pong
-		o.pong = nil
-		return pong
-	case time.Until(o.nextPing) > 0:
-		return nil
+func (c *connection) ping() *transport.Message {
+	every := c.lag.pingEvery
+	ping := &transport.Message{Data: c.protocol.Ping()}
+	if ping.Data != nil && c.lag.hasAnswered && len(c.lag.owed) > 0 {
+		every = jitter(every) // see lagMeter.notePong
 	}
-	o.nextPing = time.Now().Add(c.pingEvery())
-	if ping := c.protocol.Ping(); ping != nil {
-		return textMessage(ping)
+	c.outbox.nextPing = time.Now().Add(every)
+	if payload := c.lag.notePing(c.activity.age()); ping.Data == nil {
+		ping.Kind, ping.Data = transport.Ping, payload
 	}
-	return &message{kind: websocket.PingMessage}
+	return ping
 }
 
-func (c *connection) pingEvery() time.Duration {
-	every := c.feed.settings.Timeout / 3
-	if limit := c.feed.settings.Limits.PingEvery; limit > 0 {
-		every = min(every, limit)
+// followMaxLag sets the pace of pings, at the start and after a reload.
+func (c *connection) followMaxLag() {
+	settings, limit := &c.feed.settings, time.Duration(c.feed.maxLag.Load())
+	if limit == c.lag.limit && c.lag.pingEvery > 0 {
+		return
 	}
-	return max(every, shortestNap)
+	every := settings.Timeout / 3
+	if settings.Limits.PingEvery > 0 {
+		every = min(every, settings.Limits.PingEvery)
+	}
+	if limit > 0 {
+		every = min(every, max(limit/4, shortestPingEvery))
+	}
+	c.outbox.rates = settings.Limits.ConnectionRequests
+	if rate := settings.Limits.Messages; rate.Count > 0 { // pings take up to half, and requests the rest
+		every = max(every, 2*rate.Per/time.Duration(rate.Count))
+		rate.Count -= int((rate.Per + every - 1) / every)
+		c.outbox.rates = append(slices.Clone(c.outbox.rates), rate)
+	}
+	every = max(every, shortestSleep)
+
+	// The first ping of a connection goes out early, to learn the round trip before data can queue.
+	// A venue's own kind of ping may need the login first.
+	c.outbox.nextPing = time.Now()
+	if c.lag.pingEvery == 0 && (limit == 0 || c.protocol.Ping() != nil) {
+		c.outbox.nextPing = time.Now().Add(every)
+	}
+	c.lag.setLimit(c.activity.age(), limit, every)
+	c.socket.CheckEmptyEvery(min(limit, max(limit/8, shortestSleep)))
 }
 
 // nextPaced returns the next of the messages that count against the venue's limits.
 func (c *connection) nextPaced() ([]byte, time.Duration) {
-	o, now := &c.outbox, c.pulse.clock()
+	o, now := &c.outbox, c.activity.clock()
 	if len(o.opening) > 0 {
 		if wait := c.takeTurn(); wait > 0 {
 			return nil, wait
@@ -154,7 +168,7 @@ func (c *connection) nextRequest(now time.Duration) ([]byte, time.Duration) {
 
 // takeTurn returns 0 if a request may go now, or else when to ask again.
 func (c *connection) takeTurn() time.Duration {
-	if wait := c.outbox.sent.Delay(time.Now(), 1, c.feed.settings.Limits.ConnectionRequests...); wait > 0 {
+	if wait := c.outbox.sent.Delay(time.Now(), 1, c.outbox.rates...); wait > 0 {
 		return wait
 	}
 	return c.host.Take(budget.Requests, 1)

@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/tickd/tickd/internal/venue"
+)
 
 func readWatchdogs(t *feedTable, f *Feed) {
 	redialAfter := 5 * time.Minute
@@ -43,6 +47,6 @@ func readBudget(t *feedTable, f *Feed) {
 	f.Limits.REST = budget.rate("rest", f.Limits.REST)
 	f.Limits.Requests = budget.rate("requests", f.Limits.Requests)
 	if budget.has("requests") {
-		f.Limits.ConnectionRequests = nil
+		f.Limits.ConnectionRequests, f.Limits.Messages = nil, venue.Rate{}
 	}
 }

@@ -60,9 +60,11 @@ type NoticeKind uint8
 
 // The kinds of notice.
 const (
-	// Alive proves only that the connection works: a pong, a heartbeat, a greeting. The frame still
-	// goes to the decoder.
+	// Alive proves only that the connection works: a heartbeat, a greeting. The frame still goes to
+	// the decoder.
 	Alive NoticeKind = iota + 1
+	// Pong answers one of the protocol's own pings, and comes for nothing else.
+	Pong
 	// Ready follows a successful login.
 	Ready
 	// Accepted answers a request, for Symbols if it names any and otherwise in whole.

@@ -70,7 +70,9 @@ type Limits struct {
 	// Dials, Requests and REST (in weight) are shared by every feed of a host and port.
 	Dials, Requests, REST Rate
 	// ConnectionRequests hold on each connection, all at once.
-	ConnectionRequests  []Rate
+	ConnectionRequests []Rate
+	// Messages holds on each connection, for requests and pings together.
+	Messages            Rate
 	TopicsPerRequest    int
 	TopicsPerConnection int
 	BooksPerConnection  int

@@ -26,9 +26,9 @@ var Venue = &venue.Venue{
 	Limits: venue.Limits{
 		Dials: venue.Rate{Count: 300, Per: 5 * time.Minute},
 		REST:  venue.Rate{Count: 6000, Per: time.Minute},
-		// Binance allows five messages a second, and counts a ping and a pong among them. The
-		// longer span is for requests that the network bunches up.
-		ConnectionRequests:  []venue.Rate{{Count: 3, Per: 1200 * time.Millisecond}},
+		// Binance allows five messages a second, of which one is left for a pong. The longer span is
+		// for messages that the network bunches up.
+		Messages:            venue.Rate{Count: 4, Per: 1200 * time.Millisecond},
 		TopicsPerRequest:    100,
 		TopicsPerConnection: 1024,
 		MaxAge:              24*time.Hour - 10*time.Minute,

@@ -97,8 +97,8 @@ var samples = c.Samples{
 		},
 		{Name: "TooFast", Frame: failure("subscribe", "Too many requests"), Want: []venue.Notice{{Kind: venue.Throttled, Request: 7, Reason: "Too many requests"}}},
 		{Name: "RefusedUnsubscribe", Frame: failure("unsubscribe", unknownTopic), Want: accepted},
-		{Name: "Pong", Frame: `{"success":true,"ret_msg":"pong","conn_id":"c","op":"ping"}`, Want: alive},
-		{Name: "OtherPong", Frame: `{"op":"pong","args":["1767623400000"]}`, Want: alive},
+		{Name: "Pong", Frame: `{"success":true,"ret_msg":"pong","conn_id":"c","op":"ping"}`, Want: []venue.Notice{{Kind: venue.Pong}}},
+		{Name: "OtherPong", Frame: `{"op":"pong","args":["1767623400000"]}`, Want: []venue.Notice{{Kind: venue.Pong}}},
 	},
 	Ignored: []string{
 		`{"topic":"tickers.ETHEUR","type":"snapshot","data":{"symbol":"ETHEUR","lastPrice":"3120.4"}}`,

@@ -63,7 +63,9 @@ func notices(root scan.Value) []venue.Notice {
 	switch op := root.Get("op").String(); {
 	case op == "":
 		return nil
-	case op != "subscribe" && op != "unsubscribe": // a pong's op is ping, or on some feeds pong
+	case op == "ping", op == "pong": // a pong's op is ping, or on some feeds pong
+		return []venue.Notice{{Kind: venue.Pong}}
+	case op != "subscribe" && op != "unsubscribe":
 		return []venue.Notice{{Kind: venue.Alive}}
 	case tooFast.MatchString(words):
 		return []venue.Notice{{Kind: venue.Throttled, Request: id, Reason: words}}

@@ -37,7 +37,7 @@ func (s suite) descriptorIsCoherent(t *testing.T) {
 			t.Errorf("want %s; got %+v", want, *s.Venue)
 		}
 	}
-	for _, rate := range append([]venue.Rate{limits.Dials, limits.Requests, limits.REST}, limits.ConnectionRequests...) {
+	for _, rate := range append([]venue.Rate{limits.Dials, limits.Requests, limits.REST, limits.Messages}, limits.ConnectionRequests...) {
 		if rate != (venue.Rate{}) && (rate.Count <= 0 || rate.Per <= 0) {
 			t.Errorf("rate = %+v, want both a count and a span, or neither", rate)
 		}

@@ -87,7 +87,12 @@ func (p *protocol) Open() venue.Opening {
 	return opening
 }
 
-func (p *protocol) Ping() []byte { return p.render(p.ping, nil) }
+func (p *protocol) Ping() []byte {
+	if p.ping.text == "" {
+		return nil
+	}
+	return p.render(p.ping, nil)
+}
 
 func (p *protocol) Subscribe(_ int, topics []venue.Topic) []byte {
 	return p.render(p.subscribe[topics[0].Channel], topics)

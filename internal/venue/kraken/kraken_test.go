@@ -76,7 +76,7 @@ var samples = c.Samples{
 		failure("UnsubscribeTooFast", "unsubscribe", "Exceeded msg rate", venue.Throttled),
 		failure("Repeat", "subscribe", "Already subscribed", venue.Accepted),
 		failure("RefusedUnsubscribe", "unsubscribe", "Subscription Not Found", venue.Accepted),
-		{Name: "Pong", Frame: `{"method":"pong","time_in":"2026-01-05T14:30:00Z"}`, Want: alive},
+		{Name: "Pong", Frame: `{"method":"pong","time_in":"2026-01-05T14:30:00Z"}`, Want: []venue.Notice{{Kind: venue.Pong}}},
 		{Name: "Heartbeat", Frame: `{"channel":"heartbeat"}`, Want: alive},
 		{Name: "MaintenanceToCome", Frame: `{"channel":"status","type":"update","data":[{"system":"online","connection_id":18000000000000000001,"upcoming_maintenance":[{"phase":"final_warning_30s","affected_services":["spot_ws"]}]}]}`, Want: alive},
 		{Name: "Maintenance", Frame: `{"channel":"status","type":"update","data":[{"system":"maintenance"}]}`, Want: []venue.Notice{{Kind: venue.Failed, Reason: "the exchange is down for maintenance"}}},

@@ -61,7 +61,9 @@ func notices(root scan.Value) []venue.Notice {
 	case channel == "status" && root.Get("data").Index(0).Get("system").String() == "maintenance":
 		// The socket may stay open, but what it last said no longer holds.
 		return []venue.Notice{{Kind: venue.Failed, Reason: "the exchange is down for maintenance"}}
-	case channel == "status", channel == "heartbeat", method == "pong", method == "ping":
+	case method == "pong", method == "ping":
+		return []venue.Notice{{Kind: venue.Pong}}
+	case channel == "status", channel == "heartbeat":
 		// Maintenance that is only announced would end a new connection too, so it is no Leaving.
 		return []venue.Notice{{Kind: venue.Alive}}
 	case method == "subscribe", method == "unsubscribe", channel == "" && root.Get("error").String() != "":

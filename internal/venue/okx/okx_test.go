@@ -92,7 +92,7 @@ var samples = c.Samples{
 		{Name: "InternalError", Frame: `{"id":"7","event":"error","code":"64007"}`, Want: []venue.Notice{{Kind: venue.Throttled, Request: 7}}},
 		{Name: "Upgrade", Frame: `{"event":"notice","code":"64008","msg":"closing"}`, Want: []venue.Notice{{Kind: venue.Leaving, Reason: "closing"}}},
 		{Name: "OtherNotice", Frame: `{"event":"notice","code":"64010","msg":"old port"}`, Want: alive},
-		{Name: "Pong", Frame: "pong", Want: alive},
+		{Name: "Pong", Frame: "pong", Want: []venue.Notice{{Kind: venue.Pong}}},
 	},
 	Ignored: []string{frame("tickers", `"data":[{"instId":"ETH-EUR","bidPx":"","askPx":"3120.6"}]`), `{"code":"0","data":[{"instId":"ETH-EUR"}]}`},
 }

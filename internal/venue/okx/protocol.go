@@ -49,7 +49,7 @@ func request(op string, id int, topics []venue.Topic) []byte {
 
 func (p *protocol) Read(frame []byte) []venue.Notice {
 	if string(frame) == pong {
-		return []venue.Notice{{Kind: venue.Alive}}
+		return []venue.Notice{{Kind: venue.Pong}}
 	}
 	if !scan.Mentions(frame, "event") {
 		return nil

@@ -1,8 +1,10 @@
-package feed
+package ws
 
 import (
 	"errors"
 	"io"
+
+	"github.com/tickd/tickd/internal/transport"
 )
 
 // arenaSize is that of a block, and so the most that one small frame keeps alive.
@@ -20,7 +22,7 @@ func (a *arena) readAll(r io.Reader) ([]byte, error) {
 	for {
 		if n == len(buffer) {
 			large = n >= arenaSize/2
-			grown := make([]byte, min(max(arenaSize, 2*n), messageLimit+1))
+			grown := make([]byte, min(max(arenaSize, 2*n), transport.MessageLimit+1))
 			copy(grown, buffer)
 			buffer = grown
 		}
