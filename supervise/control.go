@@ -46,7 +46,7 @@ func (s *Supervisor) Add(child Child) error {
 	}
 
 	result := s.requestStart(e)
-	for r := e.run; !result.known && r != nil && e.run == r && r.doom == nil; {
+	for r := e.run; !result.known && r != nil && e.run == r && r.stopReason == nil; {
 		s.changed.Wait()
 	}
 	e.withdraw(result)

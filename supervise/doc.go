@@ -1,7 +1,10 @@
 // Package supervise keeps long-running services alive with supervision trees,
-// by the rules of Erlang/OTP. A [Supervisor] runs its children on suture and
-// adds the policy: order, restart strategies and escalation. A [Dynamic] holds
-// many short-lived children, such as one for each connection.
+// by the rules of Erlang/OTP. A [Supervisor] keeps an ordered list of children.
+// A [Dynamic] holds many short-lived ones, such as one for each connection.
+//
+// Suture runs every child and every goroutine of [Go], recovers their panics,
+// times their removal, and reports both by its hook. This package adds what it
+// lacks: order, readiness, strategies, intensity, escalation and causes.
 //
 // # Starting and stopping
 //

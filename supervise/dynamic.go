@@ -2,7 +2,6 @@ package supervise
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -27,17 +26,8 @@ type Dynamic struct {
 	turn    chan struct{} // held for the length of a Serve
 
 	mu    sync.Mutex
-	brood *brood // nil between calls of Serve
-}
-
-// A brood is the children of one call of Serve. They are never restarted or
-// stopped singly, so they run on bare goroutines, without suture's bookkeeping.
-type brood struct {
-	dynamic *Dynamic
-	at      place
-	ctx     context.Context
-	active  int           // guarded by the Dynamic's lock
-	gone    chan struct{} // closed when ctx has ended and active is zero
+	group *group          // nil between calls of Serve
+	ctx   context.Context // the parent of the children's
 }
 
 // NewDynamic returns a Dynamic, which takes children while its Serve runs.
@@ -59,29 +49,23 @@ func (d *Dynamic) Serve(ctx context.Context) error {
 		return nil
 	}
 	shared, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	b := &brood{dynamic: d, at: placeOf(ctx, d.options.OnEvent), ctx: shared, gone: make(chan struct{})}
+	g := newGroup(placeOf(ctx, d.options.OnEvent), d.options.Shutdown, nil)
 	d.mu.Lock()
-	d.brood = b
+	d.group, d.ctx = g, shared
 	d.mu.Unlock()
 	Ready(ctx)
 
 	<-ctx.Done()
-	reason := stopReason(ctx)
 	d.mu.Lock()
-	stop(reason)
-	b.closeIfGone()
+	stop(stopReason(ctx))
 	d.mu.Unlock()
+	g.stop()
 
-	select {
-	case <-b.gone:
-	case <-time.After(d.options.Shutdown):
-	}
 	d.mu.Lock()
-	stuck := b.active
-	d.brood = nil
+	d.group = nil
 	d.mu.Unlock()
-	if stuck > 0 {
-		b.at.report(EventStopTimedOut, fmt.Errorf("children still running %s after they were asked to stop: %d", d.options.Shutdown, stuck))
+	if stuck := g.active.Load(); stuck > 0 {
+		g.report(EventStopTimedOut, fmt.Errorf("children still running %s after they were asked to stop: %d", d.options.Shutdown, stuck))
 	}
 	return nil
 }
@@ -92,15 +76,13 @@ func (d *Dynamic) Serve(ctx context.Context) error {
 func (d *Dynamic) Start(service Service) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	b := d.brood
 	switch {
-	case b == nil || b.ctx.Err() != nil:
+	case d.group == nil || d.ctx.Err() != nil:
 		return ErrNotRunning
-	case d.options.MaxChildren > 0 && b.active >= d.options.MaxChildren:
+	case d.options.MaxChildren > 0 && int(d.group.active.Load()) >= d.options.MaxChildren:
 		return ErrFull
 	}
-	b.active++
-	go newScope(b.ctx, b).serve(service)
+	d.group.start(d.ctx, service)
 	return nil
 }
 
@@ -108,32 +90,12 @@ func (d *Dynamic) Start(service Service) error {
 func (d *Dynamic) Active() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.brood == nil {
+	if d.group == nil {
 		return 0
 	}
-	return d.brood.active
+	return int(d.group.active.Load())
 }
 
 func (d *Dynamic) describe(status *Status) {
 	status.Strategy, status.Active = "dynamic", new(d.Active())
-}
-
-func (b *brood) position() place { return b.at }
-
-func (b *brood) ready() {}
-
-func (b *brood) ended(exit error) {
-	if errors.Is(exit, errPanic) {
-		b.at.report(EventExited, exit)
-	}
-	b.dynamic.mu.Lock()
-	defer b.dynamic.mu.Unlock()
-	b.active--
-	b.closeIfGone()
-}
-
-func (b *brood) closeIfGone() {
-	if b.active == 0 && b.ctx.Err() != nil {
-		close(b.gone)
-	}
 }

@@ -34,7 +34,7 @@ type place struct {
 func placeOf(ctx context.Context, onEvent func(Event)) place {
 	var p place
 	if s := scopeOf(ctx); s != nil {
-		p = s.owner.position()
+		p = s.group.place
 	}
 	if onEvent != nil {
 		p.onEvent = onEvent

@@ -5,10 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
-
-	"github.com/thejerf/suture/v4"
 )
 
 var errReturned = errors.New("returned with no error")
@@ -19,43 +15,28 @@ type run struct {
 	entry      *entry
 	at         place
 	scope      *scope
-	once       sync.Once
-	done       chan struct{} // closed when it has ended or been abandoned
 
-	isReady bool
-	doom    error // the reason it will be given when its turn to stop comes
-	asked   error // the reason it was asked to stop
-	exit    error
+	isReady    bool
+	stopReason error // the reason it will be given when its turn to stop comes
+	asked      error // the reason it was asked to stop
+	exit       error
 }
 
 func (s *Supervisor) launch(e *entry) {
-	r := &run{supervisor: s, entry: e, at: s.term.child(e.Name), done: make(chan struct{})}
-	r.scope = newScope(s.term.base, r)
+	r := &run{supervisor: s, entry: e, at: s.term.child(e.Name)}
+	r.scope = newGroup(r.at, e.Shutdown, r).start(s.term.base, r)
 	e.run, e.due = r, false
 	e.starts++
-	if e.Shutdown > 0 {
-		// This also covers a child that fails by itself and leaves a goroutine stuck.
-		context.AfterFunc(r.scope, r.enforceTimeout)
+	// This also covers a child that fails by itself and leaves a goroutine stuck.
+	context.AfterFunc(r.scope, r.enforceTimeout)
+}
+
+func (r *run) Serve(ctx context.Context) error {
+	if !r.entry.AwaitReady {
+		r.ready()
 	}
-	s.term.runner.Add(r)
+	return r.entry.Service.Serve(ctx)
 }
-
-// Serve runs the child for suture, which must leave restarts to the supervisor.
-func (r *run) Serve(context.Context) error {
-	// After a runtime.Goexit suture sees no error, and calls again.
-	r.once.Do(func() {
-		if !r.entry.AwaitReady {
-			r.ready()
-		}
-		r.scope.serve(r.entry.Service)
-	})
-	return suture.ErrDoNotRestart
-}
-
-// String keeps suture from naming the child by printing its fields.
-func (r *run) String() string { return r.at.path }
-
-func (r *run) position() place { return r.at }
 
 func (r *run) stop(reason error) {
 	r.asked = reason
@@ -75,30 +56,23 @@ func (r *run) ready() {
 	s.changed.Broadcast()
 }
 
-func (r *run) ended(exit error) {
+// ended finishes a run that has not been abandoned, and says whether exit has been reported.
+func (r *run) ended(exit error) (reported bool) {
 	s := r.supervisor
 	s.mu.Lock()
-	abandoned := r.entry.run != r
-	if !abandoned {
-		if !r.failed() {
-			s.term.announce(r.at, EventStopped, exit)
-		}
-		r.finish(exit)
+	defer s.mu.Unlock()
+	if r.entry.run != r {
+		return errors.Is(r.exit, exit)
 	}
-	unreported := abandoned && !errors.Is(r.exit, exit)
-	s.mu.Unlock()
-
-	if unreported && errors.Is(exit, errPanic) {
-		r.at.report(EventExited, exit)
+	if !r.failed() {
+		s.term.announce(r.at, EventStopped, exit)
 	}
+	r.finish(exit)
+	return true
 }
 
 func (r *run) enforceTimeout() {
-	select {
-	case <-r.done:
-		return
-	case <-time.After(r.entry.Shutdown):
-	}
+	r.scope.group.stop()
 	s := r.supervisor
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,16 +85,15 @@ func (r *run) enforceTimeout() {
 }
 
 // failed reports whether the run's end is an exit, as opposed to a stop.
-// A crash handed down from an ancestor comes as a doom, and is that ancestor's exit.
+// A crash handed down from an ancestor comes as a stopReason, and is that ancestor's exit.
 func (r *run) failed() bool {
-	return r.asked == nil || errors.Is(r.asked, ErrCrashed) && r.doom == nil
+	return r.asked == nil || errors.Is(r.asked, ErrCrashed) && r.stopReason == nil
 }
 
 // finish frees the child's slot and notes what should follow.
 func (r *run) finish(exit error) {
 	s, e := r.supervisor, r.entry
 	e.run, r.exit = nil, exit
-	close(r.done)
 	if r.failed() {
 		if r.asked != nil {
 			exit = errors.Join(ErrCrashed, exit)
@@ -145,7 +118,7 @@ func (r *run) react(exit error) {
 	e.lastErr = cmp.Or(exit, errReturned)
 	failedStart := fmt.Errorf("%s failed to start: %w", r.at.path, e.lastErr)
 	switch {
-	case r.doom != nil: // it was about to be stopped anyway
+	case r.stopReason != nil: // it was about to be stopped anyway
 	case e.request != nil:
 		e.answer(failedStart)
 	case !r.isReady && !s.term.up:

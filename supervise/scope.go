@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 )
 
@@ -17,8 +16,8 @@ var (
 // Outside a supervisor, or called again, it does nothing. The Serve of a
 // Supervisor or Dynamic calls it with the context it was given.
 func Ready(ctx context.Context) {
-	if s := scopeOf(ctx); s != nil {
-		s.owner.ready()
+	if s := scopeOf(ctx); s != nil && s.group.run != nil {
+		s.group.run.ready()
 	}
 }
 
@@ -28,27 +27,16 @@ func Ready(ctx context.Context) {
 // until all such goroutines have; their context is cancelled when its Serve
 // returns. Outside a supervisor Go starts a plain goroutine and drops its error.
 func Go(ctx context.Context, f func(context.Context) error) {
-	s := scopeOf(ctx)
-	if s == nil {
+	switch s := scopeOf(ctx); {
+	case s == nil:
 		go func() { _ = f(ctx) }()
-		return
+	case s.enter():
+		s.group.suture.Add(&task{scope: s, ctx: ctx, service: Func(f), helper: true})
+	default: // the child has ended, and its group may have too
+		late := newGroup(s.group.place, 0, nil)
+		late.start(ctx, Func(f))
+		go late.stop()
 	}
-	s.mu.Lock()
-	s.goroutines++
-	s.mu.Unlock()
-	go func() {
-		err := errGoexit
-		defer func() { s.helperReturned(outcome(recover(), err)) }()
-		err = f(ctx)
-	}()
-}
-
-// An owner is the supervisor's side of a scope.
-type owner interface {
-	position() place
-	ready()
-	// ended is called once, by the last of the child's goroutines.
-	ended(exit error)
 }
 
 // A scope is one run of one child: its context and its goroutines. A Dynamic
@@ -56,20 +44,14 @@ type owner interface {
 type scope struct {
 	context.Context
 	cancel context.CancelCauseFunc
-	owner  owner
+	group  *group
 
 	mu         sync.Mutex
 	exit       error
-	goroutines int32
-	over       bool
+	goroutines int
 }
 
 type scopeKey struct{}
-
-func newScope(parent context.Context, o owner) *scope {
-	ctx, cancel := context.WithCancelCause(parent)
-	return &scope{Context: ctx, cancel: cancel, owner: o, goroutines: 1}
-}
 
 func scopeOf(ctx context.Context) *scope {
 	s, _ := ctx.Value(scopeKey{}).(*scope)
@@ -84,37 +66,36 @@ func (s *scope) Value(key any) any {
 	return s.Context.Value(key)
 }
 
-func (s *scope) serve(service Service) {
-	err := errGoexit
-	defer func() { s.serveReturned(outcome(recover(), err)) }()
-	err = service.Serve(s)
-}
-
-func (s *scope) serveReturned(err error) {
-	echoesStop := s.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(s)))
-	if !echoesStop {
-		s.record(err)
-	}
-	s.cancel(err)
-	s.leave(err)
-}
-
-func (s *scope) helperReturned(err error) {
-	if err != nil && (s.Err() == nil || errors.Is(err, errPanic)) {
-		s.record(err)
-		s.cancel(err)
-	}
-	s.leave(err)
-}
-
-// record keeps the first failure, since later ones tend to be its effects, and every panic.
-func (s *scope) record(err error) {
+// enter counts one more goroutine, unless the last one has left.
+func (s *scope) enter() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.exit == nil {
+	if s.goroutines > 0 {
+		s.goroutines++
+	}
+	return s.goroutines > 0
+}
+
+// leave notes how a goroutine ended. The scope keeps the first failure, since
+// later ones tend to be its effects, and every panic.
+func (t *task) leave(err error) {
+	s, panicked := t.scope, errors.Is(err, errPanic)
+	echoesStop := s.Err() != nil && !panicked &&
+		(t.helper || errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(s)))
+	s.mu.Lock()
+	if s.exit == nil && !echoesStop {
 		s.exit = err
-	} else if errors.Is(err, errPanic) {
+	} else if panicked {
 		s.exit = errors.Join(s.exit, err)
+	}
+	if !t.helper || err != nil {
+		s.cancel(err)
+	}
+	s.goroutines--
+	last, exit := s.goroutines == 0, s.exit
+	s.mu.Unlock()
+	if last {
+		s.group.ended(exit)
 	}
 }
 
@@ -124,27 +105,8 @@ func (s *scope) failure() error {
 	return s.exit
 }
 
-func (s *scope) leave(err error) {
-	s.mu.Lock()
-	s.goroutines--
-	late, last, exit := s.over, s.goroutines == 0, s.exit
-	s.over = late || last
-	s.mu.Unlock()
-
-	switch {
-	case late && errors.Is(err, errPanic): // Go was called after the child had ended
-		s.owner.position().report(EventExited, err)
-	case last && !late:
-		s.owner.ended(exit)
-	}
-}
-
-// outcome must be called while the panicking frames are still on the stack.
-func outcome(recovered any, returned error) error {
-	if recovered == nil {
-		return returned
-	}
-	return fmt.Errorf("%w: %v\n\n%s", errPanic, recovered, debug.Stack())
+func panicError(value any, stack string) error {
+	return fmt.Errorf("%w: %v\n\n%s", errPanic, value, stack)
 }
 
 // stopReason is what the children are told once their supervisor's ctx has ended.

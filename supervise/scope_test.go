@@ -114,3 +114,30 @@ func TestReadyAndGoWorkWithoutASupervisor(t *testing.T) {
 		r.wantLog("ran")
 	})
 }
+
+// Suture's own policy would pause after five failures, and call a service again after its panic.
+func TestManyPanicsNeitherDelayNorRepeatAnything(t *testing.T) {
+	const children = 50
+	onFakeTime(t, func(r *rig) {
+		d := NewDynamic(DynamicOptions{OnEvent: r.onEvent})
+		r.serve(d)
+		for range children {
+			r.wantErr(d.Start(Func(func(ctx context.Context) error { r.note("ran"); return explode(ctx) })), nil)
+		}
+		wantEqual(r, "panics reported", len(r.eventsOf(EventExited)), children)
+		wantEqual(r, "active", d.Active(), 0)
+		time.Sleep(time.Hour)
+		wantEqual(r, "runs", len(r.takeLog()), children)
+	})
+}
+
+// Suture's hook runs on its loop, where a call back into it would never return.
+func TestOnEventMayReplaceAChildThatPanicked(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		var d *Dynamic
+		d = NewDynamic(DynamicOptions{OnEvent: func(Event) { r.wantErr(d.Start(r.worker("next").Service), nil) }})
+		r.serve(d)
+		r.wantErr(d.Start(Func(explode)), nil)
+		r.wantLog("next up")
+	})
+}

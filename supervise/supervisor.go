@@ -3,11 +3,10 @@ package supervise
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/thejerf/suture/v4"
 )
 
 // A Supervisor runs an ordered list of children and restarts those that exit.
@@ -43,7 +42,6 @@ type entry struct {
 type term struct {
 	place
 	base     context.Context // never cancelled, so that children can stop one by one
-	runner   *suture.Supervisor
 	restarts []time.Time
 	notices  []func() // calls to other people's code, made in order without the lock
 	up       bool     // the first start is complete
@@ -84,16 +82,7 @@ func (s *Supervisor) Serve(ctx context.Context) error {
 		return nil
 	}
 
-	// A suture.Supervisor is good for one use. Stuck children are reported here,
-	// so it has nothing to wait for or to log.
-	t := &term{
-		place:  placeOf(ctx, s.options.OnEvent),
-		base:   context.WithoutCancel(ctx),
-		runner: suture.New("supervise", suture.Spec{Timeout: time.Nanosecond, EventHook: func(suture.Event) {}}),
-	}
-	runnerCtx, stopRunner := context.WithCancel(t.base)
-	defer stopRunner()
-	t.runner.ServeBackground(runnerCtx)
+	t := &term{place: placeOf(ctx, s.options.OnEvent), base: context.WithoutCancel(ctx)}
 	defer context.AfterFunc(ctx, s.wake)()
 
 	s.mu.Lock()
@@ -148,10 +137,9 @@ func (s *Supervisor) deliverNotice() {
 	s.term.notices = s.term.notices[1:]
 	s.mu.Unlock()
 	defer func() {
-		err := outcome(recover(), nil)
 		s.mu.Lock()
-		if err != nil {
-			s.close(ErrSiblingFailed, fmt.Errorf("OnEvent: %w", err))
+		if value := recover(); value != nil {
+			s.close(ErrSiblingFailed, fmt.Errorf("OnEvent: %w", panicError(value, string(debug.Stack()))))
 		}
 	}()
 	notify()
@@ -172,7 +160,7 @@ func (s *Supervisor) close(reason, err error) {
 	for _, e := range s.entries {
 		e.due, e.failure = false, nil
 		if e.run != nil {
-			e.run.doom = reason
+			e.run.stopReason = reason
 		}
 	}
 }
@@ -191,10 +179,10 @@ func (s *Supervisor) decideRestarts() {
 			s.close(ErrSiblingFailed, err)
 			return
 		}
-		for _, member := range s.group(i) {
+		for _, member := range s.restartedWith(i) {
 			member.due, member.failure = !member.removed, nil
 			if member.run != nil {
-				member.run.doom = ErrSiblingFailed
+				member.run.stopReason = ErrSiblingFailed
 			}
 		}
 	}
@@ -210,8 +198,8 @@ func (s *Supervisor) spendRestart() bool {
 	return len(t.restarts) <= s.options.MaxRestarts
 }
 
-// group returns the children that restart when the one at index i does.
-func (s *Supervisor) group(i int) []*entry {
+// restartedWith returns the children that restart when the one at index i does.
+func (s *Supervisor) restartedWith(i int) []*entry {
 	switch s.options.Strategy {
 	case OneForAll:
 		return s.entries
@@ -222,12 +210,12 @@ func (s *Supervisor) group(i int) []*entry {
 	}
 }
 
-// stopNext asks the last doomed child to stop, and reports whether there is one.
+// stopNext asks the last child that has a stopReason to stop, and reports whether there is one.
 func (s *Supervisor) stopNext() bool {
 	for _, e := range slices.Backward(s.entries) {
-		if r := e.run; r != nil && r.doom != nil {
+		if r := e.run; r != nil && r.stopReason != nil {
 			if r.asked == nil {
-				r.stop(r.doom)
+				r.stop(r.stopReason)
 			}
 			return true
 		}
@@ -252,7 +240,7 @@ func (s *Supervisor) startDue() {
 // settled reports whether no child is starting, or waiting to start or stop.
 func (s *Supervisor) settled() bool {
 	return !slices.ContainsFunc(s.entries, func(e *entry) bool {
-		return e.unready() || e.run != nil && e.run.doom != nil
+		return e.unready() || e.run != nil && e.run.stopReason != nil
 	})
 }
 
