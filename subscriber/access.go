@@ -42,7 +42,7 @@ func (c *session) renew() {
 
 // closeOnExpiry returns a function that calls it off.
 func (c *session) closeOnExpiry(at time.Time) func() bool {
-	return time.AfterFunc(time.Until(at), func() { c.end(&tokenExpired) }).Stop
+	return time.AfterFunc(time.Until(at), func() { c.endAside(&tokenExpired) }).Stop
 }
 
 // An authenticator is a Policy's way of checking the requests of one listener.

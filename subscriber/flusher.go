@@ -23,10 +23,10 @@ const (
 const (
 	// unhurriedShare gives the second lane at least one turn in this many.
 	unhurriedShare = 4
-	// A flusher pauses for new events after a stint of work. While the first lane has a queue, a stint
+	// A flusher pauses for new events after a slice of work. While the first lane has a queue, a slice
 	// lasts as long as the pause before it, within these bounds, so that a busy pipeline cannot starve it.
-	minStint = yield.Stint
-	maxStint = 10 * time.Millisecond
+	minSlice = yield.Stint
+	maxSlice = 10 * time.Millisecond
 )
 
 // A place is a session's link in a lane.
@@ -75,7 +75,7 @@ func (f *flusher) schedule(c *session, in lane) {
 }
 
 // next returns the session whose turn it is, or nil, and whether others wait in the first lane.
-func (f *flusher) next() (c *session, pressed bool) {
+func (f *flusher) next() (c *session, othersWait bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	l := &f.lanes[prompt]
@@ -97,9 +97,9 @@ func (f *flusher) serve(ctx context.Context) error {
 	f.serving.Lock()
 	defer f.serving.Unlock()
 	var b buffers
-	began, stint := time.Now(), minStint
+	began, slice := time.Now(), minSlice
 	for {
-		c, pressed := f.next()
+		c, othersWait := f.next()
 		if c == nil {
 			select {
 			case <-f.work:
@@ -110,12 +110,12 @@ func (f *flusher) serve(ctx context.Context) error {
 			}
 		}
 		giveTurn(c, &b)
-		if worked := time.Since(began); worked >= stint || worked >= minStint && !pressed {
+		if worked := time.Since(began); worked >= slice || worked >= minSlice && !othersWait {
 			if ctx.Err() != nil {
 				return nil
 			}
 			yield.ToNetwork()
-			stint = min(max(minStint, time.Since(began)-worked), maxStint)
+			slice = min(max(minSlice, time.Since(began)-worked), maxSlice)
 			began = time.Now()
 		}
 	}
@@ -127,7 +127,7 @@ func giveTurn(c *session, b *buffers) {
 		if cause := recover(); cause != nil {
 			c.server.log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("writing to a subscriber")
 			c.writer.closed = c.ending.Load() != nil // a second panic is not tried again
-			go c.end(&internalError)
+			c.endAside(&internalError)
 		}
 	}()
 	c.turn(b)

@@ -3,7 +3,6 @@ package subscriber
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -16,15 +15,14 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/access"
-	"github.com/tickd/tickd/supervise"
 )
 
 // routes are all that is served. None is reached but through authenticated.
 func (s *Server) routes() map[string]route {
 	return map[string]route{
 		"/v1/stream":   s.serveStream,
-		"/v1/streams":  s.rationed(s.serveStatuses),
-		"/v1/snapshot": s.rationed(s.serveSnapshot),
+		"/v1/streams":  s.limited(s.serveStatuses),
+		"/v1/snapshot": s.limited(s.serveSnapshot),
 	}
 }
 
@@ -63,8 +61,8 @@ func servePreflight(w http.ResponseWriter, _ *http.Request) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-// rationed bounds how many answers are held for clients that are slow to read them, and for how long.
-func (s *Server) rationed(serve route) route {
+// limited bounds how many answers are held for clients that are slow to read them, and for how long.
+func (s *Server) limited(serve route) route {
 	return func(w http.ResponseWriter, r *http.Request, grant *access.Grant) {
 		defer s.fetches.Add(-1)
 		if s.fetches.Add(1) > maxFetches && !grant.Operator {
@@ -127,17 +125,11 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, grant *acce
 		return
 	}
 	// The child starts first, so that a supervisor that is not running means 503 and no upgrade.
-	c, upgraded := &session{server: s, query: strings.Clone(r.URL.RawQuery)}, make(chan struct{})
+	c := &session{server: s, query: strings.Clone(r.URL.RawQuery)}
 	c.grant.Store(grant)
-	defer close(upgraded)
-	err := s.children.Start(supervise.Func(func(ctx context.Context) error {
-		defer s.release(c)
-		if <-upgraded; c.ws != nil {
-			c.serve(ctx)
-		}
-		return nil
-	}))
-	if err != nil {
+	c.upgrading.Add(1)
+	defer c.upgrading.Done()
+	if err := s.children.Start(c); err != nil {
 		s.release(c)
 		unavailable(w, "the server is not taking subscribers")
 		return

@@ -11,6 +11,13 @@ const (
 	requestBurst = 1000
 )
 
+// A connection is read on while its requests wait, up to maxPending bytes of them. Each counts as
+// pendingOverhead more than its length.
+const (
+	maxPending      = maxRequest + 64<<10
+	pendingOverhead = 1 << 10
+)
+
 // Answers over plain HTTP: how many may be under way, and how long each may take to be read.
 const (
 	maxFetches   = 256
@@ -25,5 +32,6 @@ const (
 	heartbeatAfter   = 5 * time.Second
 	pingEvery        = 10 * time.Second
 	silenceLimit     = 30 * time.Second
-	retryAfter       = "5" // seconds
+	stallAfter       = time.Second // a tick that is this late shows that we were not running
+	retryAfter       = "5"         // seconds
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/tickd/tickd/internal/yield"
 )
 
-// handshakesAtOnce is how many newcomers may stand in the scheduler's queue ahead of market data.
+// handshakesAtOnce is how many new connections may wait in the scheduler's queue ahead of market data.
 const handshakesAtOnce = 8
 
 // Listener wraps the listener that Handler is served on, below TLS if there is any, so that

@@ -78,6 +78,10 @@ func (r *request) parse(text []byte) *broadcast.Refusal {
 	return nil
 }
 
+func refuseBinary(*request) *broadcast.Refusal {
+	return badRequest("the request is a binary message; send it as text")
+}
+
 func (r *request) setID(id json.RawMessage) *broadcast.Refusal {
 	if len(id) > maxIDLength {
 		return broadcast.Refusef(broadcast.Limit, "id has %d bytes and the limit is %d", len(id), maxIDLength)

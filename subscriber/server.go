@@ -26,7 +26,6 @@ import (
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/config"
-	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -40,9 +39,8 @@ type Server struct {
 	upgrader websocket.Upgrader
 	children *supervise.Dynamic
 	flushers []*flusher
-	// desks are where requests are carried out. There are few, so that thousands at once queue up
-	// here and not in the scheduler, ahead of market data.
-	desks chan *yield.Pacer
+	// Small requests have workers of their own.
+	smallWorkers, largeWorkers workers
 
 	mu        sync.Mutex
 	admitted  int                   // connected, or about to be
@@ -63,7 +61,7 @@ func New(hub *broadcast.Hub, settings config.Server, log zerolog.Logger) *Server
 		closes:    map[int]uint64{},
 	}
 	s.upgrader = websocket.Upgrader{
-		ReadBufferSize:   512,
+		ReadBufferSize:   256, // a longer request is read past it
 		WriteBufferSize:  maxMessage,
 		WriteBufferPool:  new(sync.Pool),
 		HandshakeTimeout: handshakeTimeout,
@@ -72,10 +70,7 @@ func New(hub *broadcast.Hub, settings config.Server, log zerolog.Logger) *Server
 	for range runtime.GOMAXPROCS(0) {
 		s.flushers = append(s.flushers, newFlusher())
 	}
-	s.desks = make(chan *yield.Pacer, len(s.flushers)+1)
-	for range cap(s.desks) {
-		s.desks <- new(yield.Pacer)
-	}
+	s.smallWorkers, s.largeWorkers = newWorkers(len(s.flushers)+1), newWorkers(len(s.flushers)+1)
 	s.Configure(settings)
 	s.SetPolicy(new(access.Policy))
 	return s
@@ -162,7 +157,7 @@ func (s *Server) register(c *session) {
 	defer s.mu.Unlock()
 	s.joined++
 	c.id, c.flusher = s.joined, s.flushers[s.joined%uint64(len(s.flushers))]
-	c.outbox = s.hub.Join(broadcast.JoinOptions{MaxBacklog: s.settings.Load().MaxBacklog, Wake: c.wake})
+	c.outbox = s.hub.Join(broadcast.JoinOptions{MaxBacklog: s.settings.Load().MaxBacklog, Wake: c.wake, Go: c.spawn})
 	if grant := c.grant.Load(); grant != access.Anyone {
 		c.outbox.Restrict(grant)
 	}

@@ -17,10 +17,12 @@ import (
 	"github.com/tickd/tickd/supervise"
 )
 
-// A session is one subscriber's connection. Its own goroutine reads, its flusher writes, and its
-// timer keeps it alive.
+// A session is one subscriber's connection. Its own goroutine reads, and its flusher writes. All
+// other work for it goes through spawn, so that a panic ends this session alone.
 type session struct {
 	server    *Server
+	ctx       context.Context // of its child in the supervision tree
+	upgrading sync.WaitGroup
 	id        uint64
 	query     string // of the URL, until it has been acted on
 	since     time.Time
@@ -37,15 +39,17 @@ type session struct {
 	place   place  // guarded by the flusher's lock
 	writer  writer // used only by the flusher
 
-	lastHeard, lastSent atomic.Int64 // as ages
-	pingDue             atomic.Bool
-	sent                atomic.Int64
-	ending              atomic.Pointer[ending]
+	lastHeard, lastSent, tickAt atomic.Int64 // as ages
+	sent                        atomic.Int64
+	ending                      atomic.Pointer[ending]
 
-	mu       sync.Mutex
-	timer    *time.Timer // nil once the session is over
-	lastPing time.Duration
-	hangUpAt time.Time
+	mu          sync.Mutex
+	timer       *time.Timer // nil once the session is over
+	lastPing    time.Duration
+	queue       requestQueue
+	readerWaits bool          // for room in the queue
+	excusedTo   time.Duration // the age up to which nothing is held against the peer
+	credit      time.Duration // excused time that has not been spent on frames yet
 }
 
 // An ending is a close that the server has begun.
@@ -57,10 +61,19 @@ type ending struct {
 // age is the session's clock.
 func (c *session) age() time.Duration { return time.Since(c.since) }
 
-func (c *session) serve(ctx context.Context) {
+// Serve is the session's child in the supervision tree. It starts before the upgrade.
+func (c *session) Serve(ctx context.Context) error {
+	defer c.server.release(c)
+	if c.upgrading.Wait(); c.ws != nil {
+		c.read(ctx)
+	}
+	return nil
+}
+
+func (c *session) read(ctx context.Context) {
 	defer c.finish()
-	c.start()
-	defer context.AfterFunc(ctx, func() { c.end(reasonForStop(ctx)) })()
+	c.start(ctx)
+	defer context.AfterFunc(ctx, func() { c.endAside(reasonForStop(ctx)) })()
 
 	c.renew() // the policy may have changed during the handshake
 	if expires := c.grant.Load().Expires; !expires.IsZero() {
@@ -69,7 +82,7 @@ func (c *session) serve(ctx context.Context) {
 
 	if query := c.query; query != "" {
 		c.query = ""
-		c.handle(ctx, func(r *request) *broadcast.Refusal { return r.parseURL(query) })
+		c.enqueue(pending{len(query), func(r *request) *broadcast.Refusal { return r.parseURL(query) }})
 	}
 	for {
 		kind, message, err := c.ws.NextReader()
@@ -86,17 +99,18 @@ func (c *session) serve(ctx context.Context) {
 		case len(text) > maxRequest:
 			c.end(&tooLarge)
 		case kind != websocket.TextMessage:
-			c.outbox.Refuse(nil, badRequest("the request is a binary message; send it as text"))
+			c.enqueue(pending{parse: refuseBinary})
 		default:
-			c.handle(ctx, func(r *request) *broadcast.Refusal { return r.parse(text) })
+			c.enqueue(pending{len(text), func(r *request) *broadcast.Refusal { return r.parse(text) }})
 		}
 	}
 }
 
-func (c *session) start() {
-	c.since, c.requests = time.Now(), rate.NewLimiter(requestRate, requestBurst)
+func (c *session) start(ctx context.Context) {
+	c.ctx, c.since, c.requests = ctx, time.Now(), rate.NewLimiter(requestRate, requestBurst)
+	c.tickAt.Store(int64(heartbeatAfter))
 	c.server.register(c)
-	c.socket.stopBlocking(c.drained)
+	c.socket.stopBlocking(c)
 	c.ws.SetPongHandler(func(string) error {
 		c.heard()
 		return nil
@@ -109,7 +123,7 @@ func (c *session) start() {
 	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.timer = time.AfterFunc(heartbeatAfter, c.tick)
+	c.timer = time.AfterFunc(heartbeatAfter, func() { c.flusher.schedule(c, sameLane) })
 }
 
 func (c *session) finish() {
@@ -131,32 +145,16 @@ func reasonForStop(ctx context.Context) *closeReason {
 	return &internalError
 }
 
-// heard counts a frame from the peer, and reports whether to act on it.
-func (c *session) heard() bool {
-	c.lastHeard.Store(int64(c.age()))
-	if !c.requests.Allow() {
-		c.end(&tooManyRequests)
-	}
-	return c.ending.Load() == nil
-}
-
-// handle acts on one request. It borrows a goroutine, so that the reader's stack, which every idle
-// subscriber pays for, stays small.
-func (c *session) handle(ctx context.Context, parse func(*request) *broadcast.Refusal) {
-	done, desk := make(chan struct{}), <-c.server.desks
-	supervise.Go(ctx, func(context.Context) error {
-		defer close(done)
-		defer func() { c.server.desks <- desk }()
-		defer desk.Step()
-		var r request
-		refusal := parse(&r)
-		c.requesting.Lock()
-		defer c.requesting.Unlock()
-		r.carryOut(c.outbox, refusal)
+// spawn runs work on a goroutine of the session's child.
+func (c *session) spawn(work func()) {
+	supervise.Go(c.ctx, func(context.Context) error {
+		work()
 		return nil
 	})
-	<-done
 }
+
+// endAside is end for a caller that holds locks, must not wait, or is not supervised.
+func (c *session) endAside(reason *closeReason) { c.spawn(func() { c.end(reason) }) }
 
 // wake is called under the hub's locks.
 func (c *session) wake(signal broadcast.Signal) {
@@ -166,7 +164,7 @@ func (c *session) wake(signal broadcast.Signal) {
 	case broadcast.Unhurried:
 		c.flusher.schedule(c, unhurried)
 	case broadcast.Overflowed:
-		go c.end(&tooSlow)
+		c.endAside(&tooSlow)
 	}
 }
 
@@ -179,47 +177,20 @@ func (c *session) drained(wasFull bool) {
 	c.flusher.schedule(c, sameLane)
 }
 
-// tick does what has fallen due, and sets the timer for what is next. Traffic never touches the
-// timer: it only moves the times that are read here.
-func (c *session) tick() {
-	now := c.age()
-	if c.ending.Load() != nil {
-		c.flusher.schedule(c, prompt)
-		return
-	}
-	if now-time.Duration(c.lastHeard.Load()) >= silenceLimit {
-		c.end(&stoppedAnswering)
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.timer == nil || c.ending.Load() != nil {
-		return
-	}
-	if now-c.lastPing >= pingEvery {
-		c.lastPing = now
-		c.pingDue.Store(true)
-	}
-	idle := now - time.Duration(c.lastSent.Load())
-	if idle >= heartbeatAfter || c.pingDue.Load() {
-		c.flusher.schedule(c, sameLane)
-	}
-	c.timer.Reset(min(heartbeatAfter-max(idle, 0)%heartbeatAfter, c.lastPing+pingEvery-now))
-}
-
 // end closes the connection from our side. The first reason is the one that the peer is given, but
 // a later one may cut the wait for its answer short.
 func (c *session) end(reason *closeReason) {
+	defer c.beginClose(reason) // also if the outbox panics
 	c.outbox.Close()
+}
+
+func (c *session) beginClose(reason *closeReason) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.timer == nil {
 		return
 	}
-	if at := time.Now().Add(reason.linger); c.hangUpAt.IsZero() || at.Before(c.hangUpAt) {
-		c.hangUpAt = at
-		_ = c.socket.SetReadDeadline(at) // fails only if the socket is closed already
-	}
+	c.socket.hangUpBy(time.Now().Add(reason.linger))
 	if !c.ending.CompareAndSwap(nil, &ending{reason, c.age() + reason.flush}) {
 		return
 	}

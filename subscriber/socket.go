@@ -18,7 +18,16 @@ const (
 	fullAfter = 10 * time.Millisecond
 )
 
-var errSpillFull = errors.New("the peer reads nothing")
+var (
+	errSpillFull   = errors.New("the peer reads nothing")
+	errDrainFailed = errors.New("a write panicked")
+)
+
+// A socketOwner runs a socket's goroutine, and is told whenever a spill has gone.
+type socketOwner interface {
+	spawn(work func())
+	drained(wasFull bool)
+}
 
 // A socket is a connection whose Write, after stopBlocking, takes everything at once: what the
 // kernel has no room for is spilled, and a goroutine sends it on. So each frame is written whole,
@@ -27,20 +36,21 @@ type socket struct {
 	net.Conn
 	nonBlocking atomic.Bool
 	draining    atomic.Bool // changes under mu
-	drained     func(wasFull bool)
+	owner       socketOwner
 
-	mu      sync.Mutex
-	direct  directSender
-	corked  bool
-	held    []byte // while corked
-	spill   []byte
-	closing bool
-	err     error
+	mu       sync.Mutex
+	direct   directSender
+	corked   bool
+	held     []byte // while corked
+	spill    []byte
+	closing  bool
+	hangUpAt time.Time
+	err      error
 }
 
-// stopBlocking changes Write for good. From then on drained is called whenever a spill has gone.
-func (s *socket) stopBlocking(drained func(wasFull bool)) {
-	s.drained = drained
+// stopBlocking changes Write for good.
+func (s *socket) stopBlocking(owner socketOwner) {
+	s.owner = owner
 	s.direct.attach(s.Conn)
 	s.nonBlocking.Store(true)
 }
@@ -91,7 +101,7 @@ func (s *socket) send(p []byte) {
 			return
 		}
 		s.draining.Store(true)
-		go s.drain()
+		s.owner.spawn(s.drain)
 	}
 	if len(s.spill)+len(p) > maxSpill {
 		s.err = errSpillFull
@@ -101,12 +111,18 @@ func (s *socket) send(p []byte) {
 }
 
 func (s *socket) drain() {
-	began := time.Now()
+	began, finished := time.Now(), false
+	defer func() {
+		if !finished { // or Close would leave the socket open for this drain to close
+			s.takeSpill(errDrainFailed)
+		}
+	}()
 	var err error
 	for spill := s.takeSpill(nil); spill != nil; spill = s.takeSpill(err) {
 		_, err = s.Conn.Write(spill)
 	}
-	s.drained(err == nil && time.Since(began) >= fullAfter)
+	finished = true
+	s.owner.drained(err == nil && time.Since(began) >= fullAfter)
 }
 
 // takeSpill returns what to write next, given how the last write went, or ends the drain.
@@ -123,6 +139,16 @@ func (s *socket) takeSpill(err error) (spill []byte) {
 		}
 	}
 	return spill
+}
+
+// hangUpBy makes reads and writes fail at that time, unless an earlier one has been set.
+func (s *socket) hangUpBy(at time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hangUpAt.IsZero() || at.Before(s.hangUpAt) {
+		s.hangUpAt = at
+		_ = s.SetDeadline(at) // fails only if the socket is closed already
+	}
 }
 
 // SetWriteDeadline does nothing once writes cannot block.
@@ -143,12 +169,13 @@ func (s *socket) CloseWrite() error {
 
 // Close gives spilled bytes, which may end in a close frame, a moment to leave.
 func (s *socket) Close() error {
+	defer s.hangUpBy(time.Now().Add(closeGrace))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.send(s.held)
 	s.err, s.closing = net.ErrClosed, true
 	if s.draining.Load() {
-		return s.Conn.SetWriteDeadline(time.Now().Add(closeGrace))
+		return nil // the drain closes it
 	}
 	return s.Conn.Close()
 }

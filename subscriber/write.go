@@ -44,14 +44,13 @@ func (c *session) write(b *buffers) error {
 		c.writer = writer{closed: true}
 		return c.ws.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(end.code, end.text), time.Time{})
 	}
-	if c.socket.congested() {
-		return nil // the session gets another turn when it has drained
-	}
-	if c.pingDue.Load() {
-		c.pingDue.Store(false)
-		if err := c.ws.WriteControl(websocket.PingMessage, nil, time.Time{}); err != nil {
+	if now >= time.Duration(c.tickAt.Load()) {
+		if err := c.tick(now); err != nil {
 			return err
 		}
+	}
+	if c.socket.congested() {
+		return nil // the session gets another turn when it has drained
 	}
 	if c.writer.fragments != nil {
 		return c.writeFragment(now)
