@@ -52,10 +52,10 @@ func (r *Replay) Serve(ctx context.Context) error {
 	r.report(frame.Described, frame.Detail{Description: description})
 	defer func() { r.report(frame.Stopped, frame.Detail{Reason: whyStopped(context.Cause(ctx))}) }()
 
+	supervise.Ready(ctx)
 	flush, cancel := context.WithTimeout(ctx, replayFlushWait)
 	_ = r.pipe.Flush(flush) // if it gives up, the streams just appear later
 	cancel()
-	supervise.Ready(ctx)
 
 	select {
 	case <-r.wanted:

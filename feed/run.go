@@ -13,9 +13,6 @@ import (
 	"github.com/tickd/tickd/supervise"
 )
 
-// describeWait bounds how long a start waits for its streams to exist.
-const describeWait = time.Second
-
 // A run is what lasts for one call of Serve.
 type run struct {
 	feed       *Feed
@@ -74,9 +71,6 @@ func (r *run) describe() {
 		f.stopped = ""
 		f.report(frame.Described, 0, frame.Detail{Description: f.description})
 	})
-	ctx, cancel := context.WithTimeout(r.ctx, describeWait)
-	defer cancel()
-	_ = f.pipe.Flush(ctx) // a pipeline that is down is no reason not to start
 }
 
 func (r *run) start() error {

@@ -8,8 +8,8 @@ import (
 	"github.com/tickd/tickd/internal/config"
 )
 
-// doors are the two listeners, and how their sockets were last shared out.
-type doors struct {
+// listeners are the public and the admin listener, and how the descriptors were last divided.
+type listeners struct {
 	public, private *listener
 	descriptors     int
 	shares          shares
@@ -18,10 +18,10 @@ type doors struct {
 // newListeners returns the public listener and, guarded, one for the admin routes.
 func (d *daemon) newListeners(adminRoutes http.Handler) (public, private *listener) {
 	settings, s := d.Config, d.subscribers
-	guarded := admin.Guard(s.Policy, admin.WithMarket(adminRoutes, s.OperatorHandler()))
+	guarded := admin.Guard(s.Policy, admin.WithMarket(adminRoutes, d.afterStart(s.OperatorHandler())))
 	public = &listener{
 		name: "server", address: settings.Server.Listen, purpose: "subscribers", scheme: "ws", path: "/v1/stream",
-		handler: s.Handler(), wrap: s.Listener, log: d.Log,
+		handler: d.afterStart(s.Handler()), wrap: s.Listener, log: d.Log,
 	}
 	private = &listener{
 		name: "admin", address: settings.Admin.Listen, purpose: "the dashboard and the admin routes", scheme: "http", path: "/",
@@ -30,23 +30,23 @@ func (d *daemon) newListeners(adminRoutes http.Handler) (public, private *listen
 	if settings.Server.TLSCert != "" {
 		public.scheme, public.certificate = "wss", &certificate{log: d.Log}
 	}
-	d.doors = doors{public: public, private: private, descriptors: descriptorLimit()}
+	d.listeners = listeners{public: public, private: private, descriptors: descriptorLimit()}
 	d.applyAccess(settings)
-	public.quota.refusals, private.quota.refusals = d.doors.shares.refusals, d.doors.shares.refusals
+	public.quota.refusals, private.quota.refusals = d.listeners.shares.refusals, d.listeners.shares.refusals
 	return public, private
 }
 
 // applyAccess puts in force who may connect, and how many.
 func (d *daemon) applyAccess(next *config.Config) {
-	shares := divide(d.doors.descriptors, next)
-	if shares != d.doors.shares && shares.subscribers < next.Server.MaxSubscribers {
-		d.Log.Warn().Int("open_files", d.doors.descriptors).Int("subscribers", shares.subscribers).Int("max_subscribers", next.Server.MaxSubscribers).
+	shares := divide(d.listeners.descriptors, next)
+	if shares != d.listeners.shares && shares.subscribers < next.Server.MaxSubscribers {
+		d.Log.Warn().Int("open_files", d.listeners.descriptors).Int("subscribers", shares.subscribers).Int("max_subscribers", next.Server.MaxSubscribers).
 			Msg("the limit on open files allows fewer subscribers than max_subscribers; raise it with ulimit -n or LimitNOFILE")
 	}
-	d.doors.shares = shares
-	d.doors.public.quota.limit.Store(int64(shares.public))
-	d.doors.private.quota.limit.Store(int64(shares.admin))
-	if c := d.doors.public.certificate; c != nil && next.Server.TLSCert != "" {
+	d.listeners.shares = shares
+	d.listeners.public.quota.limit.Store(int64(shares.public))
+	d.listeners.private.quota.limit.Store(int64(shares.admin))
+	if c := d.listeners.public.certificate; c != nil && next.Server.TLSCert != "" {
 		c.files.Store(&certificateFiles{next.Server.TLSCert, next.Server.TLSKey})
 	}
 

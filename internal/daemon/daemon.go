@@ -46,11 +46,26 @@ func Run(ctx context.Context, options Options) error {
 	// A node hands its feeds over while the whole tree still runs.
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	defer context.AfterFunc(ctx, func() {
-		d.node.Leave()
-		stop()
-	})()
+	defer context.AfterFunc(ctx, func() { d.leave(serving, stop) })()
 	return d.tree.Serve(serving)
+}
+
+// leave takes the node out of its cluster, and calls done however that ends.
+func (d *daemon) leave(ctx context.Context, done func()) {
+	onEvent := func(e supervise.Event) {
+		if e.Err != nil {
+			d.logEvent(e)
+		}
+		if e.Kind == supervise.EventExited {
+			done()
+		}
+	}
+	child := supervise.Child{Name: "leave", Restart: supervise.Temporary, Service: supervise.Func(func(context.Context) error {
+		d.node.Leave()
+		return nil
+	})}
+	defer done()
+	_ = supervise.New(supervise.Options{OnEvent: onEvent}, child).Serve(ctx) // logged
 }
 
 type daemon struct {
@@ -60,7 +75,10 @@ type daemon struct {
 	subscribers *subscriber.Server
 	feeds       *feeds
 	node        *cluster.Node // nil outside a cluster
-	doors       doors
+	listeners   listeners
+
+	started     context.Context // ends once the configured streams exist
+	markStarted context.CancelFunc
 
 	reloading sync.Mutex
 	reloads   metrics.Reloads
@@ -71,6 +89,7 @@ func newDaemon(options Options) *daemon {
 	d := &daemon{Options: options}
 	settings, log := options.Config, options.Log
 	d.watching.Store(settings.Server.WatchConfig)
+	d.started, d.markStarted = context.WithCancel(context.Background())
 
 	hub := broadcast.NewHub(broadcast.Options{})
 	d.subscribers = subscriber.New(hub, settings.Server, log)
@@ -87,14 +106,14 @@ func newDaemon(options Options) *daemon {
 		{Name: "subscribers", Service: d.subscribers.Subscribers()},
 		{Name: "recorders", Service: d.feeds.recorders.supervisor},
 		{Name: "pipeline", Service: d.pipeline.Supervisor()},
+		{Name: "server", Service: public, AwaitReady: true},
+		{Name: "admin", Service: private, AwaitReady: true},
 	}
 	if d.node != nil {
 		children = append(children, supervise.Child{Name: "cluster", Service: d.node.Supervisor()})
 	}
 	children = append(children,
 		supervise.Child{Name: "feeds", Service: d.feeds.supervisor},
-		supervise.Child{Name: "server", Service: public, AwaitReady: true},
-		supervise.Child{Name: "admin", Service: private, AwaitReady: true},
 		supervise.Child{Name: "reload", Service: supervise.Func(d.awaitReloads), AwaitReady: true},
 	)
 	d.tree = supervise.New(supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 3, Window: 5 * time.Second, OnEvent: d.logEvent}, children...)
@@ -134,7 +153,11 @@ func (d *daemon) Cluster() *cluster.Status {
 // Ready reports whether a subscriber would be served. A venue's outage is told in its streams'
 // status, and does not count.
 func (d *daemon) Ready() bool {
-	for _, child := range d.tree.Children() {
+	tree := d.tree.Status("")
+	if d.started.Err() == nil || tree.State != supervise.StateRunning {
+		return false
+	}
+	for _, child := range tree.Children {
 		if child.State != supervise.StateRunning && !slices.Contains([]string{"feeds", "recorders", "reload"}, child.Name) {
 			return false
 		}

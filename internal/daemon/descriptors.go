@@ -3,8 +3,8 @@ package daemon
 import "github.com/tickd/tickd/internal/config"
 
 const (
-	// plenty stands for a limit on open files where the system has none.
-	plenty = 1 << 30
+	// noLimit stands for a limit on open files where the system has none.
+	noLimit = 1 << 30
 	// descriptorsPerLine covers a feed's connection, its successor, a snapshot and a recording.
 	descriptorsPerLine = 4
 	maxSpare           = 1024

@@ -2,4 +2,4 @@
 
 package daemon
 
-func descriptorLimit() int { return plenty }
+func descriptorLimit() int { return noLimit }

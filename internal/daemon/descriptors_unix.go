@@ -8,7 +8,7 @@ import "syscall"
 func descriptorLimit() int {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
-		return plenty
+		return noLimit
 	}
-	return int(min(limit.Cur, plenty))
+	return int(min(limit.Cur, noLimit))
 }

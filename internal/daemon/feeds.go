@@ -79,14 +79,14 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 		touched = append(touched, old.inbox)
 	}
 
-	var running []runningFeed
+	var running, added []runningFeed
 	for _, settings := range wanted {
 		next, found := kept[settings.Name]
 		if !found {
-			if !slices.Contains(changes.Changed, settings.Name) {
-				changes.Added = append(changes.Added, settings.Name)
-			}
 			next = f.build(settings)
+			if !slices.Contains(changes.Changed, settings.Name) {
+				changes.Added, added = append(changes.Added, settings.Name), append(added, next)
+			}
 			if failed := f.supervisor.Add(supervise.Child{Name: settings.Name, Service: next.source, AwaitReady: true}); failed != nil {
 				err = errors.Join(err, failed)
 				continue
@@ -100,6 +100,9 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 	defer cancel()
 	for _, inbox := range touched {
 		_ = inbox.Flush(ctx) // the change stays queued
+	}
+	if f.pipeline.Running() {
+		f.awaitStreams(ctx, added)
 	}
 	return changes, errors.Join(err, f.recorders.stopOthers(wanted))
 }

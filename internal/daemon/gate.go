@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -9,12 +10,14 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/tickd/tickd/supervise"
 )
 
 const (
-	// refusalTime is how long a newcomer who is turned away has to ask, and to be told.
+	// refusalTime is how long a refused client has to send its request and read the answer.
 	refusalTime = time.Second
-	// rushedRefusalTime replaces it while others are waiting to be turned away.
+	// rushedRefusalTime replaces it while others are waiting to be refused.
 	rushedRefusalTime = 50 * time.Millisecond
 	fullMessage       = "the server has too many connections\n"
 )
@@ -22,13 +25,14 @@ const (
 // A quota counts a listener's open sockets, whatever they are doing, across its restarts.
 type quota struct {
 	open, limit atomic.Int64
-	// refusals is how many more may be open only to be turned away.
+	// refusals is how many more may be open only to be refused.
 	refusals int
 }
 
-// A gate turns newcomers away with 503 while its quota is used up.
+// A gate refuses new connections with 503 while its quota is used up.
 type gate struct {
 	*net.TCPListener
+	ctx      context.Context // of the listener's child in the tree
 	quota    *quota
 	tls      *tls.Config // or nil
 	refusing []refusal   // oldest first
@@ -48,7 +52,7 @@ func (g *gate) Accept() (net.Conn, error) {
 		}
 		if g.quota.open.Load() < g.quota.limit.Load() {
 			g.quota.open.Add(1)
-			return &counted{TCPConn: conn, quota: g.quota}, nil
+			return &countedConn{TCPConn: conn, quota: g.quota}, nil
 		}
 		g.refuse(conn)
 	}
@@ -64,7 +68,7 @@ func (g *gate) refuse(conn net.Conn) {
 	r := refusal{conn, time.Now(), make(chan struct{})}
 	g.refusing = append(g.refusing, r)
 	_ = conn.SetDeadline(r.since.Add(refusalTime)) // the read reports a closed socket
-	go func() {
+	supervise.Go(g.ctx, func(context.Context) error {
 		defer close(r.done)
 		defer r.conn.Close()
 		if g.tls != nil {
@@ -75,17 +79,18 @@ func (g *gate) refuse(conn net.Conn) {
 			fmt.Fprintf(conn, "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 5\r\nConnection: close\r\n"+
 				"Content-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s", len(fullMessage), fullMessage)
 		}
-	}()
+		return nil
+	})
 }
 
-// A counted is still a TCPConn, so that subscribers can be written to directly.
-type counted struct {
+// A countedConn is still a TCPConn, so that subscribers can be written to directly.
+type countedConn struct {
 	*net.TCPConn
 	quota  *quota
 	closed atomic.Bool
 }
 
-func (c *counted) Close() error {
+func (c *countedConn) Close() error {
 	err := c.TCPConn.Close()
 	if !c.closed.Swap(true) {
 		c.quota.open.Add(-1)

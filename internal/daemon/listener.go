@@ -29,7 +29,7 @@ type listener struct {
 	// name is that of its table in the config.
 	name    string
 	address string
-	// purpose tells a newcomer what is served here, at a URL of this scheme and path.
+	// purpose tells the log's reader what is served here, at a URL of this scheme and path.
 	purpose, scheme, path string
 
 	handler http.Handler
@@ -45,7 +45,7 @@ func (l *listener) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Any client can cause these lines, so they are rationed.
+	// Any client can cause these lines, so they are sampled.
 	noise := l.log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute}).With().Str("listener", l.name).Str("level", "warn").Logger()
 	server := &http.Server{
 		Handler: l.handler, ErrorLog: stdlog.New(noise, "", 0),
@@ -79,7 +79,7 @@ func (l *listener) listen(ctx context.Context) (_ net.Listener, err error) {
 		return nil, fmt.Errorf("%w; free the address, or change listen under [%s]", err, l.name)
 	}
 	l.address = socket.Addr().String() // a restart keeps the port that the system chose
-	socket = l.wrap(&gate{TCPListener: socket.(*net.TCPListener), quota: &l.quota, tls: secure})
+	socket = l.wrap(&gate{TCPListener: socket.(*net.TCPListener), ctx: ctx, quota: &l.quota, tls: secure})
 	if secure != nil {
 		socket = tls.NewListener(socket, secure)
 	}

@@ -13,6 +13,7 @@ import (
 
 // awaitReloads applies the config file when it is saved, and on a signal.
 func (d *daemon) awaitReloads(ctx context.Context) error {
+	supervise.Go(ctx, d.finishStart) // here, because this child starts after the feeds
 	if d.Path == "" {
 		supervise.Ready(ctx)
 	} else {
@@ -77,7 +78,7 @@ func (d *daemon) load() (*config.Config, error) {
 	if d.Path == "" {
 		return nil, errors.New("tickd was started without a config file; restart it with --config FILE")
 	}
-	if c := d.doors.public.certificate; c != nil {
+	if c := d.listeners.public.certificate; c != nil {
 		files := c.files.Load()
 		return config.Reload(d.Path, files.cert, files.key)
 	}

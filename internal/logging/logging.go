@@ -89,7 +89,7 @@ func (l *Log) copyTo(out io.Writer) {
 		if !ok {
 			return
 		}
-		if _, err := out.Write(line); err != nil {
+		if !write(out, line) {
 			l.dropped.Add(1)
 		} else if dropped := l.Dropped(); dropped > reported && len(l.lines) == 0 {
 			notice := newLogger(queue{l})
@@ -97,6 +97,14 @@ func (l *Log) copyTo(out io.Writer) {
 			reported = dropped
 		}
 	}
+}
+
+// write reports whether out took the line. A panic in the output, or in its formatting, costs only
+// that line.
+func write(out io.Writer, line []byte) (ok bool) {
+	defer func() { _ = recover() }() // the line is counted as dropped
+	_, err := out.Write(line)
+	return err == nil
 }
 
 // next waits for a line, and reports false once the log is closing and has none.

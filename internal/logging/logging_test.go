@@ -100,3 +100,23 @@ func TestProcessOutlivesTheReaderOfItsLog(t *testing.T) {
 		t.Errorf("child printed %q and ended with %v, want dropped 1 and success", got, err)
 	}
 }
+
+type panickyWriter struct{ bytes.Buffer }
+
+func (w *panickyWriter) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte("poison")) {
+		panic("bad output")
+	}
+	return w.Buffer.Write(p)
+}
+
+func TestPanicInTheOutputCostsOneLine(t *testing.T) {
+	var out panickyWriter
+	log := start(&out)
+	log.Info().Msg("poison")
+	log.Info().Msg("next")
+	log.Close()
+	if got := out.String(); log.Dropped() != 1 || !strings.Contains(got, "next") || !strings.Contains(got, "dropped") {
+		t.Errorf("dropped %d and wrote %q, want 1 dropped, the next line and a notice", log.Dropped(), got)
+	}
+}
