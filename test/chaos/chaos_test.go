@@ -22,6 +22,7 @@ import (
 var (
 	longRun = flag.Duration("chaos", 0, "run the whole suite, with faults for this long")
 	seeded  = flag.Uint64("seed", 0, "the seed; 0 draws one")
+	against = flag.String("against", "", "a commit or a binary to run where the suite runs tickd as a process")
 )
 
 const (
@@ -29,6 +30,22 @@ const (
 	// leastFaults are due in every ten minutes.
 	leastFaults = 5000
 )
+
+func TestMain(m *testing.M) {
+	var err error
+	if buildFolder, err = os.MkdirTemp("", "tickd"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(buildFolder)
+	m.Run()
+}
+
+func longOnly(t *testing.T) {
+	t.Helper()
+	if *longRun == 0 {
+		t.Skip("run make chaos")
+	}
+}
 
 func seed() uint64 { return cmp.Or(*seeded, 1+rand.Uint64N(1e9)) }
 
@@ -44,8 +61,8 @@ func TestPromiseHoldsThroughAShortStorm(t *testing.T) {
 		t.Skip("the long storm runs in its place")
 	}
 	t.Parallel()
-	s := newStorm(t, seed(), daemontest.Start)
-	must(t, s.addClients())
+	s := newStorm(t, daemontest.Start, feeds...)
+	must(t, s.addClients(modes...))
 	must(t, s.rage(shortRun))
 	if faults, objects := total(s.Faults()), total(s.Seen()); faults < 20 || objects < 1000 {
 		t.Errorf("seed %d: %d faults and %d objects checked, want at least 20 and 1000", s.seed, faults, objects)
@@ -53,13 +70,11 @@ func TestPromiseHoldsThroughAShortStorm(t *testing.T) {
 }
 
 func TestPromiseHoldsThroughALongStormAndNothingLeaks(t *testing.T) {
-	if *longRun == 0 {
-		t.Skip("run make chaos")
-	}
-	s := newStorm(t, seed(), daemontest.Start)
+	longOnly(t)
+	s := newStorm(t, daemontest.Start, feeds...)
 	t.Logf("seed %d", s.seed)
 	s.fillTradeMemory()
-	must(t, s.addClients())
+	must(t, s.addClients(modes...))
 	must(t, s.rage(min(*longRun/4, 30*time.Second)))
 	before, warmUp := s.resources("before"), total(s.Faults())
 	must(t, s.rage(*longRun))

@@ -24,15 +24,22 @@ const (
 const (
 	latestDepth  = 5
 	closeTooSlow = 4008
+	// staleStatuses is a key of Seen.
+	staleStatuses = "statuses that were stale"
 )
 
-// A client subscribes to every stream and checks each object against the truth. It shares no code
+// A client subscribes to every stream of the world's venues and checks each object against the truth. It shares no code
 // with tickd. When its connection ends it takes the next address, and in mode all it resumes.
 type client struct {
 	world     *World
 	name      string
 	mode      Mode
 	addresses []string
+
+	// These are for the goroutine that reads. At lastMessage, the watch stood at waitedBefore.
+	watch        stopwatch
+	lastMessage  time.Time
+	waitedBefore time.Duration
 
 	mu sync.Mutex
 	// socket is nil between connections.
@@ -73,9 +80,18 @@ func (o object) String() string {
 	return fmt.Sprintf("%s %.260s", o.read.UTC().Format(clock), text)
 }
 
+func (c *client) dial(network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(c.world.ctx, network, address)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetReadBuffer(64 << 10) // so that a pause soon reaches tickd
+	}
+	return timedConn{conn, c.world.ctx, &c.watch}, err
+}
+
 func (c *client) run() {
+	dialer := websocket.Dialer{NetDial: c.dial}
 	for turn := 0; c.rest(10 * time.Millisecond); turn++ {
-		socket, _, err := new(websocket.Dialer).DialContext(c.world.ctx, "ws://"+c.addresses[turn%len(c.addresses)]+"/v1/stream", nil)
+		socket, _, err := dialer.DialContext(c.world.ctx, "ws://"+c.addresses[turn%len(c.addresses)]+"/v1/stream", nil)
 		if err != nil {
 			continue // Recover fails if this goes on
 		}
@@ -102,9 +118,6 @@ func (c *client) rest(least time.Duration) bool {
 func (c *client) follow(socket *websocket.Conn) error {
 	defer c.world.closing(socket)()
 	defer c.disconnected()
-	if tcp, ok := socket.NetConn().(*net.TCPConn); ok {
-		_ = tcp.SetReadBuffer(64 << 10) // so that a pause soon reaches tickd
-	}
 	if err := socket.WriteJSON(c.connected(socket)); err != nil {
 		return err
 	}
@@ -124,8 +137,14 @@ func (c *client) follow(socket *websocket.Conn) error {
 func (c *client) connected(socket *websocket.Conn) map[string]any {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.socket = socket
-	request, positions := map[string]any{"op": "subscribe", "streams": []string{"*:*:*"}, "mode": c.mode}, map[string]any{}
+	c.socket, c.lastMessage = socket, time.Now()
+	var patterns []string
+	for _, v := range c.world.venues {
+		for symbol := range v.listings {
+			patterns = append(patterns, v.Name+":*:"+symbol)
+		}
+	}
+	request, positions := map[string]any{"op": "subscribe", "streams": patterns, "mode": c.mode}, map[string]any{}
 	for name, v := range c.views {
 		v.history.add(object{Type: "(connected)", read: time.Now()})
 		if c.mode == All && v.epoch != "" {
@@ -167,13 +186,15 @@ func (c *client) take(text []byte) error {
 		} else if v == nil {
 			return fmt.Errorf("unexpected object %v", o)
 		}
-		c.world.saw(o.Type, 1)
+		if c.world.saw(o.Type, 1); o.State == "stale" {
+			c.world.saw(staleStatuses, 1)
+		}
 		v.history.add(o)
 		if err := v.take(&o); err != nil {
 			return v.explain(err)
 		}
 	}
-	return nil
+	return c.checkAges()
 }
 
 // inspect returns nil if every view passes the check, and otherwise a function that explains why not.

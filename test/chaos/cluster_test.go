@@ -13,6 +13,9 @@ import (
 	"github.com/tickd/tickd/internal/testkit/natstest"
 )
 
+// nodeSilence is how long a node waits for an owner, whatever the feed's max_lag.
+const nodeSilence = 2 * time.Second
+
 // A fleet is three NATS servers, two nodes that name every feed, and two edges, each a process.
 type fleet struct {
 	*World
@@ -29,10 +32,7 @@ type member struct {
 }
 
 func newFleet(t *testing.T, feeds ...Feed) *fleet {
-	program, err := daemontest.Build(t.TempDir())
-	must(t, err)
-	f := &fleet{t: t, program: program, servers: natstest.Start(t, 3, ""), World: New(seed(), feeds...)}
-	t.Cleanup(f.Close)
+	f := &fleet{t: t, program: subject().program(t), servers: natstest.Start(t, 3, ""), World: New(t, seed(), feeds...)}
 	var urls []string
 	for _, server := range f.servers {
 		urls = append(urls, "nats://"+server.Address)
@@ -131,8 +131,8 @@ func TestPromiseHoldsWhileAClusterLosesItsProcesses(t *testing.T) {
 		t.Parallel()
 	}
 	f := newFleet(t,
-		Feed{Name: "binance", Dialect: Binance, Settings: Brisk},
-		Feed{Name: "kraken", Dialect: Kraken, Settings: Brisk + "lines = 2"},
+		Feed{Name: "binance", Dialect: Binance, MaxLag: nodeSilence, Settings: Brisk},
+		Feed{Name: "kraken", Dialect: Kraken, MaxLag: nodeSilence, Settings: Brisk + "lines = 2"},
 	)
 	var addresses []string
 	for _, m := range f.nodes {

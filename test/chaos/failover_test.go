@@ -12,9 +12,7 @@ import (
 
 // TestFailoversAreTimed reports what a subscriber of an edge sees, with default settings.
 func TestFailoversAreTimed(t *testing.T) {
-	if *longRun == 0 {
-		t.Skip("run make chaos")
-	}
+	longOnly(t)
 	const samples, settling = 5, 6 * time.Second // longer than a lease can outlast its renewal
 	f := newFleet(t, Feed{Name: "binance", Dialect: Binance})
 	follower := blow{"kill -9 of another NATS server", func(f *fleet) (strike, mend func()) { return killingServer(f.leaseServer(false)) }}

@@ -2,8 +2,11 @@ package chaos
 
 import (
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"time"
+
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
 
 // Faults that are armed now and applied later.
@@ -59,13 +62,13 @@ func (v *Venue) disturb(dice *rand.Rand) {
 		l.drop()
 		v.applied("connection dropped", l.String())
 	case roll < 13:
-		l.door.shutUntil = time.Now().Add(upTo(dice, time.Second))
+		v.refuseDials(l.server, upTo(dice, time.Second))
 		for _, other := range open {
-			if other.door == l.door {
+			if other.server == l.server {
 				other.drop()
 			}
 		}
-		v.applied("address down", l.door.URL)
+		v.applied("address down", l.server.URL())
 	case roll < 16:
 		l.stall("connection silent", time.Hour)
 	case roll < 28:
@@ -84,17 +87,28 @@ func (v *Venue) disturb(dice *rand.Rand) {
 	}
 }
 
+func (v *Venue) refuseDials(server *venuetest.Venue, span time.Duration) {
+	server.Refuse(http.StatusServiceUnavailable, nil)
+	before := server.Dials()
+	time.AfterFunc(span, func() {
+		for range server.Dials() - before {
+			v.world.Count("dial refused")
+		}
+		server.Admit()
+	})
+}
+
 // stall holds back all that the line would send, pongs included.
 func (l *line) stall(fault string, span time.Duration) {
-	if !l.isStalled() {
-		l.stalledUntil.Store(time.Now().Add(span).UnixNano())
+	if time.Now().After(l.stalledUntil) {
+		l.stalledUntil = time.Now().Add(span)
 		l.venue.applied(fault, l.String())
 	}
 }
 
 // heal disarms the faults that are yet to be applied. A silent line is for tickd to give up.
 func (v *Venue) heal() {
-	v.restFault = ""
+	v.restFault, v.slowSince = "", time.Time{}
 	for _, l := range v.lines {
 		clear(l.armed)
 	}

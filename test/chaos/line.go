@@ -4,24 +4,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
-	"github.com/gorilla/websocket"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
 
 // A line is one connection to a venue.
 type line struct {
+	*venuetest.Conn
 	venue  *Venue
-	door   *door
-	socket *websocket.Conn
+	server *venuetest.Venue
+	opened time.Time
 	queue  chan frame
-	ended  chan struct{}
-	// stalledUntil is in Unix nanoseconds.
-	stalledUntil atomic.Int64
 
 	// These are guarded by the venue's lock.
-	dropped bool
+	dropped      bool
+	stalledUntil time.Time
 	// topics holds the last few updates of each subscription.
 	topics map[topic][]string
 	// armed holds the fault for each channel's next update.
@@ -33,24 +31,26 @@ type frame struct {
 	text          string
 	pong          bool
 	fault, detail string
+	queued        time.Time
 }
 
-func newLine(v *Venue, d *door, socket *websocket.Conn) *line {
+func newLine(v *Venue, server *venuetest.Venue, conn *venuetest.Conn) *line {
 	return &line{
-		venue: v, door: d, socket: socket, queue: make(chan frame, 2048), ended: make(chan struct{}),
+		Conn: conn, venue: v, server: server, opened: time.Now(), queue: make(chan frame, 2048),
 		topics: map[topic][]string{}, armed: map[channel]string{},
 	}
 }
 
-func (l *line) String() string { return "line " + l.socket.RemoteAddr().String() }
+func (l *line) String() string { return "line " + l.Conn.String() }
 
 func (l *line) drop() {
 	l.dropped = true
-	_ = l.socket.Close() // it may be closed already
+	l.Drop()
 }
 
 // send gives up on a reader that is too far behind, as venues do.
 func (l *line) send(f frame) {
+	f.queued = time.Now()
 	select {
 	case l.queue <- f:
 	default:
@@ -58,34 +58,29 @@ func (l *line) send(f frame) {
 	}
 }
 
-func (l *line) read() {
+func (l *line) serve() {
 	v := l.venue
+	v.locked(func() {
+		v.lines = append(v.lines, l)
+		v.traffic.add(stamped(l, "opened"))
+	})
 	defer v.locked(func() {
-		l.drop()
-		close(l.ended)
 		v.lines = slices.DeleteFunc(v.lines, func(other *line) bool { return other == l })
 		v.traffic.add(stamped(l, "closed"))
 	})
-	l.socket.SetPingHandler(func(text string) error {
-		v.locked(func() { l.send(frame{text: text, pong: true}) })
-		return nil
-	})
-	for {
-		_, text, err := l.socket.ReadMessage()
-		if err != nil {
-			return
-		}
-		var r request
-		if err := json.Unmarshal(text, &r); err != nil {
-			v.world.fail(fmt.Errorf("venue %s was sent %q: %w", v.Name, text, err))
-			return
-		}
-		v.locked(func() { l.answer(&r) })
-	}
+	go l.write()
+	l.Listen(
+		func(request string) { v.locked(func() { l.answer(request) }) },
+		func(ping string) { v.locked(func() { l.send(frame{text: ping, pong: true}) }) },
+	)
 }
 
-func (l *line) answer(r *request) {
-	v := l.venue
+func (l *line) answer(text string) {
+	v, r := l.venue, new(request)
+	if err := json.Unmarshal([]byte(text), r); err != nil {
+		v.world.fail(fmt.Errorf("venue %s was sent %q: %w", v.Name, text, err))
+		return
+	}
 	var greetings []string
 	replies := v.Dialect.answer(r, func(t topic, subscribe bool) bool {
 		listed := v.listings[t.symbol]
@@ -116,24 +111,17 @@ func (l *line) write() {
 		var f frame
 		select {
 		case f = <-l.queue:
-		case <-l.ended:
+		case <-l.Closed():
 			return
 		}
-		for l.isStalled() {
+		for !l.isDue(f) {
 			select {
 			case <-time.After(5 * time.Millisecond):
-			case <-l.ended:
+			case <-l.Closed():
 				return
 			}
 		}
-		var err error
-		switch {
-		case f.pong:
-			err = l.socket.WriteMessage(websocket.PongMessage, []byte(f.text))
-		case f.text != "":
-			err = l.socket.WriteMessage(websocket.TextMessage, []byte(f.text))
-		}
-		if err != nil {
+		if f.pong && !l.Pong(f.text) || !f.pong && f.text != "" && !l.Send(f.text) {
 			l.venue.locked(l.drop)
 			return
 		}
@@ -143,7 +131,17 @@ func (l *line) write() {
 	}
 }
 
-func (l *line) isStalled() bool { return time.Now().UnixNano() < l.stalledUntil.Load() }
+// isDue reports whether neither a stall nor a venue at half speed holds the frame back.
+func (l *line) isDue(f frame) bool {
+	v := l.venue
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	var behind time.Duration
+	if !v.slowSince.IsZero() {
+		behind = min(f.queued.Sub(v.slowSince), f.queued.Sub(l.opened))
+	}
+	return time.Since(f.queued) >= behind && time.Now().After(l.stalledUntil)
+}
 
 // offer sends an update if it is subscribed, spoilt by any fault that is armed. It reports whether
 // that left the update out.

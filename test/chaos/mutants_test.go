@@ -1,16 +1,12 @@
 package chaos
 
 import (
-	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
 // A mutant is tickd with one line changed, and the breach that must give it away.
@@ -41,9 +37,10 @@ func TestCheckerCatchesABrokenBuild(t *testing.T) {
 			if i > 0 && *longRun == 0 {
 				t.Skip("run make chaos")
 			}
-			program := m.build(t, source)
-			s := newStorm(t, seed(), func(t testing.TB, config string) *daemontest.Daemon { return daemontest.Exec(t, program, config) })
-			err := s.addClients()
+			program, err := compile(root, map[string]string{m.file: source})
+			must(t, err)
+			s := newStorm(t, process(program), feeds...)
+			err = s.addClients(modes...)
 			if err == nil {
 				err = s.rage(2 * time.Minute)
 			}
@@ -59,31 +56,11 @@ func TestCheckerCatchesABrokenBuild(t *testing.T) {
 	}
 }
 
-func (m mutant) path(t *testing.T) string {
-	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
-	must(t, err)
-	return path
-}
-
 func (m mutant) source(t *testing.T) string {
-	text, err := os.ReadFile(m.path(t))
+	text, err := os.ReadFile(filepath.Join(root, m.file))
 	must(t, err)
 	if n := strings.Count(string(text), m.line); n != 1 {
 		t.Fatalf("%s has %q %d times, want once; bring the mutant up to date", m.file, m.line, n)
 	}
 	return strings.Replace(string(text), m.line, m.broken, 1)
-}
-
-// build compiles tickd with the source in place of the mutant's file, which is not touched.
-func (m mutant) build(t *testing.T, source string) string {
-	folder := t.TempDir()
-	program, mutated, overlay := filepath.Join(folder, "tickd"), filepath.Join(folder, "mutated.go"), filepath.Join(folder, "overlay.json")
-	replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{m.path(t): mutated}})
-	must(t, err)
-	must(t, os.WriteFile(mutated, []byte(source), 0o600))
-	must(t, os.WriteFile(overlay, replacements, 0o600))
-	if output, err := exec.Command("go", "build", "-overlay", overlay, "-o", program, "../../cmd/tickd").CombinedOutput(); err != nil {
-		t.Fatalf("the mutant does not build: %v\n%s", err, output)
-	}
-	return program
 }

@@ -14,9 +14,7 @@ import (
 
 // TestOutagesAreNoticedAndMended reports times, and asserts only that each outage ends.
 func TestOutagesAreNoticedAndMended(t *testing.T) {
-	if *longRun == 0 {
-		t.Skip("run make chaos")
-	}
+	longOnly(t)
 	const samples, probation = 5, 10 * time.Second
 	var feeds []Feed
 	for i := range samples {
@@ -26,8 +24,7 @@ func TestOutagesAreNoticedAndMended(t *testing.T) {
 			}
 		}
 	}
-	w := New(seed(), feeds...)
-	t.Cleanup(w.Close)
+	w := New(t, seed(), feeds...)
 	config := ""
 	for _, v := range w.venues {
 		config += v.config(standing[:1])

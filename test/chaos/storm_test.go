@@ -12,20 +12,22 @@ import (
 const (
 	faultEvery = 40 * time.Millisecond
 	stormSpan  = 3 * time.Second
+	maxLag     = time.Second
 	// These keep crashes within the supervisors' budgets: 3 in 5 s, and 10 in a minute.
 	stageCrashEvery, feedCrashEvery = 2 * time.Second, 7 * time.Second
 )
 
 var (
 	stages = []string{"pipeline/parser", "pipeline/validator", "pipeline/broadcaster"}
+	modes  = []Mode{All, All, All, Latest, Latest}
 	feeds  = []Feed{
-		{Name: "binance", Dialect: Binance, Settings: Brisk, Fallback: true},
-		{Name: "binance-lines", Dialect: Binance, Settings: Brisk + "lines = 2"},
-		{Name: "binance-aging", Dialect: Binance, Settings: Brisk + `max_age = "1500ms"`},
-		{Name: "kraken", Dialect: Kraken, Settings: Brisk},
-		{Name: "kraken-lines", Dialect: Kraken, Settings: Brisk + "lines = 2"},
-		{Name: "bybit", Dialect: Bybit, Settings: Brisk},
-		{Name: "bybit-lines", Dialect: Bybit, Settings: Brisk + "lines = 2"},
+		{Name: "binance", Dialect: Binance, MaxLag: maxLag, Settings: Brisk, Fallback: true},
+		{Name: "binance-lines", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
+		{Name: "binance-aging", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + `max_age = "1500ms"`},
+		{Name: "kraken", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk},
+		{Name: "kraken-lines", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
+		{Name: "bybit", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk},
+		{Name: "bybit-lines", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
 	}
 )
 
@@ -37,20 +39,33 @@ type storm struct {
 	luck   *rand.Rand
 
 	removed, widened map[*Venue]bool
+	// neighbours are the tables of feeds that no client reads.
+	neighbours string
+	// pace is the time between other faults during a delay, or 0 for none.
+	pace time.Duration
 	// stopped is the child that is down until restartAt, if any.
 	stopped                            string
 	restartAt, stageCrash, feedCrashed time.Time
 }
 
-func newStorm(t *testing.T, seed uint64, start func(testing.TB, string) *daemontest.Daemon) *storm {
-	s := &storm{World: New(seed, feeds...), t: t, luck: rand.New(rand.NewPCG(seed, 1)), removed: map[*Venue]bool{}, widened: map[*Venue]bool{}}
-	t.Cleanup(s.Close)
+// A starter runs tickd with a config.
+type starter func(testing.TB, string) *daemontest.Daemon
+
+func process(program string, variables ...string) starter {
+	return func(t testing.TB, config string) *daemontest.Daemon {
+		return daemontest.Exec(t, program, config, variables...)
+	}
+}
+
+func newStorm(t *testing.T, start starter, feeds ...Feed) *storm {
+	seed := seed()
+	s := &storm{World: New(t, seed, feeds...), t: t, luck: rand.New(rand.NewPCG(seed, 1)), removed: map[*Venue]bool{}, widened: map[*Venue]bool{}}
 	s.daemon = start(t, s.config())
 	return s
 }
 
-func (s *storm) addClients() error {
-	for _, mode := range []Mode{All, All, All, Latest, Latest} {
+func (s *storm) addClients(modes ...Mode) error {
+	for _, mode := range modes {
 		s.AddClient(mode, s.daemon.Public)
 	}
 	return s.Recover()
@@ -67,7 +82,7 @@ func (s *storm) config() string {
 			text += v.Config()
 		}
 	}
-	return text
+	return text + s.neighbours
 }
 
 // rage runs whole rounds until the span has passed, and returns the first breach.

@@ -1,16 +1,17 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
-	"github.com/gorilla/websocket"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
 
 // Every venue lists the standing symbols, and a spare one for reloads to add and remove.
@@ -23,9 +24,13 @@ const spare = "SOL-USD"
 const Brisk = `timeout = "1s"
 quiet_after = "500ms"
 history = "32KiB"
-backoff = {min = "10ms", max = "100ms"}
+` + quickRedial
+
+const quickRedial = `backoff = {min = "10ms", max = "100ms"}
 breaker = {failures = 3, open_for = "300ms", probation = "100ms"}
-budget = {dials = "1000/s", requests = "1000/s", rest = "100000/s"}
+` + noBudget
+
+const noBudget = `budget = {dials = "1000/s", requests = "1000/s", rest = "100000/s"}
 `
 
 // A Feed describes a mock venue and tickd's feed from it.
@@ -34,8 +39,21 @@ type Feed struct {
 	Dialect *Dialect
 	// Fallback gives the venue a second address.
 	Fallback bool
+	// MaxLag is max_lag, if not 0.
+	MaxLag time.Duration
+	// QuotesOnly leaves out the other channels, whose times could show that quotes with none are late.
+	QuotesOnly bool
 	// Settings are more lines for the feed's table.
 	Settings string
+}
+
+func (f Feed) maxLag() time.Duration { return cmp.Or(f.MaxLag, 10*time.Second) }
+
+func (f Feed) channels() []channel {
+	if f.QuotesOnly {
+		return []channel{quotes}
+	}
+	return channels
 }
 
 // A Venue serves one market on loopback, to any number of connections.
@@ -43,7 +61,8 @@ type Venue struct {
 	Feed
 	world    *World
 	listings map[string]*listing
-	doors    []*door
+	// servers are the venue's addresses.
+	servers []*venuetest.Venue
 
 	mu    sync.Mutex
 	dice  *rand.Rand
@@ -51,15 +70,10 @@ type Venue struct {
 	// restFault is for the next REST request.
 	restFault string
 	delisted  bool
-	closed    bool
+	// slowSince is when it began to send at half speed, if it does.
+	slowSince time.Time
 	// notes are of faults, and traffic of connections, which could crowd them out.
 	notes, traffic recent[string]
-}
-
-// A door is one of a venue's addresses.
-type door struct {
-	*httptest.Server
-	shutUntil time.Time
 }
 
 // Config returns the feed's table for tickd's config file.
@@ -67,57 +81,32 @@ func (v *Venue) Config() string { return v.config(standing) }
 
 func (v *Venue) config(symbols []string) string {
 	var urls []string
-	for _, d := range v.doors {
-		urls = append(urls, "ws"+strings.TrimPrefix(d.URL, "http")+"/stream")
+	for _, server := range v.servers {
+		urls = append(urls, server.URL())
 	}
-	text := fmt.Sprintf("[[feed]]\nname = %q\nvenue = %q\nurl = [\"%s\"]\nsymbols = [\"%s\"]\nchannels = [\"trades\", \"quotes\", \"book\"]\n",
-		v.Name, v.Dialect.name, strings.Join(urls, `", "`), strings.Join(symbols, `", "`))
+	text := fmt.Sprintf("[[feed]]\nname = %q\nvenue = %q\nurl = %s\nsymbols = %s\nchannels = %s\nmax_lag = %q\n",
+		v.Name, v.Dialect.name, array(urls), array(symbols), array(v.channels()), v.maxLag())
 	if !v.Dialect.greets {
-		text += fmt.Sprintf("rest_url = %q\n", v.doors[0].URL)
+		text += fmt.Sprintf("rest_url = %q\n", v.servers[0].RESTURL())
 	}
 	return text + v.Settings + "\n"
 }
 
-// Connections counts those that are open now.
-func (v *Venue) Connections() int {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return len(v.lines)
+// array writes words that have no spaces as TOML.
+func array[T ~string](words []T) string {
+	return strings.ReplaceAll(fmt.Sprintf("%q", words), " ", ", ")
 }
 
-func (v *Venue) openDoor() {
-	d := new(door)
-	d.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Connection", "close") // an idle connection would blur the count of descriptors
-		if websocket.IsWebSocketUpgrade(r) {
-			v.admit(d, w, r)
-		} else {
-			v.serveSnapshot(w, r)
-		}
-	}))
-	v.doors = append(v.doors, d)
-}
-
-func (v *Venue) admit(d *door, w http.ResponseWriter, r *http.Request) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.closed || time.Now().Before(d.shutUntil) {
-		v.applied("dial refused", d.URL)
-		w.WriteHeader(http.StatusServiceUnavailable)
-		return
-	}
-	socket, err := new(websocket.Upgrader).Upgrade(w, r, nil)
-	if err != nil {
-		return // Upgrade has answered
-	}
-	l := newLine(v, d, socket)
-	v.lines = append(v.lines, l)
-	v.traffic.add(stamped(l, "opened"))
-	v.world.running.Go(l.read)
-	v.world.running.Go(l.write)
+// listen gives the venue one more address.
+func (v *Venue) listen(t testing.TB) {
+	server := venuetest.Start(t)
+	server.HandleREST(v.serveSnapshot)
+	server.Drive(func(conn *venuetest.Conn) { newLine(v, server, conn).serve() })
+	v.servers = append(v.servers, server)
 }
 
 func (v *Venue) serveSnapshot(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Connection", "close") // an idle connection would blur the count of descriptors
 	listed := v.listings[unjoined(r.URL.Query().Get("symbol"))]
 	if listed == nil {
 		http.NotFound(w, r)
@@ -195,16 +184,4 @@ func (v *Venue) locked(do func()) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	do()
-}
-
-func (v *Venue) close() {
-	v.locked(func() {
-		v.closed = true
-		for _, l := range v.lines {
-			l.drop()
-		}
-	})
-	for _, d := range v.doors {
-		d.Close()
-	}
 }

@@ -15,6 +15,7 @@ type view struct {
 	mode    Mode
 	history recent[object]
 	holding
+	ages
 }
 
 // A holding is all that a reset voids.
@@ -61,7 +62,11 @@ func (v *view) take(o *object) error {
 		return fmt.Errorf("seq went from %d to %d", v.seq, o.Seq)
 	}
 	v.seq = o.Seq
-	return take(o)
+	err := take(o)
+	if err == nil && o.Type != "gap" {
+		v.newest = v.listing.time(v.channel, v.number)
+	}
+	return err
 }
 
 func (v *view) takeStatus(o *object) error {
@@ -109,6 +114,9 @@ func (v *view) takeTrade(o *object) error {
 		return err
 	}
 	v.number, v.missed, v.vague = n, 0, false
+	if v.isActionable() {
+		v.give()
+	}
 	return nil
 }
 
@@ -158,7 +166,7 @@ func (v *view) takeValue(o *object) error {
 		depth = latestDepth
 	}
 	v.number = held[0][0].size
-	if want := v.listing.value(v.channel, max(v.number, 0), depth); v.number > v.listing.newest(v.channel) || !held.equal(want) {
+	if want := v.listing.value(v.channel, max(v.number, 0), depth); v.number < firstNumber || v.number > v.listing.newest(v.channel) || !held.equal(want) {
 		return fmt.Errorf("the venue never had this %s:\n  got  %v\n  want %v", o.Type, held, want)
 	}
 	if v.isActionable() {
@@ -186,6 +194,7 @@ func (v *view) trust() error {
 		return fmt.Errorf("value %d is %s, but is older than %d, which was held before", v.number, v.state, v.trusted)
 	}
 	v.trusted = v.number
+	v.give()
 	return nil
 }
 

@@ -14,7 +14,10 @@ import (
 	"maps"
 	"math/rand/v2"
 	"sync"
+	"testing"
 	"time"
+
+	"github.com/tickd/tickd/internal/testkit"
 )
 
 const (
@@ -41,11 +44,12 @@ type World struct {
 
 	mu           sync.Mutex
 	faults, seen map[string]int
+	oldest       peak
 }
 
-// New starts a venue for each feed, and their markets. The seed decides the markets and the choice
-// of faults, but not how goroutines interleave.
-func New(seed uint64, feeds ...Feed) *World {
+// New starts a venue for each feed, and their markets, until the test ends. The seed decides the
+// markets and the choice of faults, but not how goroutines interleave.
+func New(t testing.TB, seed uint64, feeds ...Feed) *World {
 	w := &World{seed: seed, dice: rand.New(rand.NewPCG(seed, 0)), faults: map[string]int{}, seen: map[string]int{}}
 	w.ctx, w.fail = context.WithCancelCause(context.Background())
 	for _, feed := range feeds {
@@ -53,11 +57,15 @@ func New(seed uint64, feeds ...Feed) *World {
 		for _, symbol := range append([]string{spare}, standing...) {
 			v.listings[symbol] = newListing(seed, feed.Name, symbol)
 		}
-		if v.openDoor(); feed.Fallback {
-			v.openDoor()
+		if v.listen(t); feed.Fallback {
+			v.listen(t)
 		}
 		w.venues = append(w.venues, v)
 	}
+	t.Cleanup(func() {
+		w.fail(errors.New("the test has ended"))
+		w.running.Wait()
+	})
 	w.running.Go(func() {
 		for w.Wait(stepEvery) == nil {
 			w.moving.Lock()
@@ -70,15 +78,12 @@ func New(seed uint64, feeds ...Feed) *World {
 	return w
 }
 
-// Venues returns them in the order of their feeds.
-func (w *World) Venues() []*Venue { return w.venues }
-
 // AddClient starts a client, which takes the addresses (host and port) in turn.
 func (w *World) AddClient(mode Mode, addresses ...string) {
 	c := &client{world: w, name: fmt.Sprintf("client %d (mode %s)", len(w.clients), mode), mode: mode, addresses: addresses, views: map[string]*view{}}
 	for _, venue := range w.venues {
 		for _, l := range venue.listings {
-			for _, channel := range channels {
+			for _, channel := range venue.channels() {
 				v := &view{venue: venue, listing: l, channel: channel, mode: mode}
 				c.views[v.name()] = v
 			}
@@ -158,10 +163,12 @@ func (w *World) step(chance float64) {
 func (w *World) await(limit time.Duration, check func(*view) error) (explain func() error) {
 	deadline := time.Now().Add(limit)
 	for _, c := range w.clients {
-		for explain = c.inspect(check); explain != nil; explain = c.inspect(check) {
-			if time.Now().After(deadline) || w.Wait(10*time.Millisecond) != nil {
-				return explain
-			}
+		testkit.Within(time.Until(deadline), func() bool {
+			explain = c.inspect(check)
+			return explain == nil || w.Err() != nil
+		})
+		if explain != nil {
+			return explain
 		}
 	}
 	return nil
@@ -199,13 +206,4 @@ func (w *World) closing(c io.Closer) func() {
 		stop()
 		_ = c.Close() // it may be closed already
 	}
-}
-
-// Close stops the venues and the clients.
-func (w *World) Close() {
-	w.fail(errors.New("the world is closed"))
-	for _, v := range w.venues {
-		v.close()
-	}
-	w.running.Wait()
 }

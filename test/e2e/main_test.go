@@ -13,7 +13,6 @@ import (
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
-	"github.com/tickd/tickd/supervise"
 )
 
 var build func() (string, error)
@@ -103,14 +102,6 @@ func feedStatus(t *testing.T, d *daemontest.Daemon, name string) admin.Feed {
 		}
 	}
 	return admin.Feed{}
-}
-
-func child(d *daemontest.Daemon, path string) (node supervise.Status) {
-	d.Call("GET /v1/tree", &node)
-	for name := range strings.SplitSeq(path, "/") {
-		node = node.Children[slices.IndexFunc(node.Children, func(c supervise.Status) bool { return c.Name == name })]
-	}
-	return node
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {

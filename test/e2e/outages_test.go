@@ -48,7 +48,7 @@ func TestVenueThatHangsUpAtOnceOpensItsBreaker(t *testing.T) {
 	b.venue.Accept().Drop()
 	testkit.Eventually(t, "the breaker is open", func() bool { return feedStatus(t, b.daemon, "x").Breaker == "open" })
 	equal(t, "dials", b.venue.Dials(), 3)
-	equal(t, "starts of the feed", child(b.daemon, "feeds/x").Starts, 1)
+	equal(t, "starts of the feed", b.daemon.Child("feeds/x").Starts, 1)
 	b.daemon.Subscribe("x:trades:BTC-USDT").Until("stale")
 }
 

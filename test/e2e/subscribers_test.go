@@ -68,7 +68,7 @@ func TestClientThatLeavesDoesNotDisturbAnother(t *testing.T) {
 	b.conn.Send(trades(1)...)
 	b.Expect("t1 live")
 	other.Socket.Close()
-	testkit.Eventually(t, "one subscriber is left", func() bool { return *child(b.daemon, "subscribers").Active == 1 })
+	testkit.Eventually(t, "one subscriber is left", func() bool { return *b.daemon.Child("subscribers").Active == 1 })
 	b.conn.Send(trades(2)...)
 	b.Expect("t2")
 }

@@ -77,9 +77,9 @@ func TestOneFeedsTroublesStayItsOwn(t *testing.T) {
 		ofFlaky.Expect("t" + strconv.Itoa(6+i))
 		joiningConn.Send(trades(2 + i)...)
 		ofJoining.Expect("t" + strconv.Itoa(2+i))
-		equal(t, "starts of the "+stage, child(d, "pipeline/"+stage).Starts, 2+i)
+		equal(t, "starts of the "+stage, d.Child("pipeline/"+stage).Starts, 2+i)
 	}
-	equal(t, "subscribers", *child(d, "subscribers").Active, 4)
+	equal(t, "subscribers", *d.Child("subscribers").Active, 4)
 	equal(t, "dials of the untouched feed", steady.Dials(), 1)
 }
 

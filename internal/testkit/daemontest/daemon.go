@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,7 @@ import (
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/daemon"
 	"github.com/tickd/tickd/internal/testkit"
+	"github.com/tickd/tickd/supervise"
 )
 
 // Patience is how long a test waits for anything.
@@ -71,12 +73,13 @@ func StartUnready(t testing.TB, text string) *Daemon {
 	return d.await()
 }
 
-// Exec is Start with the built program, in a process of its own.
-func Exec(t testing.TB, program, text string) *Daemon {
+// Exec is Start with the built program, in a process of its own. Variables such as NAME=value are
+// added to its environment.
+func Exec(t testing.TB, program, text string, variables ...string) *Daemon {
 	t.Helper()
 	d := prepare(t, text)
 	command := exec.Command(program, "run", "--config", d.Path)
-	command.Stderr = &d.log
+	command.Stderr, command.Env = &d.log, append(os.Environ(), variables...)
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -194,6 +197,15 @@ func (d *Daemon) Call(request string, answer any) int {
 		d.t.Fatalf("%s gave %.200q: %v", request, body, err)
 	}
 	return reply.StatusCode
+}
+
+// Child returns the node of the supervision tree at a path such as pipeline/parser.
+func (d *Daemon) Child(path string) (node supervise.Status) {
+	d.Call("GET /v1/tree", &node)
+	for name := range strings.SplitSeq(path, "/") {
+		node = node.Children[slices.IndexFunc(node.Children, func(c supervise.Status) bool { return c.Name == name })]
+	}
+	return node
 }
 
 // Eventually is testkit.Eventually.
