@@ -12,14 +12,14 @@ const (
 	// stragglerWait is how long after a refusal the rest of its request may still be accepted, as
 	// it is by venues that answer symbol by symbol.
 	stragglerWait = 500 * time.Millisecond
-	// throttledRest is the least pause after a request came too fast. Those that follow are spaced
+	// throttledPause is the least pause after a request came too fast. Those that follow are spaced
 	// by a pace that doubles, within these bounds, each time that it happens again.
-	throttledRest            = time.Second
+	throttledPause           = time.Second
 	fastestPace, slowestPace = 250 * time.Millisecond, 30 * time.Second
 	// A few refused topics are retried one by one, so that none spoils another's request. More
 	// than that, due within retryTogether, point to a whole channel, and share requests.
-	mostRetriedAlone = 20
-	retryTogether    = time.Second
+	maxRetriedAlone = 20
+	retryTogether   = time.Second
 )
 
 // answer acts on an Accepted, Refused or Throttled notice.
@@ -77,7 +77,7 @@ func (r *requests) answered(notice venue.Notice, isNamed func(venue.Topic) bool)
 			return asking
 		}
 	}
-	if byID || len(r.unanswered) == 0 || len(notice.Symbols) > 0 && slices.ContainsFunc(r.hand.topics, isNamed) {
+	if byID || len(r.unanswered) == 0 || len(notice.Symbols) > 0 && slices.ContainsFunc(r.assigned.topics, isNamed) {
 		return nil
 	}
 	if r.acks == venue.NoAnswer { // what such a venue objects to is the request past its limit
@@ -98,13 +98,13 @@ func (r *requests) accept(asking *request, topics []venue.Topic) {
 			news = append(news, topic)
 		}
 		if s.refused && r.refusals.forget(topic) {
-			r.audience.logger().Info().Str("symbol", topic.Symbol).Str("channel", string(topic.Channel)).
+			r.reporter.logger().Info().Str("symbol", topic.Symbol).Str("channel", string(topic.Channel)).
 				Msg("the venue now serves a symbol that it had refused")
 		}
 		*s = subscription{held: true, announced: true}
 	}
 	if len(news) > 0 {
-		r.audience.announce(frame.Subscribed, news, "")
+		r.reporter.announce(frame.Subscribed, news, "")
 	}
 }
 
@@ -118,14 +118,14 @@ func (r *requests) refuse(topics []venue.Topic, words string, now time.Duration)
 		r.setAside(topic, known, now)
 	}
 	if len(news) > 0 {
-		r.audience.logger().Warn().Str("symbol", news[0].Symbol).Str("channel", string(news[0].Channel)).Int("count", len(news)).
+		r.reporter.logger().Warn().Str("symbol", news[0].Symbol).Str("channel", string(news[0].Channel)).Int("count", len(news)).
 			Str("reason", words).Msg("the venue refused a symbol; the others are served")
 	}
 }
 
 // withdraw refuses topics that were being served, as when a symbol is delisted.
 func (r *requests) withdraw(isNamed func(venue.Topic) bool, words string, now time.Duration) {
-	r.refuse(slices.DeleteFunc(slices.Clone(r.hand.topics), func(topic venue.Topic) bool {
+	r.refuse(slices.DeleteFunc(slices.Clone(r.assigned.topics), func(topic venue.Topic) bool {
 		return r.topics[topic].request != nil || !r.topics[topic].held || !isNamed(topic)
 	}), words, now)
 }
@@ -135,18 +135,18 @@ func (r *requests) setAside(topic venue.Topic, known refusal, now time.Duration)
 	*r.topics[topic] = subscription{refused: true}
 	r.retries[topic] = now + time.Until(known.retryAt)
 	r.nextRetry = min(r.nextRetry, r.retries[topic])
-	r.audience.announce(frame.Refused, []venue.Topic{topic}, known.reason)
+	r.reporter.announce(frame.Refused, []venue.Topic{topic}, known.reason)
 }
 
 // slowDown asks again, later, for topics that were asked for too fast.
 func (r *requests) slowDown(asking *request, topics []venue.Topic, now time.Duration) {
 	if asking.id > r.pacedFrom { // once for each burst
 		if r.pace == 0 {
-			r.audience.logger().Warn().Msg("the venue says that requests come too fast; slowing down")
+			r.reporter.logger().Warn().Msg("the venue says that requests come too fast; slowing down")
 		}
 		r.pace, r.pacedFrom = min(max(fastestPace, 2*r.pace), slowestPace), r.lastID
 	}
-	r.notBefore = now + max(throttledRest, r.pace)
+	r.notBefore = now + max(throttledPause, r.pace)
 
 	topics = r.current(asking, topics)
 	if asking.unsubscribe {
@@ -157,7 +157,7 @@ func (r *requests) slowDown(asking *request, topics []venue.Topic, now time.Dura
 	r.subscribe(topics)
 }
 
-// expire deals with requests whose answers are overdue and with refused topics that are due for
+// expire generation with requests whose answers are overdue and with refused topics that are due for
 // another try, and returns when there may be more.
 func (r *requests) expire(now time.Duration) time.Duration {
 	next := never
@@ -182,7 +182,7 @@ func (r *requests) expire(now time.Duration) time.Duration {
 func (r *requests) retry(now time.Duration) {
 	r.nextRetry = never
 	var again []venue.Topic
-	for _, topic := range r.hand.topics {
+	for _, topic := range r.assigned.topics {
 		if due, refused := r.retries[topic]; refused && due > now+retryTogether {
 			r.nextRetry = min(r.nextRetry, due)
 		} else if refused {
@@ -190,7 +190,7 @@ func (r *requests) retry(now time.Duration) {
 			again = append(again, topic)
 		}
 	}
-	if len(again) > mostRetriedAlone {
+	if len(again) > maxRetriedAlone {
 		r.subscribe(again)
 		return
 	}
@@ -199,7 +199,7 @@ func (r *requests) retry(now time.Duration) {
 	}
 }
 
-// conclude deals with what is left of a request that will get no more answers.
+// conclude generation with what is left of a request that will get no more answers.
 func (r *requests) conclude(asking *request, now time.Duration) {
 	topics := r.current(asking, asking.topics)
 	switch {

@@ -31,8 +31,8 @@ type connection struct {
 	// secretURL is as configured, and url is fit to be shown.
 	secretURL, url string
 	log            zerolog.Logger
-	// verdict settles the attempt with its breaker, and is then nil. The feed's lock guards it.
-	verdict func(error)
+	// settle tells the breaker how the attempt went, and is then nil. The feed's lock guards it.
+	settle func(error)
 
 	ctx context.Context
 	// end takes an *ending. The first one counts.
@@ -62,10 +62,10 @@ type connection struct {
 	resyncs  resyncs
 }
 
-func newConnection(ctx context.Context, r *run, l *link, index int, verdict func(error)) *connection {
+func newConnection(ctx context.Context, r *run, l *link, index int, settle func(error)) *connection {
 	c := &connection{
 		feed: r.feed, run: r, link: l, route: l.routes[index], host: r.shares[index],
-		number: lastConn.Add(1), secretURL: r.urls[index], url: l.url, verdict: verdict,
+		number: lastConn.Add(1), secretURL: r.urls[index], url: l.url, settle: settle,
 		done: make(chan struct{}), work: wake.NewSignal(),
 		asked: newMilestone(), subscribed: newMilestone(), leaving: newMilestone(), retiring: newMilestone(),
 	}
@@ -74,8 +74,8 @@ func newConnection(ctx context.Context, r *run, l *link, index int, verdict func
 	return c
 }
 
-// live dials, and then watches the connection until it ends.
-func (c *connection) live(context.Context) {
+// serve dials, and then watches the connection until it ends.
+func (c *connection) serve(context.Context) {
 	defer close(c.done)
 	defer func() {
 		c.end(&ending{reason: "the feed crashed"}) // counts only after a panic
@@ -126,7 +126,7 @@ func (c *connection) ending() *ending {
 	return end
 }
 
-// retire closes a connection that has served its time, and waits until it is gone.
+// retire closes a connection that is being replaced, and waits until it is gone.
 func (c *connection) retire() {
 	c.end(&ending{reason: "the connection is being replaced", blame: nobody})
 	<-c.done

@@ -24,14 +24,14 @@ func transportFor(url string, network transport.Network) (transport.Transport, e
 }
 
 func (c *connection) dial(url string) (transport.Conn, *ending) {
-	carrier, err := transportFor(url, c.feed.network)
+	chosen, err := transportFor(url, c.feed.network)
 	if err != nil {
 		return nil, &ending{reason: "cannot connect: " + err.Error()}
 	}
 	timeout := c.feed.settings.Timeout
 	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
-	socket, err := carrier.Dial(ctx, url, c)
+	socket, err := chosen.Dial(ctx, url, c)
 
 	refused, isRefused := errors.AsType[*transport.StatusError](err)
 	netErr, isNet := errors.AsType[net.Error](err)

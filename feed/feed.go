@@ -1,7 +1,7 @@
 // Package feed keeps one upstream alive, and tells the pipeline all that happens to it as frames.
 // It is a part of the daemon, built from internal types, and no library.
 //
-// A feed deals its topics into shards, each as large as one connection may be. A shard has a link
+// A feed assigns its topics to shards, each as large as one connection may be. A shard has a link
 // for each redundant line. A link keeps a connection up, by the first of its routes (URLs) whose
 // breaker allows. A connection has a reader, a writer and a watchdog.
 package feed
@@ -17,19 +17,20 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/market"
+	"github.com/tickd/tickd/supervise"
 )
 
 // A Feed is the supervised service for one venue's streams. It is safe for concurrent use.
 type Feed struct {
 	// settings never change; what Update may change is read from description.
-	settings config.Feed
+	settings Options
 	pipe     frame.Pipe
 	budgets  *budget.Hosts
+	simulate func() (Simulator, error)
 	log      zerolog.Logger
 	network  transport.Network
 	secrets  secrets
@@ -43,19 +44,27 @@ type Feed struct {
 	mu          sync.Mutex
 	description *frame.Description
 	shards      []*shard
-	deals       int
+	generation  int
 	run         *run
 	// stopped is why the feed is not running, or "".
 	stopped string
 	health  health
 }
 
-// New returns a feed that does nothing until it is served.
-func New(settings config.Feed, pipe frame.Pipe, budgets *budget.Hosts, log zerolog.Logger) *Feed {
+// A Simulator is a venue inside the process.
+type Simulator interface {
+	supervise.Service
+	URL() string
+}
+
+// New returns a feed that does nothing until it is served. A simulated feed with no URL calls
+// simulate at each start.
+func New(settings Options, pipe frame.Pipe, budgets *budget.Hosts, simulate func() (Simulator, error), log zerolog.Logger) *Feed {
 	f := &Feed{
 		settings:    settings,
 		pipe:        pipe,
 		budgets:     budgets,
+		simulate:    simulate,
 		log:         log,
 		network:     transport.Network{Dial: new(net.Dialer).DialContext, Proxy: http.ProxyFromEnvironment},
 		secrets:     secretsOf(settings),
@@ -66,13 +75,13 @@ func New(settings config.Feed, pipe frame.Pipe, budgets *budget.Hosts, log zerol
 	}
 	f.description.Secrets = f.secrets.replacer
 	f.maxLag.Store(int64(settings.MaxLag))
-	f.deal()
+	f.assign()
 	return f
 }
 
 // Update applies settings with no redial, if they differ in no more than Symbols, Channels,
-// History, QuietAfter, MaxLag and Record. Otherwise it changes nothing and returns false.
-func (f *Feed) Update(settings config.Feed) bool {
+// History, QuietAfter and MaxLag. Otherwise it changes nothing and returns false.
+func (f *Feed) Update(settings Options) bool {
 	if settings.Venue != f.settings.Venue || !reflect.DeepEqual(fixedPart(settings), fixedPart(f.settings)) {
 		return false
 	}
@@ -86,24 +95,24 @@ func (f *Feed) Update(settings config.Feed) bool {
 	if f.stopped != "" {
 		f.report(frame.Stopped, 0, frame.Detail{Reason: f.stopped})
 	}
-	f.deal()
+	f.assign()
 	if f.run != nil {
-		f.run.staff()
+		f.run.syncLinks()
 	}
 	return true
 }
 
-func fixedPart(settings config.Feed) config.Feed {
+func fixedPart(settings Options) Options {
 	// Between a wildcard and a list, trades could fall between the two subscriptions unseen.
 	if !slices.Contains(settings.Symbols, market.Any) {
 		settings.Symbols = nil
 	}
 	settings.Venue, settings.Channels = nil, nil
-	settings.History, settings.QuietAfter, settings.MaxLag, settings.Record = 0, 0, 0, config.Record{}
+	settings.History, settings.QuietAfter, settings.MaxLag = 0, 0, 0
 	return settings
 }
 
-// report puts a frame of a kind that never waits and is never given up, so locks may be held.
+// report queues a status frame and never waits, so locks may be held.
 func (f *Feed) report(kind frame.Kind, conn uint32, detail frame.Detail) {
 	fr := frame.Frame{Kind: kind, Conn: conn, Time: time.Now().UnixNano(), Detail: &detail}
 	f.pipe.Report(fr)

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// mostOwedPongs bounds the pings remembered for a venue that does not answer them.
-	mostOwedPongs = 1024
+	// maxOwedPongs bounds the pings remembered for a venue that does not answer them.
+	maxOwedPongs = 1024
 	// inStepPongs is how many pongs in a row must keep step with the newest ping to be taken for
 	// its answers.
 	inStepPongs = 4
@@ -69,7 +69,7 @@ func (m *lagMeter) unread(now time.Duration) time.Duration {
 
 // notePing returns a payload by which the ping's answer can be known.
 func (m *lagMeter) notePing(now time.Duration) []byte {
-	if len(m.owed) == mostOwedPongs {
+	if len(m.owed) == maxOwedPongs {
 		m.owed = slices.Delete(m.owed, 0, 1)
 	}
 	m.owed = append(m.owed, now)

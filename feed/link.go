@@ -21,7 +21,7 @@ type link struct {
 	feed  *Feed
 	shard *shard
 	line  int
-	// changed rings when the shard may have new topics, and when a run starts.
+	// changed is sent when the shard may have new topics, and when a run starts.
 	changed wake.Signal
 
 	// These are guarded by the feed's lock.
@@ -48,8 +48,8 @@ func newLink(f *Feed, s *shard, line int) *link {
 	return l
 }
 
-// keep makes one connection after another until ctx ends.
-func (l *link) keep(ctx context.Context, r *run) {
+// maintain makes one connection after another until ctx ends.
+func (l *link) maintain(ctx context.Context, r *run) {
 	var old *connection // is due to be replaced, and serves until then
 	for {
 		c := l.attempt(ctx, r)
@@ -106,7 +106,7 @@ func (l *link) attempt(ctx context.Context, r *run) *connection {
 			select {
 			case <-time.After(wait):
 			case <-l.changed:
-				l.remind()
+				l.repeatDown()
 			case <-ctx.Done():
 			}
 			continue
@@ -115,7 +115,7 @@ func (l *link) attempt(ctx context.Context, r *run) *connection {
 			break
 		}
 		if c := l.begin(ctx, r, i); c != nil {
-			spawn(ctx, &r.goroutines, c.live)
+			spawn(ctx, &r.goroutines, c.serve)
 			return c
 		}
 	}
@@ -132,7 +132,7 @@ func (l *link) choose(r *run) (index int, wait time.Duration) {
 		held := r.shares[i].Held()
 		pause := max(held, time.Until(route.notBefore))
 		wait = min(wait, pause)
-		if pause == 0 || held == 0 && !route.shunned {
+		if pause == 0 || held == 0 && !route.skipped {
 			return i, wait
 		}
 	}
@@ -144,17 +144,17 @@ func (l *link) begin(ctx context.Context, r *run, index int) *connection {
 	l.feed.mu.Lock()
 	defer l.feed.mu.Unlock()
 	route := l.routes[index]
-	verdict, err := route.breaker.Allow()
+	settle, err := route.breaker.Allow()
 	if err != nil {
-		route.rest(&ending{})
+		route.scheduleRetry(&ending{})
 		return nil
 	}
 	l.route, l.url = route, l.feed.secrets.publicURL(r.urls[index])
-	return newConnection(ctx, r, l, index, verdict)
+	return newConnection(ctx, r, l, index, settle)
 }
 
-// remind repeats why the link is down, for streams that were not there to hear it.
-func (l *link) remind() {
+// repeatDown repeats why the link is down, for streams that have been added since.
+func (l *link) repeatDown() {
 	l.feed.locked(func() {
 		if l.up == 0 && l.down != nil {
 			l.reportDown(lastConn.Add(1), frame.Detail{URL: l.url}, l.down)
@@ -162,7 +162,7 @@ func (l *link) remind() {
 	})
 }
 
-// reportDown speaks for all the shard's topics. The feed's lock is held.
+// reportDown reports the ending for all the shard's topics. The feed's lock is held.
 func (l *link) reportDown(conn uint32, detail frame.Detail, end *ending) {
 	select {
 	case <-l.changed: // this report covers the change

@@ -10,7 +10,7 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-// A reconciler squares a replay's configured description with those met in its recording.
+// A reconciler merges a replay's configured description with those met in its recording.
 type reconciler struct {
 	configured  *frame.Description
 	firstOrigin string
@@ -47,9 +47,7 @@ func (r *reconciler) reconcile(recorded *frame.Description) (*frame.Description,
 		})
 	}
 	merged.Channels = slices.DeleteFunc(slices.Clone(merged.Channels), func(channel market.Channel) bool {
-		if channel == market.Quotes && merged.Venue.Rules.QuotesFromBook {
-			channel = market.Books
-		}
+		channel = merged.Venue.SourceChannel(channel)
 		return r.channels[channel] && !channels[channel]
 	})
 	return &merged, nil

@@ -56,7 +56,7 @@ func (r *refusals) forget(topic venue.Topic) bool {
 	return ok
 }
 
-func (r *refusals) keepOnly(wanted *hand) {
+func (r *refusals) keepOnly(wanted *assignment) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.known, func(topic venue.Topic, _ refusal) bool { return !wanted.has(topic) })

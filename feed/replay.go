@@ -13,7 +13,6 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/sony/gobreaker/v2"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/market"
@@ -28,7 +27,7 @@ var lastPlay atomic.Uint32
 
 // A Replay is a feed that reads a capture in place of a venue. Its frames keep their recorded times.
 type Replay struct {
-	settings config.Feed
+	settings Options
 	pipe     frame.Pipe
 	wanted   <-chan struct{}
 	log      zerolog.Logger
@@ -39,7 +38,7 @@ type Replay struct {
 }
 
 // NewReplay returns a feed that starts to play once wanted is closed.
-func NewReplay(settings config.Feed, pipe frame.Pipe, wanted <-chan struct{}, log zerolog.Logger) *Replay {
+func NewReplay(settings Options, pipe frame.Pipe, wanted <-chan struct{}, log zerolog.Logger) *Replay {
 	return &Replay{settings: settings, pipe: pipe, wanted: wanted, log: log, health: health{since: time.Now()}}
 }
 
@@ -75,7 +74,7 @@ func (r *Replay) Serve(ctx context.Context) error {
 
 // Update reports whether the replay can go on under the new settings, which is only so if they are
 // the same.
-func (r *Replay) Update(settings config.Feed) bool {
+func (r *Replay) Update(settings Options) bool {
 	return reflect.DeepEqual(settings, r.settings)
 }
 
@@ -135,7 +134,7 @@ func (r *Replay) setPlaying(playing bool) {
 	r.health.connected, r.health.since = playing, time.Now()
 }
 
-// report puts a frame of a kind that never waits and is never given up.
+// report queues a frame of the replay's own, and never waits.
 func (r *Replay) report(kind frame.Kind, detail frame.Detail) {
 	r.pipe.Report(frame.Frame{Kind: kind, Time: time.Now().UnixNano(), Detail: &detail})
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -41,7 +40,7 @@ type replayRig struct {
 
 func newReplayRig(t *testing.T, content string) *replayRig {
 	t.Helper()
-	settings := config.Feed{
+	settings := Options{
 		Name: "old", Venue: &venue.Venue{Name: "v"}, Symbols: []string{"A-B"}, Channels: []market.Channel{market.Trades},
 		MaxLag: time.Second, Replay: filepath.Join(t.TempDir(), "x.jsonl"), Speed: 2,
 	}

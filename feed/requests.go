@@ -6,22 +6,21 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
-// requests brings what a connection is subscribed to in line with its shard's hand. It has no
-// socket, and its times are those of the connection's activity clock.
+// requests subscribes and unsubscribes until the connection has the topics assigned to it. It has
+// no socket, and its times are those of the connection's activity clock.
 type requests struct {
-	settings *config.Feed
+	settings *Options
 	acks     venue.Acks
 	refusals *refusals
-	audience audience
+	reporter reporter
 
-	hand   *hand
-	topics map[venue.Topic]*subscription
+	assigned *assignment
+	topics   map[venue.Topic]*subscription
 	// queue is yet to be sent, and unanswered is oldest first.
 	queue, unanswered []*request
 	lastID            int
@@ -34,8 +33,8 @@ type requests struct {
 	pacedFrom int
 }
 
-// An audience hears how requests fare.
-type audience interface {
+// A reporter is told how the venue answers requests.
+type reporter interface {
 	announce(kind frame.Kind, topics []venue.Topic, reason string)
 	logger() *zerolog.Logger
 }
@@ -63,21 +62,21 @@ type request struct {
 	unnamed *venue.Notice
 }
 
-func newRequests(settings *config.Feed, acks venue.Acks, known *refusals, to audience) *requests {
+func newRequests(settings *Options, acks venue.Acks, known *refusals, to reporter) *requests {
 	return &requests{
-		settings: settings, acks: acks, refusals: known, audience: to, hand: newHand(),
+		settings: settings, acks: acks, refusals: known, reporter: to, assigned: newAssignment(),
 		topics: map[venue.Topic]*subscription{}, retries: map[venue.Topic]time.Duration{}, nextRetry: never,
 	}
 }
 
-// follow queues the difference between the last hand and this one.
-func (r *requests) follow(next *hand, now time.Duration) {
-	if next == r.hand {
+// follow queues the difference between the last assignment and this one.
+func (r *requests) follow(next *assignment, now time.Duration) {
+	if next == r.assigned {
 		return
 	}
 	var gone, fresh []venue.Topic
-	for _, topic := range r.hand.topics {
-		if next.dealt[topic] != r.hand.dealt[topic] {
+	for _, topic := range r.assigned.topics {
+		if next.added[topic] != r.assigned.added[topic] {
 			if r.topics[topic].held {
 				gone = append(gone, topic)
 			}
@@ -96,7 +95,7 @@ func (r *requests) follow(next *hand, now time.Duration) {
 			fresh = append(fresh, topic)
 		}
 	}
-	r.hand = next
+	r.assigned = next
 	r.unsubscribe(gone)
 	r.subscribe(fresh)
 }
@@ -139,7 +138,7 @@ func (r *requests) batches(topics []venue.Topic) [][]venue.Topic {
 	return batches
 }
 
-// current returns those of the topics for which the request still speaks.
+// current returns those of the topics for which this is still the newest request.
 func (r *requests) current(asking *request, topics []venue.Topic) []venue.Topic {
 	return slices.DeleteFunc(slices.Clone(topics), func(topic venue.Topic) bool {
 		return !asking.unsubscribe && (r.topics[topic] == nil || r.topics[topic].request != asking)
@@ -180,8 +179,8 @@ func (r *requests) send(protocol venue.Protocol, now time.Duration) []byte {
 	return text
 }
 
-// noteSent takes silence for consent where that is the venue's way. A topic that was refused
-// before has to wait out that silence first.
+// noteSent takes topics as accepted if the venue sends no answers. One that was refused before
+// must first go unrefused until the request's deadline.
 func (r *requests) noteSent(topics []venue.Topic) {
 	var assumed []venue.Topic
 	for _, topic := range topics {
@@ -192,7 +191,7 @@ func (r *requests) noteSent(topics []venue.Topic) {
 		}
 	}
 	if len(assumed) > 0 {
-		r.audience.announce(frame.Subscribed, assumed, "")
+		r.reporter.announce(frame.Subscribed, assumed, "")
 	}
 }
 

@@ -3,30 +3,32 @@ package feed
 import (
 	"time"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
-// mostDoublings of the pause between resubscriptions make 16 minutes of the default 30 seconds.
-const mostDoublings = 5
+// maxDoublings caps the pause between resubscriptions, at 16 minutes by default.
+const maxDoublings = 5
 
-// resyncs are the small breakers of a connection's books, by symbol.
+// A resync is a fetch for a topic or, with no kind, a new subscription to it.
+type resync venue.Fetch
+
+// resyncs are a connection's small breakers, one for each resync that has been demanded.
 type resyncs struct {
-	books map[string]*bookBreaker
-	// due holds when each book that is waiting may have its turn.
-	due map[string]time.Time
+	breakers map[resync]*resyncBreaker
+	// due holds when each resync that is waiting may start.
+	due map[resync]time.Time
 }
 
-// A bookBreaker paces the resyncs of one book. A resync has failed if another is demanded soon after.
-type bookBreaker struct {
+// A resyncBreaker paces the repeats of one resync. It has failed if it is demanded again soon after.
+type resyncBreaker struct {
 	failures int
 	fetching bool
 	lastDone time.Time
 }
 
-// retryPause is the rest after so many failures in a row: back-off, and then an open breaker's.
-func retryPause(settings *config.Feed, failures int) time.Duration {
+// retryPause is the pause after so many failures in a row: back-off, and then an open breaker's.
+func retryPause(settings *Options, failures int) time.Duration {
 	if failures == 0 {
 		return 0
 	}
@@ -38,41 +40,41 @@ func retryPause(settings *config.Feed, failures int) time.Duration {
 }
 
 // resubscribePause goes on growing once the breaker is open, since a resubscription spends requests
-// that the connection's other books need, and OKX allows only 480 an hour.
-func resubscribePause(settings *config.Feed, failures int) time.Duration {
+// that the connection's other topics need, and OKX allows only 480 an hour.
+func resubscribePause(settings *Options, failures int) time.Duration {
 	pause := retryPause(settings, failures)
 	if doublings := failures - settings.Breaker.Failures; doublings > 0 {
-		pause = max(pause, jitter(settings.Breaker.OpenFor<<min(doublings, mostDoublings)))
+		pause = max(pause, jitter(settings.Breaker.OpenFor<<min(doublings, maxDoublings)))
 	}
 	return pause
 }
 
-// resync gets a book a new snapshot, as soon as its breaker allows.
-func (c *connection) resync(symbol string) {
+// queueResync has a resync started as soon as its breaker allows.
+func (c *connection) queueResync(wanted resync) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r, settings := &c.resyncs, &c.feed.settings
-	if r.books == nil {
-		r.books, r.due = map[string]*bookBreaker{}, map[string]time.Time{}
+	if r.breakers == nil {
+		r.breakers, r.due = map[resync]*resyncBreaker{}, map[resync]time.Time{}
 	}
-	if r.books[symbol] == nil {
-		r.books[symbol] = &bookBreaker{}
+	if r.breakers[wanted] == nil {
+		r.breakers[wanted] = &resyncBreaker{}
 	}
-	book := r.books[symbol]
-	if _, waiting := r.due[symbol]; waiting || book.fetching {
+	breaker := r.breakers[wanted]
+	if _, waiting := r.due[wanted]; waiting || breaker.fetching {
 		return
 	}
 	pause, probation := retryPause, settings.Breaker.Probation
-	if _, overREST := c.protocol.(venue.Snapshotter); !overREST {
-		// A book that outlasts probation each time, or whose snapshot never comes, costs as much.
+	if wanted.Kind == "" {
+		// A topic that fails just after each probation, or never restarts, spends as many requests.
 		pause, probation = resubscribePause, max(probation, 2*settings.Breaker.OpenFor)
 	}
-	if time.Since(book.lastDone) > probation {
-		book.failures = 0
-	} else if book.failures++; book.failures == settings.Breaker.Failures {
-		c.log.Warn().Str("symbol", symbol).Msg("a book keeps failing its checks; resyncing it less often")
+	if time.Since(breaker.lastDone) > probation {
+		breaker.failures = 0
+	} else if breaker.failures++; breaker.failures == settings.Breaker.Failures {
+		c.log.Warn().Str("symbol", wanted.Topic.Symbol).Msgf("a %s keeps failing its checks; resyncing it less often", wanted.Topic.Channel)
 	}
-	r.due[symbol] = time.Now().Add(pause(settings, book.failures))
+	r.due[wanted] = time.Now().Add(pause(settings, breaker.failures))
 	c.work.Send()
 }
 
@@ -80,37 +82,46 @@ func (c *connection) resync(symbol string) {
 func (c *connection) startResyncs() time.Duration {
 	next := never
 	var again []venue.Topic
-	for symbol, due := range c.resyncs.due {
+	for wanted, due := range c.resyncs.due {
 		if wait := time.Until(due); wait > 0 {
 			next = min(next, wait)
 			continue
 		}
-		delete(c.resyncs.due, symbol)
-		book := c.resyncs.books[symbol]
-		if snapshotter, ok := c.protocol.(venue.Snapshotter); ok {
-			book.fetching = true
-			path, weight := snapshotter.Snapshot(symbol)
-			c.run.snapshots.order(c, symbol, path, weight)
+		delete(c.resyncs.due, wanted)
+		breaker := c.resyncs.breakers[wanted]
+		breaker.lastDone = time.Now()
+		if wanted.Kind == "" {
+			again = append(again, wanted.Topic)
 		} else {
-			book.lastDone = time.Now()
-			again = append(again, venue.Topic{Channel: market.Books, Symbol: symbol})
+			breaker.fetching = c.startFetch(venue.Fetch(wanted))
 		}
 	}
 	c.requests.resubscribe(again)
 	return next
 }
 
-// noteFetched says that the order for a book's snapshot is closed.
-func (c *connection) noteFetched(symbol string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	book := c.resyncs.books[symbol]
-	book.fetching, book.lastDone = false, time.Now()
+// startFetch reports false if the venue offers no such thing.
+func (c *connection) startFetch(fetch venue.Fetch) bool {
+	if fetcher, ok := c.protocol.(venue.Fetcher); ok {
+		if request, ok := fetcher.Request(fetch); ok {
+			c.run.fetcher.add(c, fetch, request)
+			return true
+		}
+	}
+	c.log.Error().Str("symbol", fetch.Topic.Symbol).Msgf("the venue has no REST request for a %s", fetch.Kind)
+	return false
 }
 
-// wantsBook reports whether the connection is still open and carries the book.
-func (c *connection) wantsBook(symbol string) bool {
-	h := c.link.shard.load()
-	return c.ctx.Err() == nil &&
-		(h.has(venue.Topic{Channel: market.Books, Symbol: symbol}) || h.has(venue.Topic{Channel: market.Books, Symbol: market.Any}))
+// noteFetched says that the connection no longer waits for a fetch.
+func (c *connection) noteFetched(fetch venue.Fetch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	breaker := c.resyncs.breakers[resync(fetch)]
+	breaker.fetching, breaker.lastDone = false, time.Now()
+}
+
+// carries reports whether the connection is still open and has the topic assigned to it.
+func (c *connection) carries(topic venue.Topic) bool {
+	assigned := c.link.shard.load()
+	return c.ctx.Err() == nil && (assigned.has(topic) || assigned.has(venue.Topic{Channel: topic.Channel, Symbol: market.Any}))
 }

@@ -14,13 +14,25 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
+func snapshotOf(symbol string) venue.Fetch {
+	return venue.Fetch{Kind: venue.Snapshot, Topic: venue.Topic{Channel: market.Books, Symbol: symbol}}
+}
+
+func (r *rig) demandBook(conn uint32, symbol string) {
+	if _, overREST := r.protocol.(venue.Fetcher); overREST {
+		r.demands.Raise(frame.Demand{Conn: conn, Fetch: snapshotOf(symbol)})
+	} else {
+		r.demands.Raise(frame.Demand{Conn: conn, Resubscribe: snapshotOf(symbol).Topic})
+	}
+}
+
 // demandSnapshots plays a validator that wants every book anew at each frame of the given kinds.
 func (r *rig) demandSnapshots(kinds ...frame.Kind) func(frame.Frame) {
 	symbols := r.settings.Symbols
 	return func(f frame.Frame) {
 		if slices.Contains(kinds, f.Kind) {
 			for _, symbol := range symbols {
-				r.demands.Raise(frame.Demand{Conn: f.Conn, Resubscribe: venue.Topic{Channel: market.Books, Symbol: symbol}})
+				r.demandBook(f.Conn, symbol)
 			}
 		}
 	}
@@ -54,7 +66,7 @@ func TestManyBooksOnTwoFeedsRecoverWithinTheHostsBudget(t *testing.T) {
 		r.settings.Symbols, r.settings.Limits.REST = numbered(125), venue.Rate{Count: 6000, Per: time.Minute}
 		fetches := r.serveBooks(nil)
 		other := r.sibling()
-		other.onFrame = other.demandSnapshots(frame.Opened)
+		other.protocol, other.onFrame = r.protocol, other.demandSnapshots(frame.Opened)
 		r.start()
 		other.start()
 		r.pass(11 * time.Minute)
@@ -65,6 +77,7 @@ func TestManyBooksOnTwoFeedsRecoverWithinTheHostsBudget(t *testing.T) {
 			for _, reply := range each.all(frame.Reply) {
 				books = append(books, string(reply.Data))
 				r.want("url", reply.URL, "http://rest.invalid/depth?symbol="+string(reply.Data))
+				r.want("fetch", reply.Fetch, snapshotOf(string(reply.Data)))
 			}
 			r.want("books", slices.Sorted(slices.Values(books)), numbered(125))
 		}
@@ -121,7 +134,7 @@ func TestAHealthyBookIsRefreshedAtOnce(t *testing.T) {
 		r.start()
 		for want := 2; want < 10; want++ {
 			r.pass(11 * time.Second)
-			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Resubscribe: venue.Topic{Channel: market.Books, Symbol: "A"}})
+			r.demandBook(r.last(frame.Opened).Conn, "A")
 			r.pass(0)
 			r.want("fetches", len(fetches()), want)
 		}
@@ -150,8 +163,24 @@ func TestABookThatFailsJustAfterEachProbationIsResubscribedEverLess(t *testing.T
 		r.start()
 		for range 120 {
 			r.pass(30 * time.Second)
-			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Resubscribe: venue.Topic{Channel: market.Books, Symbol: "A"}})
+			r.demandBook(r.last(frame.Opened).Conn, "A")
 		}
 		r.wantBetween("resyncs in the first hour", len(r.calls())/2, 11, 17)
+	})
+}
+
+func TestATopicOfAnyChannelIsResubscribedAloneEvenAtAVenueWithREST(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.protocol, r.settings.Channels = restDialect{}, []market.Channel{market.Trades, market.Books}
+		r.start()
+		r.pass(time.Second)
+		conn := r.last(frame.Opened).Conn
+		r.demands.Raise(frame.Demand{Conn: conn, Fetch: venue.Fetch{Kind: "list"}})
+		for range 2 { // the second is held back
+			r.demands.Raise(frame.Demand{Conn: conn, Resubscribe: venue.Topic{Channel: market.Trades, Symbol: "A"}})
+			r.pass(100 * time.Millisecond)
+		}
+		r.want("calls", r.calls()[2:], []string{"unsub trades A", "sub trades A"})
+		r.wantText("log", r.log(), "no REST request for a list")
 	})
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
@@ -25,7 +24,7 @@ import (
 // A rig is a feed between a fake venue and a pipe that remembers everything but ticks.
 type rig struct {
 	t        *testing.T
-	settings config.Feed
+	settings Options
 	protocol venue.Protocol
 	venue    *fakeVenue
 	budgets  *budget.Hosts
@@ -48,11 +47,11 @@ func newRig(t *testing.T) *rig {
 		t: t, protocol: dialect{}, venue: newFakeVenue(), budgets: budget.NewHosts(),
 		began: time.Now(), demands: frame.NewDemands(),
 	}
-	r.settings = config.Feed{
+	r.settings = Options{
 		Name: "test", Symbols: []string{"A"}, Channels: []market.Channel{market.Trades},
 		URLs: []string{"ws://one.invalid/ws"}, RESTURL: "http://rest.invalid", Lines: 1, Timeout: 15 * time.Second,
-		Breaker: config.Breaker{Failures: 5, OpenFor: 30 * time.Second, Probation: 10 * time.Second},
-		Backoff: config.Backoff{Min: 250 * time.Millisecond, Max: 30 * time.Second},
+		Breaker: Breaker{Failures: 5, OpenFor: 30 * time.Second, Probation: 10 * time.Second},
+		Backoff: Backoff{Min: 250 * time.Millisecond, Max: 30 * time.Second},
 		Venue:   &venue.Venue{Name: "fake", Spell: venue.Unchanged, NewProtocol: func(venue.Options) venue.Protocol { return r.protocol }},
 	}
 	return r
@@ -77,7 +76,7 @@ func (r *rig) sibling() *rig {
 }
 
 func (r *rig) build() {
-	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
+	r.feed = New(r.settings, r, r.budgets, nil, zerolog.New(r))
 	r.feed.network = transport.Network{Dial: r.venue.dial}
 }
 

@@ -6,16 +6,14 @@ import (
 	"time"
 
 	"github.com/sony/gobreaker/v2"
-
-	"github.com/tickd/tickd/internal/config"
 )
 
 const (
-	// deniedRest is the pause after the venue refuses the credentials.
-	deniedRest = 15 * time.Minute
-	// busyRest is the pause, before jitter, when the key's one connection is in use. A venue may
+	// deniedPause is the pause after the venue refuses the credentials.
+	deniedPause = 15 * time.Minute
+	// busyPause is the pause, before jitter, when the key's one connection is in use. A venue may
 	// hold the slot of a dead connection for 90 seconds.
-	busyRest = 2 * time.Minute
+	busyPause = 2 * time.Minute
 )
 
 // An ending is why a connection ended or could not be made.
@@ -42,16 +40,16 @@ const (
 
 // A route is one link's record with one URL. It is guarded by the feed's lock.
 type route struct {
-	settings *config.Feed
+	settings *Options
 	breaker  *gobreaker.TwoStepCircuitBreaker[struct{}]
 	// failures counts on where the breaker's own count starts afresh, so that back-off keeps growing.
 	failures  int
 	notBefore time.Time
-	// shunned means that the wait is long, so that a later route should be taken meanwhile.
-	shunned bool
+	// skipped means that the wait is long, so that a later route should be taken meanwhile.
+	skipped bool
 }
 
-func newRoute(settings *config.Feed) *route {
+func newRoute(settings *Options) *route {
 	return &route{settings: settings, breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout: max(1, settings.Breaker.OpenFor), // 0 would mean a minute
 		ReadyToTrip: func(counts gobreaker.Counts) bool {
@@ -66,17 +64,17 @@ func newRoute(settings *config.Feed) *route {
 
 func (r *route) isOpen() bool { return r.breaker.State() == gobreaker.StateOpen }
 
-// rest sets the time of the next attempt, after one that ended as given.
-func (r *route) rest(end *ending) {
+// scheduleRetry sets the time of the next attempt, after one that ended as given.
+func (r *route) scheduleRetry(end *ending) {
 	pause := backoff(r.settings.Backoff, r.failures)
-	r.shunned = true
+	r.skipped = true
 	switch end.blame {
 	case denied:
-		pause = max(pause, deniedRest)
+		pause = max(pause, deniedPause)
 	case busy:
-		pause = max(pause, jitter(busyRest))
+		pause = max(pause, jitter(busyPause))
 	default:
-		r.shunned = r.isOpen()
+		r.skipped = r.isOpen()
 	}
 	if r.isOpen() {
 		pause = max(pause, r.settings.Breaker.OpenFor+time.Millisecond) // at exactly OpenFor it is still open
@@ -86,7 +84,7 @@ func (r *route) rest(end *ending) {
 
 // backoff is the pause after so many failures in a row. Its range doubles with each, from Min to
 // twice that, and never passes Max.
-func backoff(bounds config.Backoff, failures int) time.Duration {
+func backoff(bounds Backoff, failures int) time.Duration {
 	ceiling := bounds.Min
 	for n := max(1, failures); n > 0 && ceiling < bounds.Max; n-- {
 		ceiling *= 2

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/transport/budget"
-	"github.com/tickd/tickd/internal/venue/sim/simulator"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -21,8 +20,8 @@ type run struct {
 	goroutines sync.WaitGroup
 	urls       []string
 	// shares are in the hosts of urls.
-	shares    []*budget.Share
-	snapshots *snapshots
+	shares  []*budget.Share
+	fetcher *fetcher
 
 	// These are guarded by the feed's lock.
 	links map[*link]context.CancelCauseFunc
@@ -57,7 +56,7 @@ func (f *Feed) Serve(ctx context.Context) error {
 			f.pipe.Report(frame.Frame{Kind: frame.Tick, Time: time.Now().UnixNano()})
 		case <-demands.Raised():
 			for _, demand := range demands.Take() {
-				r.obey(demand)
+				r.handle(demand)
 			}
 		case <-r.ctx.Done():
 			return context.Cause(r.ctx)
@@ -83,20 +82,19 @@ func (r *run) start() error {
 	for _, url := range r.urls {
 		r.shares = append(r.shares, f.budgets.Join(url, f.settings.Limits))
 	}
-	r.snapshots = newSnapshots(r)
+	r.fetcher = newFetcher(r)
 	f.locked(func() {
 		f.run = r
-		r.staff()
+		r.syncLinks()
 	})
 	return nil
 }
 
 func (r *run) simulate() error {
-	settings := &r.feed.settings
-	if !settings.Venue.Simulated {
+	if settings := &r.feed.settings; !settings.Venue.Simulated {
 		return fmt.Errorf("feed %q has no url", settings.Name)
 	}
-	exchange, err := simulator.Listen(settings.Sim)
+	exchange, err := r.feed.simulate()
 	if err != nil {
 		return err
 	}
@@ -107,8 +105,8 @@ func (r *run) simulate() error {
 	return nil
 }
 
-// staff starts the links of new shards and stops those of shards that are gone. The feed's lock is held.
-func (r *run) staff() {
+// syncLinks starts the links of new shards and stops those of shards that are gone. The feed's lock is held.
+func (r *run) syncLinks() {
 	for l, stop := range r.links {
 		if len(l.shard.load().topics) == 0 {
 			stop(&ending{reason: "the connection is no longer needed", blame: nobody})
@@ -120,7 +118,7 @@ func (r *run) staff() {
 			if r.links[l] == nil {
 				ctx, stop := context.WithCancelCause(r.ctx)
 				r.links[l] = stop
-				spawn(ctx, &r.goroutines, func(ctx context.Context) { l.keep(ctx, r) })
+				spawn(ctx, &r.goroutines, func(ctx context.Context) { l.maintain(ctx, r) })
 			}
 			l.changed.Send()
 		}
@@ -131,15 +129,25 @@ func (r *run) staff() {
 	r.feed.noteConnected()
 }
 
-func (r *run) obey(demand frame.Demand) {
+func (r *run) handle(demand frame.Demand) {
+	if demand.Conn == frame.AllConnections {
+		r.feed.locked(func() {
+			for _, c := range r.open {
+				c.end(&ending{reason: demand.Redial, blame: overload})
+			}
+		})
+		return
+	}
 	var c *connection
 	r.feed.locked(func() { c = r.open[demand.Conn] })
 	switch {
 	case c == nil:
 	case demand.Redial != "":
 		c.end(&ending{reason: demand.Redial, blame: unhealthy})
+	case demand.Fetch.Kind != "":
+		c.queueResync(resync(demand.Fetch))
 	default:
-		c.resync(demand.Fetch.Topic.Symbol + demand.Resubscribe.Symbol)
+		c.queueResync(resync{Topic: demand.Resubscribe})
 	}
 }
 
@@ -152,8 +160,8 @@ func (r *run) stop() {
 	for _, share := range r.shares {
 		share.Leave()
 	}
-	if r.snapshots != nil {
-		r.snapshots.close()
+	if r.fetcher != nil {
+		r.fetcher.close()
 	}
 	f.locked(func() {
 		f.stopped = reason

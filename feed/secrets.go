@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/tickd/tickd/internal/config"
 )
 
 const (
@@ -26,7 +24,7 @@ type secrets struct {
 	replacer *strings.Replacer
 }
 
-func secretsOf(settings config.Feed) secrets {
+func secretsOf(settings Options) secrets {
 	values := []string{settings.Key, settings.Secret}
 	for _, raw := range settings.URLs {
 		values = append(values, secretsIn(raw)...)

@@ -12,68 +12,68 @@ import (
 
 // A shard is as much of a feed as one connection carries.
 type shard struct {
-	links []*link
-	hand  atomic.Pointer[hand]
+	links    []*link
+	assigned atomic.Pointer[assignment]
 }
 
-// A hand is the topics that were dealt to a shard. It does not change once the shard holds it.
-type hand struct {
+// An assignment is the topics that a shard carries. It does not change once the shard has it.
+type assignment struct {
 	topics []venue.Topic
 	books  int
-	// dealt is the number of the deal that brought each topic. It shows that a topic left and came
-	// back, and so needs a new snapshot, to a connection that never saw it go.
-	dealt map[venue.Topic]int
+	// added is the generation in which each topic came. By it, a connection that never saw a topic
+	// go can tell that it left and came back, and so must be subscribed afresh.
+	added map[venue.Topic]int
 }
 
-func (s *shard) load() *hand { return s.hand.Load() }
+func (s *shard) load() *assignment { return s.assigned.Load() }
 
-func newHand() *hand { return &hand{dealt: map[venue.Topic]int{}} }
+func newAssignment() *assignment { return &assignment{added: map[venue.Topic]int{}} }
 
-func (h *hand) add(topic venue.Topic, deal int) {
-	h.topics = append(h.topics, topic)
-	h.dealt[topic] = deal
+func (a *assignment) add(topic venue.Topic, generation int) {
+	a.topics = append(a.topics, topic)
+	a.added[topic] = generation
 	if isBook(topic) {
-		h.books++
+		a.books++
 	}
 }
 
 func isBook(topic venue.Topic) bool { return topic.Channel == market.Books }
 
-func (h *hand) has(topic venue.Topic) bool { return h.dealt[topic] != 0 }
+func (a *assignment) has(topic venue.Topic) bool { return a.added[topic] != 0 }
 
-// deal spreads the description's topics over shards. A topic never moves, and a symbol's topics
+// assign spreads the description's topics over shards. A topic never moves, and a symbol's topics
 // stay together where there is room. The feed's lock is held.
-func (f *Feed) deal() {
-	f.deals++
-	wanted := newHand()
+func (f *Feed) assign() {
+	f.generation++
+	wanted := newAssignment()
 	for _, topic := range f.description.Topics() {
-		wanted.add(topic, f.deals)
+		wanted.add(topic, f.generation)
 	}
 	f.refusals.keepOnly(wanted)
 
-	d := dealer{size: f.settings.Limits.TopicsPerConnection, homes: map[string]*hand{}, placed: map[venue.Topic]bool{}}
-	d.books = cmp.Or(f.settings.Limits.BooksPerConnection, math.MaxInt)
-	if d.size <= 0 || f.settings.Limits.Exclusive {
-		d.size = math.MaxInt
+	next := assigner{size: f.settings.Limits.TopicsPerConnection, bySymbol: map[string]*assignment{}, placed: map[venue.Topic]bool{}}
+	next.books = cmp.Or(f.settings.Limits.BooksPerConnection, math.MaxInt)
+	if next.size <= 0 || f.settings.Limits.Exclusive {
+		next.size = math.MaxInt
 	}
 	for _, s := range f.shards {
-		d.keep(s.load(), wanted)
+		next.keep(s.load(), wanted)
 	}
-	fresh := slices.DeleteFunc(wanted.topics, func(topic venue.Topic) bool { return d.placed[topic] })
+	fresh := slices.DeleteFunc(wanted.topics, func(topic venue.Topic) bool { return next.placed[topic] })
 	for len(fresh) > 0 {
-		n := 1
-		for n < min(len(fresh), d.size) && fresh[n].Symbol == fresh[0].Symbol {
-			n++
+		count := 1
+		for count < min(len(fresh), next.size) && fresh[count].Symbol == fresh[0].Symbol {
+			count++
 		}
-		d.place(fresh[:n], f.deals)
-		fresh = fresh[n:]
+		next.place(fresh[:count], f.generation)
+		fresh = fresh[count:]
 	}
 
-	for i, h := range d.hands {
+	for i, a := range next.assignments {
 		if i == len(f.shards) {
 			f.shards = append(f.shards, f.newShard())
 		}
-		f.shards[i].hand.Store(h)
+		f.shards[i].assigned.Store(a)
 	}
 	f.shards = slices.DeleteFunc(f.shards, func(s *shard) bool { return len(s.load().topics) == 0 })
 }
@@ -90,42 +90,42 @@ func (f *Feed) newShard() *shard {
 	return s
 }
 
-// A dealer builds the next hands.
-type dealer struct {
-	size   int
-	books  int
-	hands  []*hand
-	homes  map[string]*hand
-	placed map[venue.Topic]bool
+// An assigner builds the next assignments.
+type assigner struct {
+	size        int
+	books       int
+	assignments []*assignment
+	bySymbol    map[string]*assignment
+	placed      map[venue.Topic]bool
 }
 
-// keep starts a hand with what is still wanted of an old one.
-func (d *dealer) keep(old, wanted *hand) {
-	kept := newHand()
+// keep starts an assignment with what is still wanted of an old one.
+func (next *assigner) keep(old, wanted *assignment) {
+	kept := newAssignment()
 	for _, topic := range old.topics {
 		if wanted.has(topic) {
-			kept.add(topic, old.dealt[topic])
-			d.homes[topic.Symbol], d.placed[topic] = kept, true
+			kept.add(topic, old.added[topic])
+			next.bySymbol[topic.Symbol], next.placed[topic] = kept, true
 		}
 	}
-	d.hands = append(d.hands, kept)
+	next.assignments = append(next.assignments, kept)
 }
 
 // place finds room for topics of one symbol.
-func (d *dealer) place(topics []venue.Topic, deal int) {
+func (next *assigner) place(topics []venue.Topic, generation int) {
 	hasBook := slices.ContainsFunc(topics, isBook)
-	fits := func(h *hand) bool {
-		return h != nil && len(h.topics)+len(topics) <= d.size && (!hasBook || h.books < d.books)
+	fits := func(a *assignment) bool {
+		return a != nil && len(a.topics)+len(topics) <= next.size && (!hasBook || a.books < next.books)
 	}
-	home := d.homes[topics[0].Symbol]
-	if !fits(home) {
-		i := slices.IndexFunc(d.hands, fits)
+	target := next.bySymbol[topics[0].Symbol]
+	if !fits(target) {
+		i := slices.IndexFunc(next.assignments, fits)
 		if i < 0 {
-			i, d.hands = len(d.hands), append(d.hands, newHand())
+			i, next.assignments = len(next.assignments), append(next.assignments, newAssignment())
 		}
-		home = d.hands[i]
+		target = next.assignments[i]
 	}
 	for _, topic := range topics {
-		home.add(topic, deal)
+		target.add(topic, generation)
 	}
 }

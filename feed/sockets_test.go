@@ -18,17 +18,17 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/venue/sim"
+	"github.com/tickd/tickd/internal/venue/sim/simulator"
 )
 
 // aimAt builds a feed that dials a real server, with no proxy.
 func (r *rig) aimAt(server *httptest.Server) {
 	r.t.Cleanup(server.Close)
 	r.settings.URLs = []string{"ws" + strings.TrimPrefix(server.URL, "http")}
-	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
+	r.feed = New(r.settings, r, r.budgets, nil, zerolog.New(r))
 	r.feed.network.Proxy = nil
 }
 
@@ -90,7 +90,7 @@ func TestForcedDropsLeakNoGoroutineOrDescriptor(t *testing.T) {
 	}
 	r := newRig(t)
 	r.settings.Breaker.Failures, r.settings.Limits.PingEvery = 10*drops, time.Millisecond
-	r.settings.Backoff = config.Backoff{Min: time.Microsecond, Max: time.Microsecond}
+	r.settings.Backoff = Backoff{Min: time.Microsecond, Max: time.Microsecond}
 	r.venue.onOpen = func(p *peer) {
 		_ = p.socket.WriteControl(websocket.PingMessage, nil, time.Time{})
 		if p.number <= drops {
@@ -115,8 +115,9 @@ func TestForcedDropsLeakNoGoroutineOrDescriptor(t *testing.T) {
 
 func TestAFeedWithNoURLRunsTheSimulatorAtEachStart(t *testing.T) {
 	r := newRig(t)
-	r.settings.Venue, r.settings.URLs, r.settings.Symbols, r.settings.Sim.Rate = sim.Venue, nil, []string{"BTC-USD"}, 200
-	r.feed = New(r.settings, r, r.budgets, zerolog.New(r))
+	r.settings.Venue, r.settings.URLs, r.settings.Symbols = sim.Venue, nil, []string{"BTC-USD"}
+	simulate := func() (Simulator, error) { return simulator.Listen(simulator.Options{Rate: 200}) }
+	r.feed = New(r.settings, r, r.budgets, simulate, zerolog.New(r))
 	for range 2 {
 		before := len(r.all(frame.Data))
 		r.start()

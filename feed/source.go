@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -9,6 +8,6 @@ import (
 type Source interface {
 	supervise.Service
 	// Update reports whether the settings could be applied without a restart.
-	Update(config.Feed) bool
+	Update(Options) bool
 	Status() Status
 }

@@ -61,7 +61,9 @@ func (dialect) Read(frame []byte) []venue.Notice {
 
 type restDialect struct{ dialect }
 
-func (restDialect) Snapshot(symbol string) (string, int) { return "/depth?symbol=" + symbol, 250 }
+func (restDialect) Request(fetch venue.Fetch) (venue.Request, bool) {
+	return venue.Request{Path: "/depth?symbol=" + fetch.Topic.Symbol, Weight: 250}, fetch.Kind == venue.Snapshot
+}
 
 // A fakeVenue accepts every request and sends no data, until a test sets its hooks.
 type fakeVenue struct {

@@ -72,7 +72,7 @@ func (s *silence) measure(now, since, paused time.Duration) time.Duration {
 	return now - since - s.paused
 }
 
-// watch follows the connection through probation and old age, and ends it if it falls silent.
+// watch ends the connection's probation, has it replaced at max_age, and ends it if it falls silent.
 func (c *connection) watch() {
 	settings := &c.feed.settings
 	check := time.NewTimer(0)

@@ -120,3 +120,15 @@ func TestLagCountsAFailureUnlessWeCausedIt(t *testing.T) {
 		})
 	}
 }
+
+func TestARedialOfAllConnectionsIsNoFailureOfTheVenue(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		r.settings.Breaker.Failures, r.settings.Lines = 1, 3
+		r.start()
+		r.pass(time.Second)
+		r.demands.Raise(frame.Demand{Conn: frame.AllConnections, Redial: "tickd is behind"})
+		r.pass(time.Second)
+		r.want("drops and dials", []int{len(r.all(frame.Dropped)), r.dials()}, []int{3, 6})
+		r.want("reason", r.last(frame.Dropped).Reason, "tickd is behind")
+	})
+}

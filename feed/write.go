@@ -33,9 +33,9 @@ func (c *connection) pingNow() {
 	c.work.Send()
 }
 
-// write sends all that the connection has to say. It sets no deadline, since the watchdog ends a
+// write sends all of the connection's messages. It sets no deadline, since the watchdog ends a
 // connection that is stuck. Nor does a failed write end it: the reader will meet the same fault,
-// after the venue's last words.
+// after it has read all that the venue sent.
 func (c *connection) write(ctx context.Context) {
 	sleep := time.NewTimer(never)
 	defer sleep.Stop()

@@ -52,7 +52,7 @@ func (c *Candidate) Withdraw() {
 }
 
 // Update passes new settings on, whether the feed runs here or not.
-func (c *Candidate) Update(settings config.Feed) bool {
+func (c *Candidate) Update(settings feed.Options) bool {
 	c.starting.Lock()
 	defer c.starting.Unlock()
 	return c.Source.Update(settings)

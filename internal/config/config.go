@@ -2,13 +2,9 @@
 package config
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"time"
-
+	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/access"
-	"github.com/tickd/tickd/internal/frame"
-	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/sim/simulator"
 	"github.com/tickd/tickd/market"
 )
 
@@ -54,78 +50,7 @@ type Admin struct {
 
 // A Feed is one supervised source of streams.
 type Feed struct {
-	Name     string
-	Venue    *venue.Venue
-	Symbols  []string
-	Channels []market.Channel
-	Depth    int
-	History  int
-
-	// URLs are tried in order. There are none for a replay, or for the built-in simulator.
-	URLs        []string
-	RESTURL     string
-	Key, Secret string
-	Lines       int
-	// Limits are the venue's, with the file's [feed.budget] and max_age applied.
-	Limits venue.Limits
-
-	// All but Timeout are off when 0.
-	Timeout, QuietAfter, RedialAfter, MaxLag time.Duration
-
-	Breaker Breaker
-	Backoff Backoff
-	Sim     Sim
-	Record  Record
-
-	// Replay is a file or folder to read in place of the venue, Speed times as fast as recorded.
-	Replay string
-	Speed  float64
-}
-
-// Breaker says when to stop dialling.
-type Breaker struct {
-	Failures           int
-	OpenFor, Probation time.Duration
-}
-
-// Backoff bounds the pause between attempts.
-type Backoff struct {
-	Min, Max time.Duration
-}
-
-// Sim sets up the built-in exchange.
-type Sim struct {
-	// Rate is how many times a second each symbol trades.
-	Rate float64
-	// DropEvery is how long the exchange runs between outages, or 0 for none. An outage cuts every
-	// connection and refuses new ones for DropFor.
-	DropEvery, DropFor time.Duration
-}
-
-// Streams lists the feed's streams or, with a wildcard, its patterns.
-func (f *Feed) Streams() (streams []market.Stream) {
-	for _, channel := range f.Channels {
-		for _, symbol := range f.Symbols {
-			streams = append(streams, market.Stream{Feed: f.Name, Channel: channel, Symbol: symbol})
-		}
-	}
-	return streams
-}
-
-// Describe returns what the pipeline needs to know about the feed.
-func (f *Feed) Describe() *frame.Description {
-	return &frame.Description{
-		Name: f.Name, Venue: f.Venue, Symbols: f.Symbols, Channels: f.Channels, Depth: f.Depth,
-		QuietAfter: f.QuietAfter, MaxLag: f.MaxLag, History: f.History, Origin: f.origin(),
-	}
-}
-
-// origin is a hash, since a URL may hold a secret.
-func (f *Feed) origin() string {
-	source := f.Replay
-	if len(f.URLs) > 0 {
-		source = f.URLs[0]
-	}
-	sum := sha256.Sum256([]byte(f.Venue.Name + string(f.Venue.Definition) + "\n" + source))
-	return hex.EncodeToString(sum[:4])
+	feed.Options
+	Sim    simulator.Options
+	Record Record
 }

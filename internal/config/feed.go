@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/generic"
 )
@@ -43,7 +44,7 @@ func readFeeds(file *table, c *Config) {
 			entry.dormant = true
 		}
 		t := &feedTable{table: entry}
-		f := Feed{Name: readName(t, names), Venue: readVenue(t)}
+		f := Feed{Options: feed.Options{Name: readName(t, names), Venue: readVenue(t)}}
 		f.Limits = t.venue.Limits
 		for _, read := range feedParts {
 			read(t, &f)

@@ -24,7 +24,7 @@ func TestUnchangedDescriptionIsAnUnchangedFeed(t *testing.T) {
 	equal(t, "feed", again, feed)
 	equal(t, "streams", fmt.Sprint(mustParse(t, described).Streams()), "[g:trades:BTC-USD]")
 	changed := mustParse(t, described+"side = 'S'").Feeds[0]
-	equal(t, "a new description keeps the origin", changed.origin() == feed.origin(), false)
+	equal(t, "a new description keeps the origin", changed.Describe().Origin == feed.Describe().Origin, false)
 }
 
 func TestMistakesInADescriptionGetTheirLineAndAWayOut(t *testing.T) {

@@ -16,8 +16,10 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/internal/venue/sim/simulator"
 	"github.com/tickd/tickd/market"
 )
 
@@ -84,13 +86,14 @@ func TestKeysLeftOutTakeTheirDefaults(t *testing.T) {
 		Server:   Server{Listen: "127.0.0.1:8080", MaxSubscribers: 20000, MaxBacklog: 8 << 20, WatchConfig: true},
 		Admin:    Admin{Listen: "127.0.0.1:8081"},
 		Declared: 1,
-		Feeds: []Feed{{
+		Feeds: []Feed{{Options: feed.Options{
 			Name: "c", Venue: invented["coins"], Symbols: []string{"BTC-USD"}, Channels: everyChannel[:2],
 			Depth: 100, History: 16 << 20, URLs: []string{"wss://coins.test/ws"}, RESTURL: "https://api.coins.test",
 			Lines: 1, Limits: invented["coins"].Limits, Speed: 1,
 			Timeout: 15 * time.Second, QuietAfter: time.Minute, RedialAfter: 5 * time.Minute, MaxLag: 10 * time.Second,
-			Breaker: Breaker{5, 30 * time.Second, 10 * time.Second}, Backoff: Backoff{250 * time.Millisecond, 30 * time.Second},
-		}},
+			Breaker: feed.Breaker{Failures: 5, OpenFor: 30 * time.Second, Probation: 10 * time.Second},
+			Backoff: feed.Backoff{Min: 250 * time.Millisecond, Max: 30 * time.Second},
+		}}},
 	})
 }
 
@@ -138,7 +141,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Server:   Server{Listen: "[::1]:9000", AllowedOrigins: []string{"https://app.example.com", "http://localhost:3000"}, MaxSubscribers: 1000, MaxBacklog: 3 << 19},
 		Admin:    Admin{Listen: "localhost:9001"},
 		Declared: 1,
-		Feeds: []Feed{{
+		Feeds: []Feed{{Options: feed.Options{
 			Name: "main", Venue: invented["coins"], Symbols: []string{"BTC-USD", "ETH-USD"},
 			Channels: []market.Channel{market.Trades, market.Books}, Depth: 10, History: 1000,
 			URLs: []string{"ws://a.test/x?y=1", "wss://b.test"}, RESTURL: "http://a.test:81", Key: "k", Secret: "$1${x}", Lines: 2,
@@ -147,8 +150,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 				REST: venue.Rate{Count: 6000, Per: time.Minute}, MaxAge: 5 * time.Hour, TopicsPerRequest: 50,
 			},
 			Timeout: time.Second, QuietAfter: 2 * time.Second, MaxLag: 4 * time.Second, Speed: 1,
-			Breaker: Breaker{2, 6 * time.Second, 7 * time.Second}, Backoff: Backoff{8 * time.Second, 9 * time.Second},
-		}},
+			Breaker: feed.Breaker{Failures: 2, OpenFor: 6 * time.Second, Probation: 7 * time.Second},
+			Backoff: feed.Backoff{Min: 8 * time.Second, Max: 9 * time.Second},
+		}}},
 	})
 }
 
@@ -178,10 +182,10 @@ func TestDefaultsFollowTheVenue(t *testing.T) {
 	feeds := mustParse(t, shares+"url = 'wss://s.test'\nkey = 'k'\n"+sim+coins+"url = 'ws://127.0.0.1:1'\nbackoff.max = '10ms'").Feeds
 	equal(t, "redial_after for stocks", feeds[0].RedialAfter, 0)
 	equal(t, "channels where there are no quotes", feeds[0].Channels, everyChannel[:1])
-	equal(t, "simulator", feeds[1].Sim, Sim{Rate: 5, DropFor: 10 * time.Second})
+	equal(t, "simulator", feeds[1].Sim, simulator.Options{Rate: 5, DropFor: 10 * time.Second})
 	equal(t, "simulator's URLs", feeds[1].URLs, nil)
 	equal(t, "REST host beside a custom url", feeds[2].RESTURL, "")
-	equal(t, "back-off under a low max", feeds[2].Backoff, Backoff{10 * time.Millisecond, 10 * time.Millisecond})
+	equal(t, "back-off under a low max", feeds[2].Backoff, feed.Backoff{Min: 10 * time.Millisecond, Max: 10 * time.Millisecond})
 }
 
 func TestWildcardFeedListsItsPattern(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/venue/sim/simulator"
 	"github.com/tickd/tickd/market"
 )
 
@@ -104,7 +105,7 @@ func (taken seats) claim(t *feedTable, f *Feed) {
 
 func readSim(t *feedTable, f *Feed) {
 	section := t.section("sim")
-	sim := Sim{
+	sim := simulator.Options{
 		Rate:      section.number("rate", 5, 0.001, 1e6),
 		DropEvery: section.durationOrOff("drop_every", 0),
 		DropFor:   section.durationOrOff("drop_for", 10*time.Second),

@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/venue"
 )
 
@@ -20,7 +21,7 @@ func readWatchdogs(t *feedTable, f *Feed) {
 
 func readRetries(t *feedTable, f *Feed) {
 	breaker := t.section("breaker")
-	f.Breaker = Breaker{
+	f.Breaker = feed.Breaker{
 		Failures:  breaker.integer("failures", 5, 1, 1_000_000),
 		OpenFor:   breaker.duration("open_for", 30*time.Second),
 		Probation: breaker.durationOrOff("probation", 10*time.Second),
@@ -38,7 +39,7 @@ func readRetries(t *feedTable, f *Feed) {
 	if least > most {
 		backoff.invalid(backoff.line("min"), "min is longer than max; swap them, or raise max")
 	}
-	f.Backoff = Backoff{Min: least, Max: most}
+	f.Backoff = feed.Backoff{Min: least, Max: most}
 }
 
 func readBudget(t *feedTable, f *Feed) {

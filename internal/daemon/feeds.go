@@ -17,6 +17,7 @@ import (
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/venue/sim/simulator"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/supervise"
 )
@@ -69,7 +70,7 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 		case reflect.DeepEqual(old.settings, wanted[at]):
 			kept[name] = old
 			continue
-		case old.source.Update(wanted[at]):
+		case old.settings.Sim == wanted[at].Sim && old.source.Update(wanted[at].Options):
 			changes.Changed = append(changes.Changed, name)
 			kept[name] = runningFeed{wanted[at], old.source, old.inbox}
 		default:
@@ -114,9 +115,10 @@ func (f *feeds) build(settings config.Feed) runningFeed {
 		log = log.With().Bool("simulated", true).Logger()
 	}
 	if settings.Replay != "" {
-		built.source = feed.NewReplay(settings, built.inbox, f.wanted(settings.Name), log)
+		built.source = feed.NewReplay(settings.Options, built.inbox, f.wanted(settings.Name), log)
 	} else {
-		built.source = feed.New(settings, built.inbox, f.budgets, log)
+		simulate := func() (feed.Simulator, error) { return simulator.Listen(settings.Sim) }
+		built.source = feed.New(settings.Options, built.inbox, f.budgets, simulate, log)
 	}
 	if f.node != nil {
 		built.source = f.node.Candidate(settings, built.source, built.inbox)

@@ -34,7 +34,7 @@ type Acks uint8
 const (
 	ByID     Acks = iota // answers name the request
 	InOrder              // they do not, so one request is sent at a time
-	NoAnswer             // silence is consent; a refusal may still name a symbol
+	NoAnswer             // only a refusal is answered, and it may name a symbol
 )
 
 // A FetchKind is a thing that can be got over REST.
@@ -49,10 +49,18 @@ type Fetch struct {
 	Topic Topic     `json:"topic"`
 }
 
-// A Snapshotter is a Protocol whose books start from a REST request.
-type Snapshotter interface {
-	// Snapshot returns the path and query to get, and the request's weight against Limits.REST.
-	Snapshot(symbol string) (path string, weight int)
+// A Fetcher is a Protocol whose venue has a REST API.
+type Fetcher interface {
+	// Request reports false if the venue offers no such thing.
+	Request(Fetch) (Request, bool)
+}
+
+// A Request is a GET at the feed's REST URL.
+type Request struct {
+	// Path includes the query. It is shown and recorded, so it holds no secret.
+	Path string
+	// Weight counts against Limits.REST.
+	Weight int
 }
 
 // A NoticeKind is what a control frame means for the connection.

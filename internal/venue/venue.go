@@ -46,6 +46,14 @@ type Venue struct {
 	Definition []byte
 }
 
+// SourceChannel returns the channel to subscribe to at the venue in order to serve the given one.
+func (v *Venue) SourceChannel(served market.Channel) market.Channel {
+	if served == market.Quotes && v.Rules.QuotesFromBook {
+		return market.Books
+	}
+	return served
+}
+
 // Options are the parts of a feed's config that a venue reads.
 type Options struct {
 	// URL is the one in use, Key and Secret the credentials. A decoder gets none of them.
@@ -102,7 +110,7 @@ type Rules struct {
 	// SharedSequence means that a book's sequence numbers are the same on every connection. Those
 	// of quotes must be, or a decoder leaves them out.
 	SharedSequence bool
-	// RESTSnapshots means that a book starts from a Snapshotter's reply. Its updates then overlap
+	// RESTSnapshots means that a book starts from the reply to a Snapshot fetch. Its updates then overlap
 	// the snapshot, and reach past the price range that it covers.
 	RESTSnapshots bool
 	// CutToDepth means that levels pushed past the subscribed depth get no delete.

@@ -111,16 +111,17 @@ func TestRequestsNameStreamsInLowerCase(t *testing.T) {
 
 func TestDeeperSnapshotsWeighMore(t *testing.T) {
 	var got []int
+	fetch := venue.Fetch{Kind: venue.Snapshot, Topic: venue.Topic{Channel: market.Books, Symbol: "ETH-EUR"}}
 	for _, depth := range binance.Venue.Depths {
-		_, weight := binance.Venue.NewProtocol(venue.Options{Depth: depth}).(venue.Snapshotter).Snapshot("ETH-EUR")
-		got = append(got, weight)
+		request, _ := binance.Venue.NewProtocol(venue.Options{Depth: depth}).(venue.Fetcher).Request(fetch)
+		got = append(got, request.Weight)
 	}
 	if want := []int{5, 25, 50, 250}; !slices.Equal(got, want) {
 		t.Errorf("weights of depths %v = %v, want %v", binance.Venue.Depths, got, want)
 	}
-	path, _ := binance.Venue.NewProtocol(venue.Options{}).(venue.Snapshotter).Snapshot("ETH-EUR")
-	if want := "/api/v3/depth?symbol=ETHEUR&limit=1000"; path != want {
-		t.Errorf("default snapshot = %s, want %s", path, want)
+	request, _ := binance.Venue.NewProtocol(venue.Options{}).(venue.Fetcher).Request(fetch)
+	if want := "/api/v3/depth?symbol=ETHEUR&limit=1000"; request.Path != want {
+		t.Errorf("default snapshot = %s, want %s", request.Path, want)
 	}
 }
 

@@ -48,19 +48,21 @@ func request(method string, id int, topics []venue.Topic) []byte {
 	return scan.Object{"method": method, "params": streams, "id": id}.JSON()
 }
 
-// Snapshot takes a canonical symbol. Its weights suit Binance.US too, where both they and the
-// budget are a fifth as large.
-func (p *protocol) Snapshot(symbol string) (path string, weight int) {
-	path = depthPath + "?symbol=" + url.QueryEscape(venue.Joined(symbol)) + "&limit=" + strconv.Itoa(p.depth)
+// Request gives weights that suit Binance.US too, where both they and the budget are a fifth as large.
+func (p *protocol) Request(fetch venue.Fetch) (venue.Request, bool) {
+	weight := 250
 	switch {
+	case fetch.Kind != venue.Snapshot:
+		return venue.Request{}, false
 	case p.depth <= 100:
-		return path, 5
+		weight = 5
 	case p.depth <= 500:
-		return path, 25
+		weight = 25
 	case p.depth <= 1000:
-		return path, 50
+		weight = 50
 	}
-	return path, 250
+	query := "?symbol=" + url.QueryEscape(venue.Joined(fetch.Topic.Symbol)) + "&limit=" + strconv.Itoa(p.depth)
+	return venue.Request{Path: depthPath + query, Weight: weight}, true
 }
 
 func (p *protocol) Read(frame []byte) []venue.Notice {

@@ -13,25 +13,33 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
+func (s suite) snapshotRequest(symbol string) (venue.Request, bool) {
+	fetcher, ok := s.protocol().(venue.Fetcher)
+	if !ok {
+		return venue.Request{}, false
+	}
+	return fetcher.Request(venue.Fetch{Kind: venue.Snapshot, Topic: venue.Topic{Channel: market.Books, Symbol: symbol}})
+}
+
 func (s suite) descriptorIsCoherent(t *testing.T) {
 	if s.Canonical == nil || s.Spell == nil || s.NewProtocol == nil || s.NewDecoder == nil {
 		t.Fatal("want Canonical, Spell, NewProtocol and NewDecoder all set")
 	}
-	_, snapshots := s.protocol().(venue.Snapshotter)
+	_, snapshots := s.snapshotRequest(s.Symbol)
 	rules, limits := s.Rules, s.Limits
 	usesBooks := rules.RESTSnapshots || rules.CutToDepth || rules.QuotesFromBook || rules.Checksum != nil || s.DefaultDepth > 0
 	for want, holds := range map[string]bool{
-		"a lower-case name":                       s.Name != "" && s.Name == strings.ToLower(s.Name),
-		"some of the three channels":              len(s.Channels) > 0 && within(s.Channels, market.Trades, market.Quotes, market.Books),
-		"a default URL with TLS, or none":         s.URL == "" || strings.HasPrefix(s.URL, "wss://"),
-		"credentials named key and secret":        within(s.Credentials, "key", "secret"),
-		"a default depth that is on offer":        slices.Contains(s.Depths, s.DefaultDepth) || len(s.Depths)+s.DefaultDepth == 0,
-		"book rules only with a book channel":     !usesBooks || slices.Contains(s.Channels, market.Books),
-		"a depth to cut to":                       !rules.CutToDepth || s.DefaultDepth > 0,
-		"a Snapshotter just if RESTSnapshots":     snapshots == rules.RESTSnapshots,
-		"a REST host for the default URL":         !snapshots || s.RESTURL != nil && (s.URL == "" || s.RESTURL(s.URL) != ""),
-		"a wildcard only with unchanged spelling": !s.Wildcard || s.Spell(s.Symbol) == s.Symbol && s.Spell(market.Any) == market.Any,
-		"a request that fits a connection":        limits.TopicsPerConnection == 0 || limits.TopicsPerRequest <= limits.TopicsPerConnection,
+		"a lower-case name":                        s.Name != "" && s.Name == strings.ToLower(s.Name),
+		"some of the three channels":               len(s.Channels) > 0 && within(s.Channels, market.Trades, market.Quotes, market.Books),
+		"a default URL with TLS, or none":          s.URL == "" || strings.HasPrefix(s.URL, "wss://"),
+		"credentials named key and secret":         within(s.Credentials, "key", "secret"),
+		"a default depth that is on offer":         slices.Contains(s.Depths, s.DefaultDepth) || len(s.Depths)+s.DefaultDepth == 0,
+		"book rules only with a book channel":      !usesBooks || slices.Contains(s.Channels, market.Books),
+		"a depth to cut to":                        !rules.CutToDepth || s.DefaultDepth > 0,
+		"a snapshot request just if RESTSnapshots": snapshots == rules.RESTSnapshots,
+		"a REST host for the default URL":          !snapshots || s.RESTURL != nil && (s.URL == "" || s.RESTURL(s.URL) != ""),
+		"a wildcard only with unchanged spelling":  !s.Wildcard || s.Spell(s.Symbol) == s.Symbol && s.Spell(market.Any) == market.Any,
+		"a request that fits a connection":         limits.TopicsPerConnection == 0 || limits.TopicsPerRequest <= limits.TopicsPerConnection,
 	} {
 		if !holds {
 			t.Errorf("want %s; got %+v", want, *s.Venue)
@@ -109,11 +117,11 @@ func (s suite) requestsCarrySymbolsAsText(t *testing.T) {
 			wantNamed(t, p.Subscribe(requestID, topics), s.Spell(symbol))
 			wantNamed(t, p.Unsubscribe(requestID+1, topics), s.Spell(symbol))
 		}
-		if snapshotter, ok := s.protocol().(venue.Snapshotter); ok {
-			path, weight := snapshotter.Snapshot(symbol)
+		if request, ok := s.snapshotRequest(symbol); ok {
+			path, weight := request.Path, request.Weight
 			asked, err := url.Parse(path)
 			if err != nil || !strings.Contains(fmt.Sprint(asked.Path, asked.Query()), s.Spell(symbol)) {
-				t.Errorf("Snapshot(%q) = %q, want a path that names the symbol", symbol, path)
+				t.Errorf("the snapshot of %q is at %q, want a path that names the symbol", symbol, path)
 			}
 			if budget := s.Limits.REST.Count; weight < 1 || budget > 0 && weight > budget {
 				t.Errorf("a snapshot weighs %d, want from 1 to the budget of %d", weight, budget)

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,11 @@ func (s suite) unknownFramesYieldNothing(t *testing.T) {
 	for _, frame := range notJSON {
 		if got, err := s.decode(frame, ""); err == nil || len(got) > 0 {
 			t.Errorf("Decode(%.40q) = %s, %v; want only an error", frame, describe(got), err)
+		}
+	}
+	for frame, want := range map[string]bool{"": true, " \n": true, "Bad Gateway": true, "\xff{": true, " \n{": false, "[1,": false} {
+		if _, err := s.decode(frame, ""); err == nil || errors.Is(err, venue.ErrStray) != want {
+			t.Errorf("Decode(%q) = %v, want an error for which being ErrStray is %v", frame, err, want)
 		}
 	}
 	for _, frame := range slices.Concat(unknown, notJSON) {

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -25,7 +26,23 @@ type decoder struct {
 	translate func(*event.List, Value, string)
 }
 
+// A strayError is venue.ErrStray in the words of the fault that showed it.
+type strayError struct{ error }
+
+func (e strayError) Unwrap() []error { return []error{e.error, venue.ErrStray} }
+
 func (d *decoder) Decode(dst *event.List, frame []byte, url string) error {
+	err := d.decode(dst, frame, url)
+	if err == nil {
+		return nil
+	}
+	if text := bytes.TrimSpace(frame); len(text) == 0 || text[0] != '{' && text[0] != '[' {
+		return strayError{err}
+	}
+	return err
+}
+
+func (d *decoder) decode(dst *event.List, frame []byte, url string) error {
 	root, err := d.scanner.Parse(frame)
 	if err != nil {
 		return err

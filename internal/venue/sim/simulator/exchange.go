@@ -26,22 +26,30 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/supervise"
 )
 
 const handshakeTimeout = 5 * time.Second
 
+// Options set up the exchange.
+type Options struct {
+	// Rate is how many times a second each symbol trades.
+	Rate float64
+	// DropEvery is how long the exchange runs between outages, or 0 for none. An outage cuts every
+	// connection and refuses new ones for DropFor.
+	DropEvery, DropFor time.Duration
+}
+
 // An Exchange serves one market to all of its connections.
 type Exchange struct {
-	settings config.Sim
+	settings Options
 	listener net.Listener
 	floor    *floor
 	running  sync.WaitGroup
 }
 
 // Listen opens a loopback port, which Serve must follow to close it again.
-func Listen(settings config.Sim) (*Exchange, error) {
+func Listen(settings Options) (*Exchange, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the simulator: %w", err)

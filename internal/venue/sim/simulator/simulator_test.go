@@ -11,7 +11,6 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/venue"
@@ -21,7 +20,7 @@ import (
 
 const patience = 30 * time.Second
 
-func serve(t *testing.T, settings config.Sim) (e *Exchange, stop func()) {
+func serve(t *testing.T, settings Options) (e *Exchange, stop func()) {
 	t.Helper()
 	e, err := Listen(settings)
 	if err != nil {
@@ -158,7 +157,7 @@ func TestIDsStartShortAndThenWellPastThoseSpent(t *testing.T) {
 }
 
 func TestConnectionsShareOneMarket(t *testing.T) {
-	e, _ := serve(t, config.Sim{Rate: 500})
+	e, _ := serve(t, Options{Rate: 500})
 	first, second := dial(t, e), dial(t, e)
 	first.subscribe(market.Trades, "BTC-USD")
 	got := first.mustNext()
@@ -173,7 +172,7 @@ func TestConnectionsShareOneMarket(t *testing.T) {
 }
 
 func TestMarketGoesOnDuringAnOutage(t *testing.T) {
-	e, _ := serve(t, config.Sim{Rate: 500, DropEvery: 100 * time.Millisecond, DropFor: 100 * time.Millisecond})
+	e, _ := serve(t, Options{Rate: 500, DropEvery: 100 * time.Millisecond, DropFor: 100 * time.Millisecond})
 	var last uint64
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		c, before := dial(t, e), last
@@ -192,7 +191,7 @@ func TestMarketGoesOnDuringAnOutage(t *testing.T) {
 }
 
 func TestOutageRefusesUpgrades(t *testing.T) {
-	e, _ := serve(t, config.Sim{})
+	e, _ := serve(t, Options{})
 	e.floor.suspend()
 	_, reply, err := new(websocket.Dialer).Dial(e.URL(), nil)
 	if reply == nil || reply.StatusCode != http.StatusServiceUnavailable {
@@ -201,7 +200,7 @@ func TestOutageRefusesUpgrades(t *testing.T) {
 }
 
 func TestStuckConnectionHoldsUpNeitherOthersNorTheStop(t *testing.T) {
-	e, stop := serve(t, config.Sim{Rate: 100})
+	e, stop := serve(t, Options{Rate: 100})
 	stuck, reader := dial(t, e), dial(t, e)
 	// These snapshots are more than the sockets' buffers hold.
 	stuck.subscribe(market.Books, slices.Repeat([]string{"BTC-USD"}, 8000)...)
@@ -222,7 +221,7 @@ func TestStuckConnectionHoldsUpNeitherOthersNorTheStop(t *testing.T) {
 }
 
 func TestRequestsAreAnsweredAndUnsubscribingStopsData(t *testing.T) {
-	e, _ := serve(t, config.Sim{Rate: 1000})
+	e, _ := serve(t, Options{Rate: 1000})
 	c, p := dial(t, e), sim.Venue.NewProtocol(venue.Options{})
 	c.subscribe(market.Trades, "BTC-USD")
 	c.mustNext()

@@ -28,11 +28,11 @@ func (c *connection) noteOpened() {
 func (c *connection) noteSuccess() {
 	c.feed.mu.Lock()
 	defer c.feed.mu.Unlock()
-	if c.verdict == nil {
+	if c.settle == nil {
 		return
 	}
-	c.verdict(nil)
-	c.verdict = nil
+	c.settle(nil)
+	c.settle = nil
 	if c.route.failures > 0 {
 		c.log.Info().Int("failures", c.route.failures).Msg("recovered; breaker closed")
 	}
@@ -46,8 +46,8 @@ func (c *connection) noteLeaving() {
 	c.feed.mu.Lock()
 	defer c.feed.mu.Unlock()
 	c.log.Info().Msg("the venue will close the connection; replacing it")
-	if c.verdict != nil {
-		c.judge(&ending{reason: "the venue is closing the connection"})
+	if c.settle != nil {
+		c.recordEnding(&ending{reason: "the venue is closing the connection"})
 	}
 }
 
@@ -63,7 +63,7 @@ func (c *connection) noteEnded(end *ending) {
 	}
 	end = &ending{reason: f.secrets.clean(end.reason), blame: end.blame}
 	wasClosed := c.route.breaker.State() == gobreaker.StateClosed
-	c.judge(end)
+	c.recordEnding(end)
 
 	if end.blame != nobody {
 		c.logChange(end, wasClosed)
@@ -73,7 +73,7 @@ func (c *connection) noteEnded(end *ending) {
 		l.down = end
 		f.health.noteError(end.reason)
 	}
-	if c.run.ctx.Err() == nil { // otherwise Stopped speaks for every connection
+	if c.run.ctx.Err() == nil { // otherwise Stopped covers every connection
 		l.reportDown(c.number, frame.Detail{URL: c.url, Heard: c.activity.lastHeard()}, end)
 	}
 }
@@ -84,7 +84,7 @@ func (c *connection) logChange(end *ending, wasClosed bool) {
 	switch {
 	case end.blame == denied:
 		if isNewKind {
-			c.log.Error().Str("reason", end.reason).Stringer("retry_every", deniedRest).
+			c.log.Error().Str("reason", end.reason).Stringer("retry_every", deniedPause).
 				Msg("the venue refused the credentials; check the feed's key, secret and url")
 		}
 	case c.route.isOpen() && wasClosed:
@@ -94,21 +94,21 @@ func (c *connection) logChange(end *ending, wasClosed bool) {
 	}
 }
 
-// judge tells the breaker how the attempt ended, and sets the time of the next. The feed's lock is held.
-func (c *connection) judge(end *ending) {
-	verdict := c.verdict
-	c.verdict = nil
-	if verdict == nil && !end.isOurs() && end.blame != outage {
-		verdict, _ = c.route.breaker.Allow() // nil if the breaker has heard enough
+// recordEnding tells the breaker how the attempt ended, and sets the time of the next. The feed's lock is held.
+func (c *connection) recordEnding(end *ending) {
+	settle := c.settle
+	c.settle = nil
+	if settle == nil && !end.isOurs() && end.blame != outage {
+		settle, _ = c.route.breaker.Allow() // nil if the breaker is open
 	}
-	if verdict != nil {
-		verdict(end)
+	if settle != nil {
+		settle(end)
 		if !end.isOurs() {
 			c.route.failures++
 		}
 	}
 	// The end of a connection that is being replaced must not delay its successor.
-	if end.blame != nobody && (verdict != nil || !c.retiring.isPassed()) {
-		c.route.rest(end)
+	if end.blame != nobody && (settle != nil || !c.retiring.isPassed()) {
+		c.route.scheduleRetry(end)
 	}
 }

@@ -1,0 +1,148 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport"
+	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/transport/rest"
+	"github.com/tickd/tickd/internal/venue"
+)
+
+const concurrentFetches = 4
+
+// A fetcher makes the REST requests of all the connections of a run.
+type fetcher struct {
+	run    *run
+	base   string
+	host   *budget.Share
+	client *rest.Client
+	slots  chan struct{}
+
+	// mu may be taken under a connection's lock.
+	mu sync.Mutex
+	// pending holds who is waiting for each fetch. Each has one goroutine.
+	pending map[venue.Fetch][]*connection
+}
+
+func newFetcher(r *run) *fetcher {
+	f := r.feed
+	return &fetcher{
+		run:     r,
+		base:    strings.TrimSuffix(f.settings.RESTURL, "/"),
+		host:    f.budgets.Join(f.settings.RESTURL, f.settings.Limits),
+		client:  rest.NewClient(f.network, concurrentFetches),
+		slots:   make(chan struct{}, concurrentFetches),
+		pending: map[venue.Fetch][]*connection{},
+	}
+}
+
+func (f *fetcher) close() {
+	f.host.Leave()
+	f.client.Close()
+}
+
+// add has the reply to a fetch sent to c. A request that is yet to be made for another connection
+// serves both.
+func (f *fetcher) add(c *connection, fetch venue.Fetch, request venue.Request) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	waiting, started := f.pending[fetch]
+	waiting = slices.DeleteFunc(waiting, func(other *connection) bool { return other.ctx.Err() != nil })
+	f.pending[fetch] = append(waiting, c)
+	if !started {
+		spawn(f.run.ctx, &f.run.goroutines, func(ctx context.Context) { f.deliver(ctx, fetch, request) })
+	}
+}
+
+// deliver tries until the reply is queued, or nobody wants it.
+func (f *fetcher) deliver(ctx context.Context, fetch venue.Fetch, request venue.Request) {
+	feed := f.run.feed
+	for failures := 1; ; failures++ {
+		err := f.try(ctx, fetch, request)
+		if ctx.Err() != nil || err == nil && f.finish(fetch) {
+			return
+		}
+		if err == nil {
+			failures = 0
+			continue
+		}
+		reason := feed.secrets.clean(fmt.Sprintf("cannot fetch the %s of %s: %v", fetch.Topic.Channel, fetch.Topic.Symbol, err))
+		feed.locked(func() { feed.health.noteError(reason) })
+		if failures == 1 {
+			feed.log.Warn().Str("reason", reason).Msgf("a %s failed; trying again", fetch.Kind)
+		}
+		select {
+		case <-time.After(retryPause(&feed.settings, failures)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// try holds its slot until the reply is queued, which bounds the memory that replies take.
+func (f *fetcher) try(ctx context.Context, fetch venue.Fetch, request venue.Request) error {
+	select {
+	case f.slots <- struct{}{}:
+		defer func() { <-f.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if waiting := f.waiting(fetch); !slices.ContainsFunc(waiting, func(c *connection) bool { return c.carries(fetch.Topic) }) {
+		f.release(fetch, waiting)
+		return nil
+	}
+	if err := f.host.Wait(ctx, budget.REST, request.Weight); err != nil {
+		return err
+	}
+	served := f.waiting(fetch) // the reply could be too old for a connection that asks after this
+	body, err := f.client.Get(ctx, f.base+request.Path)
+	if refused, ok := errors.AsType[*transport.StatusError](err); ok {
+		return errors.New(holdHost(f.host, refused))
+	} else if err != nil {
+		return err
+	}
+	f.release(fetch, served) // first, since the reply may bring the next demand
+	for _, c := range served {
+		if c.carries(fetch.Topic) {
+			detail := &frame.Detail{Line: c.link.line, URL: c.feed.secrets.publicURL(f.base) + request.Path, Fetch: fetch}
+			reply := frame.Frame{Kind: frame.Reply, Conn: c.number, Time: time.Now().UnixNano(), Data: body, Detail: detail}
+			_, _ = c.feed.pipe.Put(c.ctx, reply) // fails only if the connection has ended
+		}
+	}
+	return nil
+}
+
+func (f *fetcher) waiting(fetch venue.Fetch) []*connection {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.pending[fetch])
+}
+
+// release says that connections no longer wait for a fetch.
+func (f *fetcher) release(fetch venue.Fetch, served []*connection) {
+	f.mu.Lock()
+	f.pending[fetch] = slices.DeleteFunc(f.pending[fetch], func(c *connection) bool { return slices.Contains(served, c) })
+	f.mu.Unlock()
+	for _, c := range served {
+		c.noteFetched(fetch)
+	}
+}
+
+// finish forgets a fetch that nobody waits for, and reports whether it did.
+func (f *fetcher) finish(fetch venue.Fetch) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.pending[fetch]) > 0 {
+		return false
+	}
+	delete(f.pending, fetch)
+	return true
+}

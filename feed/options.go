@@ -1,0 +1,78 @@
+package feed
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+// Options are the settings of a feed or a replay.
+type Options struct {
+	Name     string
+	Venue    *venue.Venue
+	Symbols  []string
+	Channels []market.Channel
+	Depth    int
+	History  int
+
+	// URLs are tried in order. There are none for a replay, or for a feed that starts a Simulator.
+	URLs        []string
+	RESTURL     string
+	Key, Secret string
+	Lines       int
+	// Limits are the venue's, with the config's [feed.budget] and max_age applied.
+	Limits venue.Limits
+
+	// All but Timeout are off when 0.
+	Timeout, QuietAfter, RedialAfter, MaxLag time.Duration
+
+	Breaker Breaker
+	Backoff Backoff
+
+	// Replay is a file or folder to read in place of the venue, Speed times as fast as recorded.
+	Replay string
+	Speed  float64
+}
+
+// Breaker says when to stop dialling.
+type Breaker struct {
+	Failures           int
+	OpenFor, Probation time.Duration
+}
+
+// Backoff bounds the pause between attempts.
+type Backoff struct {
+	Min, Max time.Duration
+}
+
+// Streams lists the feed's streams or, with a wildcard, its patterns.
+func (o *Options) Streams() (streams []market.Stream) {
+	for _, channel := range o.Channels {
+		for _, symbol := range o.Symbols {
+			streams = append(streams, market.Stream{Feed: o.Name, Channel: channel, Symbol: symbol})
+		}
+	}
+	return streams
+}
+
+// Describe returns what the pipeline needs to know about the feed.
+func (o *Options) Describe() *frame.Description {
+	return &frame.Description{
+		Name: o.Name, Venue: o.Venue, Symbols: o.Symbols, Channels: o.Channels, Depth: o.Depth,
+		QuietAfter: o.QuietAfter, MaxLag: o.MaxLag, History: o.History, Origin: o.origin(),
+	}
+}
+
+// origin is a hash, since a URL may hold a secret.
+func (o *Options) origin() string {
+	source := o.Replay
+	if len(o.URLs) > 0 {
+		source = o.URLs[0]
+	}
+	sum := sha256.Sum256([]byte(o.Venue.Name + string(o.Venue.Definition) + "\n" + source))
+	return hex.EncodeToString(sum[:4])
+}
