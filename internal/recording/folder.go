@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -28,6 +29,8 @@ type folder struct {
 	size     int64
 	flushed  bool
 	finished int64 // the size of the other files
+	// created tells the open file from any other that takes its name. It is nil once the file is gone.
+	created fs.FileInfo
 }
 
 func newFolder(path string, keep int64) *folder {
@@ -83,7 +86,9 @@ func (f *folder) begin(header *Header) error {
 	}
 	f.zip, _ = gzip.NewWriterLevel(f, gzip.BestSpeed) // the level is valid
 	f.lines = NewWriter(f.zip)
-	return f.lines.Header(header)
+	var err error
+	f.created, err = os.Stat(filepath.Join(f.path, f.name))
+	return cmp.Or(err, f.lines.Header(header))
 }
 
 // Write takes what the compressor makes.
@@ -98,7 +103,7 @@ func (f *folder) flush() error {
 		return err
 	}
 	f.flushed = true
-	if f.finished > 0 && f.finished+f.size > f.keep {
+	if f.created != nil && f.finished > 0 && f.finished+f.size > f.keep {
 		return f.prune()
 	}
 	return nil
@@ -132,8 +137,32 @@ func (f *folder) close() {
 	f.file, f.name, f.size, f.flushed = nil, "", 0, false
 }
 
-// isOversize reports whether the open file should end early, since only whole files are deleted.
-func (f *folder) isOversize() bool { return f.size > f.keep/4 }
+// checkFile returns an error, once, if the open file is no longer in the folder as it was written. One
+// that has moved is still written until the next begins, so the two together miss nothing.
+func (f *folder) checkFile() error {
+	if f.file == nil || f.created == nil {
+		return nil
+	}
+	path := filepath.Join(f.path, f.name)
+	info, err := os.Stat(path)
+	switch {
+	case err != nil || !os.SameFile(info, f.created):
+		f.created = nil
+		return fmt.Errorf("%s was deleted, moved or replaced", path)
+	case info.Size() != f.size:
+		_ = f.file.Close() // or tickd's lines would spoil what is there now
+		f.file, f.created = discard{io.Discard}, nil
+		return fmt.Errorf("%s was overwritten", path)
+	}
+	return nil
+}
+
+type discard struct{ io.Writer }
+
+func (discard) Close() error { return nil }
+
+// wantsNewFile reports whether the open file is gone, or should end early since only whole files are deleted.
+func (f *folder) wantsNewFile() bool { return f.created == nil || f.size > f.keep/4 }
 
 // prune deletes the oldest recordings until the rest fit. It touches no file of another name.
 func (f *folder) prune() error {
@@ -143,11 +172,11 @@ func (f *folder) prune() error {
 	}
 	var finished []fs.FileInfo
 	f.finished = 0
-	for _, queuedLine := range entries {
-		if _, err := time.Parse(nameLayout, queuedLine.Name()); err != nil || queuedLine.Name() == f.name {
+	for _, entry := range entries {
+		if _, err := time.Parse(nameLayout, entry.Name()); err != nil || entry.Name() == f.name {
 			continue
 		}
-		if info, err := queuedLine.Info(); err == nil && info.Mode().IsRegular() {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
 			finished, f.finished = append(finished, info), f.finished+info.Size()
 		}
 	}

@@ -49,7 +49,7 @@ type Recorder struct {
 	stats   RecorderStats
 }
 
-// An queuedLine is a frame, or the start of a file.
+// A queuedLine is a frame, or the start of a file.
 type queuedLine struct {
 	frame  frame.Frame
 	header *Header
@@ -150,10 +150,15 @@ func (r *Recorder) write() {
 	r.queue, r.queued = nil, 0
 	r.mu.Unlock()
 
+	gone := r.folder.checkFile()
 	unwritten, err := r.folder.write(entries)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if gone != nil {
+		r.stats.LastError = gone.Error()
+		r.log.Error().Err(gone).Msg("the recording's file is gone; starting a new one")
+	}
 	r.stats.Written += uint64(framesIn(entries) - framesIn(unwritten))
 	if r.failing && r.taking && err == nil && hasHeader(entries) {
 		r.failing = false
@@ -169,7 +174,7 @@ func (r *Recorder) write() {
 		r.lose(framesIn(unwritten)+framesIn(r.queue), err.Error())
 		r.queue, r.queued = nil, 0
 		r.due.Store(time.Now().Add(retryEvery).UnixNano())
-	case r.due.Load() == never && len(r.queue) == 0, r.taking && len(entries) > 0 && r.folder.isOversize() && !hasHeader(r.queue):
+	case r.due.Load() == never && len(r.queue) == 0, r.taking && len(entries) > 0 && r.folder.wantsNewFile() && !hasHeader(r.queue):
 		r.due.Store(0)
 	}
 }

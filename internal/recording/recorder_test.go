@@ -229,3 +229,50 @@ func TestOldestRecordingsGoFirstAndNothingElseIsTouched(t *testing.T) {
 		}
 	})
 }
+
+func TestFileThatIsTakenAwayIsReportedAndFollowedByANewOne(t *testing.T) {
+	other := []byte("\n\n")
+	for name, takeAway := range map[string]func(folder, file string) error{
+		"folder deleted":   func(folder, _ string) error { return os.RemoveAll(folder) },
+		"folder renamed":   func(folder, _ string) error { return os.Rename(folder, folder+"-old") },
+		"file deleted":     func(_, file string) error { return os.Remove(file) },
+		"file renamed":     func(_, file string) error { return os.Rename(file, file+".old") },
+		"file replaced":    func(_, file string) error { return errors.Join(os.Remove(file), os.WriteFile(file, other, 0o600)) },
+		"file overwritten": func(_, file string) error { return os.WriteFile(file, other, 0o600) },
+		"file emptied":     func(_, file string) error { return os.Truncate(file, 0) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := start(t, filepath.Join(t.TempDir(), "x"), 1<<30)
+				r.send(time.Second, "a")
+				file := filepath.Join(r.path, r.files()[0])
+				if err := takeAway(r.path, file); err != nil {
+					t.Fatal(err)
+				}
+				r.send(writeEvery, "b")
+				r.send(time.Second, "c")
+				r.stop()
+				r.expect("| c", "")
+				if got := r.Stats().LastError; !strings.HasPrefix(got, file+" was ") || strings.Count(r.logged.String(), "is gone") != 1 {
+					t.Errorf("last error = %q, and logged\n%swant the file named, and one line", got, &r.logged)
+				}
+			})
+		})
+	}
+}
+
+func TestFileThatIsMovedAndTheNextMissNothingBetweenThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, t.TempDir(), 1<<30)
+		r.send(time.Second, "a")
+		if err := os.Rename(filepath.Join(r.path, r.files()[0]), filepath.Join(r.path, "0-kept.jsonl.gz")); err != nil {
+			t.Fatal(err)
+		}
+		r.send(time.Second, "b")
+		r.send(time.Second, "c")
+		r.stop()
+		if r.expect("| a b c", ""); len(r.files()) != 2 {
+			t.Errorf("files = %q, want the one that was moved and a new one", r.files())
+		}
+	})
+}
