@@ -5,8 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
@@ -18,6 +22,9 @@ import (
 // version is that of the format of tickd's own recordings, which docs/recording.md describes. Every
 // version that was released must be read for good; decode/testdata has a sample of each.
 const version = 2
+
+// maxSymbols is more than a config file can hold.
+const maxSymbols = 1_000_000
 
 // The kinds of line that stand for no frame.
 const (
@@ -107,25 +114,38 @@ func (f *feedEntry) description() (*frame.Description, error) {
 	if strings.Trim(f.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 		return nil, fmt.Errorf("the feed's name is %.40q; it may hold only a-z, 0-9, - and _", f.Name)
 	}
+	if len(f.Symbols) > maxSymbols {
+		return nil, fmt.Errorf("the feed has %d symbols, and the limit is %d", len(f.Symbols), maxSymbols)
+	}
 	d := &frame.Description{Name: f.Name, Symbols: f.Symbols, Channels: f.Channels, Depth: f.Depth, Origin: f.Origin}
 	var venueErr, quietErr, lagErr error
 	d.Venue, venueErr = catalog.Restore(f.Venue, f.Definition)
 	d.QuietAfter, quietErr = time.ParseDuration(f.QuietAfter)
 	d.MaxLag, lagErr = time.ParseDuration(f.MaxLag)
-	return d, cmp.Or(venueErr, quietErr, lagErr)
+	if err := cmp.Or(venueErr, quietErr, lagErr); err != nil {
+		return nil, err
+	}
+	for i, channel := range f.Channels {
+		if !slices.Contains(d.Venue.Channels, channel) || slices.Contains(f.Channels[:i], channel) {
+			return nil, fmt.Errorf("the feed's channel %.40q is repeated, or not one that %s has", channel, f.Venue)
+		}
+	}
+	return d, nil
 }
 
 // parseOwn reads a line that has a kind.
-func parseOwn(text []byte, at int64) (l line, err error) {
-	var known struct{ Version int }
-	if json.Unmarshal(text, &known) == nil && known.Version > version {
-		return l, fmt.Errorf("the recording is in format %d, and this tickd reads up to %d; upgrade tickd", known.Version, version)
-	}
+func parseOwn(text io.Reader, fileBytes *int64) (l line, err error) {
 	var e struct {
 		entry
-		Time json.RawMessage `json:"time"` // already read, in any of its spellings
+		Time json.RawMessage `json:"time"` // in any of its spellings
 	}
-	if err := json.Unmarshal(text, &e); err != nil {
+	if err = decodeBounded(text, fileBytes, &e); e.Version > version {
+		return l, fmt.Errorf("the recording is in format %d, and this tickd reads up to %d; upgrade tickd", e.Version, version)
+	} else if err != nil {
+		return l, err
+	}
+	at, err := parseTime(gjson.ParseBytes(e.Time))
+	if err != nil {
 		return l, err
 	}
 	l.Frame = frame.Frame{Time: at, Conn: e.Conn, Waited: e.Waited, Detail: &frame.Detail{Line: e.Line, URL: e.URL, Reason: e.Reason, Heard: e.Heard, Topics: e.Topics}}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/go-faster/jx"
 	"github.com/tidwall/gjson"
 
 	"github.com/tickd/tickd/internal/frame"
@@ -16,7 +17,10 @@ import (
 
 const lineShape = `each line must be one object, as in {"time":"2026-01-05T14:30:00.125Z","data":"..."}`
 
-var errUnfinished = errors.New("the line ends in the middle of an object; " + lineShape)
+var (
+	errUnfinished  = errors.New("the line ends in the middle of an object; " + lineShape)
+	errMoreFollows = errors.New("more follows the object with no line feed between; " + lineShape)
+)
 
 // A line stands for a frame or, in tickd's own recordings, for the start or the end of a file.
 type line struct {
@@ -26,14 +30,14 @@ type line struct {
 }
 
 // parseLine reads one line. Only in tickd's own recordings do keys but time, url and data count.
-func parseLine(text []byte, own bool) (f line, err error) {
+func parseLine(text []byte, own bool, fileBytes *int64) (f line, err error) {
 	if text[0] != '{' {
 		return f, fmt.Errorf("found %.40q; %s", text, lineShape)
 	}
-	if !gjson.ValidBytes(text) {
+	if !jx.Valid(text) { // gjson would follow nesting until the stack overflows
 		return f, explain(text)
 	}
-	var when, url, data, kind, conn, waited, binary gjson.Result
+	var when, url, data, kind, conn, waited, binary, lineNumber, fetch gjson.Result
 	gjson.ParseBytes(text).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "time":
@@ -48,6 +52,10 @@ func parseLine(text []byte, own bool) (f line, err error) {
 			conn = value
 		case "waited":
 			waited = value
+		case "line":
+			lineNumber = value
+		case "fetch":
+			fetch = value
 		case "bytes":
 			binary = value
 		}
@@ -59,7 +67,7 @@ func parseLine(text []byte, own bool) (f line, err error) {
 	}
 	switch {
 	case kind.Str == headerKind && !data.Exists(), own && kind.Exists():
-		return parseOwn(text, f.Time)
+		return parseOwn(bytes.NewReader(text), fileBytes)
 	case own && binary.Exists():
 		if f.Data, err = base64.StdEncoding.DecodeString(binary.Str); err != nil {
 			return f, wrongField("bytes", binary, "in base64")
@@ -78,20 +86,14 @@ func parseLine(text []byte, own bool) (f line, err error) {
 	}
 	if url.Str != "" {
 		f.Kind, f.Detail = frame.Reply, &frame.Detail{URL: url.Str}
-		if own {
-			err = parseRequest(text, f.Detail)
+	}
+	if own && url.Str != "" {
+		f.Line = int(lineNumber.Int())
+		if fetch.Exists() && json.Unmarshal([]byte(fetch.Raw), &f.Fetch) != nil {
+			return f, wrongField("fetch", fetch, "an object with a kind and a topic")
 		}
 	}
-	return f, err
-}
-
-// parseRequest reads what tickd's own recordings say of a reply besides its URL.
-func parseRequest(text []byte, d *frame.Detail) error {
-	d.Line = int(gjson.GetBytes(text, "line").Int())
-	if fetch := gjson.GetBytes(text, "fetch"); fetch.Exists() && json.Unmarshal([]byte(fetch.Raw), &d.Fetch) != nil {
-		return wrongField("fetch", fetch, "an object with a kind and a topic")
-	}
-	return nil
+	return f, nil
 }
 
 // timeLayouts are RFC 3339, and what Python's str(datetime) and strftime's %z make of it.
@@ -122,7 +124,7 @@ func wrongField(key string, found gjson.Result, want string) error {
 func explain(line []byte) error {
 	switch err := json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)); {
 	case err == nil:
-		return errors.New("more follows the object with no line feed between; " + lineShape)
+		return errMoreFollows
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errUnfinished
 	default:

@@ -12,6 +12,8 @@
 package recording
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -39,6 +41,8 @@ type Options struct {
 	Topics []venue.Topic
 	// Warn is told of a file that is cut short, follows a hole or overlaps another.
 	Warn func(warning string)
+	// Context, if set, makes Next fail soon after it ends, even within a line or a run of them that gives no frame.
+	Context context.Context
 }
 
 // A Reader gives a capture's frames, and then Ended. One of tickd's own recordings gives Described,
@@ -83,7 +87,7 @@ func OpenFiles(paths []string, options Options) *Reader {
 
 // HeaderOf returns the header of one of tickd's own recordings, and nil for any other file.
 func HeaderOf(path string) (*Header, error) {
-	f, err := openFile(path)
+	f, err := openFile(context.Background(), path)
 	if err != nil {
 		return nil, err
 	}
@@ -242,7 +246,7 @@ func (r *Reader) add(frame frame.Frame) {
 func (r *Reader) nextLine() (frame line, err error) {
 	for r.file != nil || len(r.paths) > 0 {
 		if r.file == nil {
-			if r.file, err = openFile(r.paths[0]); err != nil {
+			if r.file, err = openFile(cmp.Or(r.options.Context, context.Background()), r.paths[0]); err != nil {
 				return frame, err
 			}
 			r.paths = r.paths[1:]

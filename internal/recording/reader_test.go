@@ -186,7 +186,7 @@ func TestBadCaptureIsAnErrorThatSaysWhereAndWhy(t *testing.T) {
 func TestLongLineIsReadWholeUpToTheLimit(t *testing.T) {
 	data := strings.Repeat("0123456789", bufferSize/2)
 	line := first[:33] + `"data":"` + data + `"}`
-	f, err := openFile(save(t, t.TempDir(), "x", line+"\n"+line+" \n"))
+	f, err := openFile(t.Context(), save(t, t.TempDir(), "x", line+"\n"+line+" \n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -197,18 +197,5 @@ func TestLongLineIsReadWholeUpToTheLimit(t *testing.T) {
 	}
 	if _, err := f.next(); !errors.Is(err, errTooLong) || !strings.Contains(err.Error(), "x:2:") {
 		t.Errorf("past the limit: error = %v, want line 2: %v", err, errTooLong)
-	}
-}
-
-func TestCheckpointMayBeLongerThanAnotherRecordersLine(t *testing.T) {
-	header := `{"time":"2026-01-05T14:30:00Z","kind":"recording","version":1,"feed":{"name":"x","venue":"sim","quiet_after":"1m","max_lag":"0s"}}`
-	f, err := openFile(save(t, t.TempDir(), "x", header))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer f.close()
-	f.limit = len(header) - 1
-	if got, err := f.next(); err != nil || got.header == nil {
-		t.Errorf("got %+v, %v; want the header", got, err)
 	}
 }

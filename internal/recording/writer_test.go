@@ -29,7 +29,7 @@ func TestFramesAreReadAsTheyWereWritten(t *testing.T) {
 		if err := w.Frame(&want); err != nil || w.Flush() != nil {
 			t.Fatal(err)
 		}
-		if got, err := parseLine([]byte(text.String()), true); err != nil || !reflect.DeepEqual(got.Frame, want) {
+		if got, err := parseLine([]byte(text.String()), true, new(int64)); err != nil || !reflect.DeepEqual(got.Frame, want) {
 			t.Errorf("%s was read as %+v with %+v, %v; want %+v with %+v", &text, got.Frame, got.Detail, err, want, want.Detail)
 		}
 		if strings.Contains(text.String(), `"waited"`) != (want.Waited != 0) {
@@ -47,7 +47,7 @@ func BenchmarkWriteAndRead(b *testing.B) {
 		if err := w.Frame(&message); err != nil || w.Flush() != nil {
 			b.Fatal(err)
 		}
-		if _, err := parseLine([]byte(text.String()), true); err != nil {
+		if _, err := parseLine([]byte(text.String()), true, new(int64)); err != nil {
 			b.Fatal(err)
 		}
 	}

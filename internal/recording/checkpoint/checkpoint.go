@@ -1,5 +1,5 @@
 // Package checkpoint is what the validator knows about a feed at one moment, in the form in which
-// recordings store it. The JSON is part of the recording format, and docs/recording.md says what each
+// recordings store it. The JSON is part of the recording format, and README.md says what each
 // key means. Keys may be added, never changed.
 package checkpoint
 

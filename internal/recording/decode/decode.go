@@ -56,7 +56,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 		return err
 	}
 	for _, feed := range in.feeds() {
-		reader := recording.OpenFiles(in.filesOf(feed), recording.Options{Warn: options.Warn})
+		reader := recording.OpenFiles(in.filesOf(feed), recording.Options{Warn: options.Warn, Context: ctx})
 		if err := d.captures.add(&source{feed: feed, reader: reader}); err != nil {
 			return err
 		}
@@ -131,7 +131,7 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options) err
 	}
 	topics := feed.Topics()
 	for i, path := range in.plain {
-		reader, err := recording.Open(path, recording.Options{Conn: uint32(i + 1), Topics: topics, Warn: options.Warn})
+		reader, err := recording.Open(path, recording.Options{Conn: uint32(i + 1), Topics: topics, Warn: options.Warn, Context: ctx})
 		if err == nil {
 			err = d.captures.add(&source{feed: feed.Name, topics: topics, reader: reader})
 		}
