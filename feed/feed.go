@@ -7,6 +7,7 @@
 package feed
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"reflect"
@@ -35,6 +36,8 @@ type Feed struct {
 	network  transport.Network
 	secrets  secrets
 	refusals refusals
+	// mayDial holds back the first dial until it is closed. It may be nil.
+	mayDial <-chan struct{}
 	// maxLag is that of description, for connections to read.
 	maxLag atomic.Int64
 	// serving is held by Serve, so that a run that is slow to stop never meets its successor.
@@ -77,6 +80,22 @@ func New(settings Options, pipe frame.Pipe, budgets *budget.Hosts, simulate func
 	f.maxLag.Store(int64(settings.MaxLag))
 	f.assign()
 	return f
+}
+
+// DialAfter makes the feed dial only once open is closed, so that its traffic cannot slow the start
+// of other feeds. It must be called before Serve.
+func (f *Feed) DialAfter(open <-chan struct{}) *Feed {
+	f.mayDial = open
+	return f
+}
+
+func (f *Feed) awaitDialling(ctx context.Context) {
+	if f.mayDial != nil {
+		select {
+		case <-f.mayDial:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Update applies settings with no redial, if they differ in no more than Symbols, Channels,

@@ -166,3 +166,16 @@ func TestNoSecretIsShown(t *testing.T) {
 		r.want("secrets shown", slices.DeleteFunc(secrets, func(s string) bool { return !strings.Contains(shown, s) }), []string{})
 	})
 }
+
+func TestAFeedDescribesItselfAtOnceButDialsOnlyWhenItMay(t *testing.T) {
+	onFakeTime(t, func(r *rig) {
+		open := make(chan struct{})
+		r.build()
+		r.serve(r.feed.DialAfter(open).Serve)
+		r.pass(time.Minute)
+		r.want("kinds while held", r.kinds(frame.Described, frame.Opened), []frame.Kind{frame.Described})
+		close(open)
+		r.pass(time.Second)
+		r.want("kinds", r.kinds(frame.Described, frame.Opened), []frame.Kind{frame.Described, frame.Opened})
+	})
+}

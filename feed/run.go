@@ -118,7 +118,10 @@ func (r *run) syncLinks() {
 			if r.links[l] == nil {
 				ctx, stop := context.WithCancelCause(r.ctx)
 				r.links[l] = stop
-				spawn(ctx, &r.goroutines, func(ctx context.Context) { l.maintain(ctx, r) })
+				spawn(ctx, &r.goroutines, func(ctx context.Context) {
+					r.feed.awaitDialling(ctx)
+					l.maintain(ctx, r)
+				})
 			}
 			l.changed.Send()
 		}

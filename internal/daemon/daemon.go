@@ -77,9 +77,6 @@ type daemon struct {
 	node        *cluster.Node // nil outside a cluster
 	listeners   listeners
 
-	started     context.Context // ends once the configured streams exist
-	markStarted context.CancelFunc
-
 	reloading sync.Mutex
 	reloads   metrics.Reloads
 	watching  atomic.Bool
@@ -89,7 +86,6 @@ func newDaemon(options Options) *daemon {
 	d := &daemon{Options: options}
 	settings, log := options.Config, options.Log
 	d.watching.Store(settings.Server.WatchConfig)
-	d.started, d.markStarted = context.WithCancel(context.Background())
 
 	hub := broadcast.NewHub(broadcast.Options{})
 	d.subscribers = subscriber.New(hub, settings.Server, log)
@@ -154,7 +150,7 @@ func (d *daemon) Cluster() *cluster.Status {
 // status, and does not count.
 func (d *daemon) Ready() bool {
 	tree := d.tree.Status("")
-	if d.started.Err() == nil || tree.State != supervise.StateRunning {
+	if !d.feeds.hasStarted() || tree.State != supervise.StateRunning {
 		return false
 	}
 	for _, child := range tree.Children {

@@ -33,19 +33,22 @@ type runningFeed struct {
 
 // feeds keeps the children of one supervisor in line with the config.
 type feeds struct {
-	supervisor *supervise.Supervisor
-	pipeline   *pipeline.Pipeline
-	hub        *broadcast.Hub
-	node       *cluster.Node
-	budgets    *budget.Hosts
-	recorders  *recorders
-	log        zerolog.Logger
-	running    atomic.Pointer[[]runningFeed]
+	supervisor  *supervise.Supervisor
+	pipeline    *pipeline.Pipeline
+	hub         *broadcast.Hub
+	node        *cluster.Node
+	budgets     *budget.Hosts
+	recorders   *recorders
+	log         zerolog.Logger
+	running     atomic.Pointer[[]runningFeed]
+	started     context.Context // ends once the streams of the first config exist
+	markStarted context.CancelFunc
 }
 
 func newFeeds(p *pipeline.Pipeline, hub *broadcast.Hub, node *cluster.Node, log zerolog.Logger) *feeds {
 	f := &feeds{pipeline: p, hub: hub, node: node, budgets: budget.NewHosts(), recorders: newRecorders(p, log), log: log}
 	f.supervisor = supervise.New(supervise.Options{Strategy: supervise.OneForOne, MaxRestarts: 10, Window: time.Minute})
+	f.started, f.markStarted = context.WithCancel(context.Background())
 	f.running.Store(new([]runningFeed))
 	return f
 }
@@ -80,11 +83,17 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 		touched = append(touched, old.inbox)
 	}
 
+	// New feeds dial only when all of them have started, or the first would slow the start of the rest.
+	applied, done := context.WithCancel(context.Background())
+	defer done()
+	if !f.hasStarted() {
+		applied = f.started
+	}
 	var running, added []runningFeed
 	for _, settings := range wanted {
 		next, found := kept[settings.Name]
 		if !found {
-			next = f.build(settings)
+			next = f.build(settings, applied.Done())
 			if !slices.Contains(changes.Changed, settings.Name) {
 				changes.Added, added = append(changes.Added, settings.Name), append(added, next)
 			}
@@ -102,13 +111,13 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 	for _, inbox := range touched {
 		_ = inbox.Flush(ctx) // the change stays queued
 	}
-	if f.pipeline.Running() {
+	if f.supervisor.Count().Active > 0 {
 		f.awaitStreams(ctx, added)
 	}
 	return changes, errors.Join(err, f.recorders.stopOthers(wanted))
 }
 
-func (f *feeds) build(settings config.Feed) runningFeed {
+func (f *feeds) build(settings config.Feed, mayDial <-chan struct{}) runningFeed {
 	built := runningFeed{settings: settings, inbox: f.pipeline.Open(settings.Name)}
 	log := f.log.With().Str("feed", settings.Name).Logger()
 	if settings.Venue.Simulated {
@@ -118,7 +127,7 @@ func (f *feeds) build(settings config.Feed) runningFeed {
 		built.source = feed.NewReplay(settings.Options, built.inbox, f.wanted(settings.Name), log)
 	} else {
 		simulate := func() (feed.Simulator, error) { return simulator.Listen(settings.Sim) }
-		built.source = feed.New(settings.Options, built.inbox, f.budgets, simulate, log)
+		built.source = feed.New(settings.Options, built.inbox, f.budgets, simulate, log).DialAfter(mayDial)
 	}
 	if f.node != nil {
 		built.source = f.node.Candidate(settings, built.source, built.inbox)

@@ -13,7 +13,7 @@ import (
 
 // awaitReloads applies the config file when it is saved, and on a signal.
 func (d *daemon) awaitReloads(ctx context.Context) error {
-	supervise.Go(ctx, d.finishStart) // here, because this child starts after the feeds
+	supervise.Go(ctx, d.feeds.finishStart) // here, because this child starts after the feeds
 	if d.Path == "" {
 		supervise.Ready(ctx)
 	} else {

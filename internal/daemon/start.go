@@ -16,20 +16,22 @@ const (
 	streamsPoll = 10 * time.Millisecond
 )
 
-// finishStart lets subscribers in once the configured streams exist. The listeners open before that,
-// so that /healthz never waits for a feed.
-func (d *daemon) finishStart(ctx context.Context) error {
-	if d.started.Err() == nil && d.feeds.awaitStreams(ctx, *d.feeds.running.Load()) {
-		d.markStarted()
+// finishStart lets subscribers in, and the feeds dial, once the configured streams exist. The
+// listeners open before that, so that /healthz never waits for a feed.
+func (f *feeds) finishStart(ctx context.Context) error {
+	if !f.hasStarted() && f.awaitStreams(ctx, *f.running.Load()) {
+		f.markStarted()
 	}
 	return nil
 }
+
+func (f *feeds) hasStarted() bool { return f.started.Err() != nil }
 
 // afterStart holds requests back while a configured stream would still be unknown.
 func (d *daemon) afterStart(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
-		case <-d.started.Done():
+		case <-d.feeds.started.Done():
 			next.ServeHTTP(w, r)
 		case <-time.After(startWait):
 			w.Header().Set("Retry-After", "5")
