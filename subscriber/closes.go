@@ -7,7 +7,7 @@ import (
 	"github.com/gorilla/websocket"
 )
 
-// A closeReason is why the server ends a connection, and how patiently.
+// A closeReason is why the server ends a connection, and how long it waits for the peer.
 type closeReason struct {
 	code int
 	text string

@@ -39,9 +39,9 @@ type place struct {
 // A flusher gives turns to its share of the sessions. A write costs much the same whatever it
 // carries, so the longer a sweep of them takes, the cheaper each delivery becomes.
 type flusher struct {
-	work    wake.Signal
-	serving sync.Mutex // keeps a restarted flusher out until the old one has gone
-	tally   tally
+	work     wake.Signal
+	serving  sync.Mutex // keeps a restarted flusher out until the old one has gone
+	counters counters
 
 	mu    sync.Mutex
 	lanes [sameLane]struct{ head, tail *session }

@@ -27,16 +27,16 @@ type Stats struct {
 	DelayBounds map[time.Duration]uint64
 }
 
-// A tally is one flusher's share of the totals.
-type tally struct {
+// counters are one flusher's share of the totals.
+type counters struct {
 	bytes    atomic.Uint64
 	delaySum atomic.Int64
 	delays   [delayBuckets + 1]atomic.Uint64
 }
 
-func (t *tally) noteDelay(delay time.Duration) {
-	t.delaySum.Add(int64(delay))
-	t.delays[min(bits.Len64(uint64(max(delay-1, 0)/leastDelay)), delayBuckets)].Add(1)
+func (c *counters) noteDelay(delay time.Duration) {
+	c.delaySum.Add(int64(delay))
+	c.delays[min(bits.Len64(uint64(max(delay-1, 0)/leastDelay)), delayBuckets)].Add(1)
 }
 
 // Stats returns the totals so far.
@@ -46,15 +46,15 @@ func (s *Server) Stats() Stats {
 	s.mu.Unlock()
 	for bucket := range delayBuckets + 1 {
 		for _, f := range s.flushers {
-			stats.Delays += f.tally.delays[bucket].Load()
+			stats.Delays += f.counters.delays[bucket].Load()
 		}
 		if bucket < delayBuckets {
 			stats.DelayBounds[leastDelay<<bucket] = stats.Delays
 		}
 	}
 	for _, f := range s.flushers {
-		stats.Bytes += f.tally.bytes.Load()
-		stats.DelaySum += time.Duration(f.tally.delaySum.Load())
+		stats.Bytes += f.counters.bytes.Load()
+		stats.DelaySum += time.Duration(f.counters.delaySum.Load())
 	}
 	return stats
 }

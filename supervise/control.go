@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// maxPatience bounds a wait for something that may itself be waiting for the caller.
-const maxPatience = time.Second
+// maxWait bounds a wait for something that may itself be waiting for the caller.
+const maxWait = time.Second
 
 // A startResult is how a start that Add or Restart asked for went.
 type startResult struct {
@@ -201,14 +201,14 @@ func (e *entry) withdraw(request *startResult) {
 // await waits for done, but not so long that a caller who is being stopped
 // would overrun its own shutdown timeout.
 func (s *Supervisor) await(done func() bool) {
-	patience := maxPatience
+	limit := maxWait
 	for _, e := range s.entries {
 		if e.Shutdown > 0 {
-			patience = min(patience, e.Shutdown/2)
+			limit = min(limit, e.Shutdown/2)
 		}
 	}
-	deadline := time.Now().Add(patience)
-	defer time.AfterFunc(patience, s.wake).Stop()
+	deadline := time.Now().Add(limit)
+	defer time.AfterFunc(limit, s.wake).Stop()
 	for !done() && time.Now().Before(deadline) {
 		s.changed.Wait()
 	}

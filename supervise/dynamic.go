@@ -23,7 +23,7 @@ type DynamicOptions struct {
 // Make one with [NewDynamic].
 type Dynamic struct {
 	options DynamicOptions
-	turn    chan struct{} // held for the length of a Serve
+	serving chan struct{} // held for the length of a Serve
 
 	mu    sync.Mutex
 	group *group          // nil between calls of Serve
@@ -35,7 +35,7 @@ func NewDynamic(options DynamicOptions) *Dynamic {
 	if options.Shutdown <= 0 {
 		options.Shutdown = defaultShutdown
 	}
-	return &Dynamic{options: options, turn: make(chan struct{}, 1)}
+	return &Dynamic{options: options, serving: make(chan struct{}, 1)}
 }
 
 // Serve takes children until ctx ends, then stops them all at once and returns
@@ -43,8 +43,8 @@ func NewDynamic(options DynamicOptions) *Dynamic {
 // another waits for it to return.
 func (d *Dynamic) Serve(ctx context.Context) error {
 	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
+	case d.serving <- struct{}{}:
+		defer func() { <-d.serving }()
 	case <-ctx.Done():
 		return nil
 	}

@@ -23,8 +23,8 @@ type run struct {
 }
 
 func (s *Supervisor) launch(e *entry) {
-	r := &run{supervisor: s, entry: e, at: s.term.child(e.Name)}
-	r.scope = newGroup(r.at, e.Shutdown, r).start(s.term.base, r)
+	r := &run{supervisor: s, entry: e, at: s.current.child(e.Name)}
+	r.scope = newGroup(r.at, e.Shutdown, r).start(s.current.base, r)
 	e.run, e.due = r, false
 	e.starts++
 	// This also covers a child that fails by itself and leaves a goroutine stuck.
@@ -52,7 +52,7 @@ func (r *run) ready() {
 	}
 	r.isReady = true
 	r.entry.answer(nil)
-	s.term.announce(r.at, EventStarted, nil)
+	s.current.announce(r.at, EventStarted, nil)
 	s.changed.Broadcast()
 }
 
@@ -65,7 +65,7 @@ func (r *run) ended(exit error) (reported bool) {
 		return errors.Is(r.exit, exit)
 	}
 	if !r.failed() {
-		s.term.announce(r.at, EventStopped, exit)
+		s.current.announce(r.at, EventStopped, exit)
 	}
 	r.finish(exit)
 	return true
@@ -79,7 +79,7 @@ func (r *run) enforceTimeout() {
 	if r.entry.run == r {
 		exit := r.scope.failure()
 		r.entry.lastErr = fmt.Errorf("still running %s after it began to stop", r.entry.Shutdown)
-		s.term.announce(r.at, EventStopTimedOut, errors.Join(r.entry.lastErr, exit))
+		s.current.announce(r.at, EventStopTimedOut, errors.Join(r.entry.lastErr, exit))
 		r.finish(exit)
 	}
 }
@@ -98,7 +98,7 @@ func (r *run) finish(exit error) {
 		if r.asked != nil {
 			exit = errors.Join(ErrCrashed, exit)
 		}
-		s.term.announce(r.at, EventExited, exit)
+		s.current.announce(r.at, EventExited, exit)
 		r.react(exit)
 	}
 	if e.removed || e.Restart == Temporary {
@@ -121,7 +121,7 @@ func (r *run) react(exit error) {
 	case r.stopReason != nil: // it was about to be stopped anyway
 	case e.request != nil:
 		e.answer(failedStart)
-	case !r.isReady && !s.term.up:
+	case !r.isReady && !s.current.up:
 		s.close(ErrSiblingFailed, failedStart)
 	case e.Restart != Temporary:
 		e.failure = e.lastErr

@@ -115,7 +115,7 @@ func (c Child) check() error {
 
 // withDefaults leaves Shutdown at zero only where there is no limit.
 func (c Child) withDefaults() Child {
-	if _, nested := c.Service.(branch); nested {
+	if _, nested := c.Service.(parentService); nested {
 		c.AwaitReady = true
 	} else if c.Shutdown <= 0 {
 		c.Shutdown = defaultShutdown

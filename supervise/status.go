@@ -37,8 +37,8 @@ type Counts struct {
 	Workers     int `json:"workers"`     // the rest of the list
 }
 
-// A branch is a Service with children: a Supervisor, a Dynamic, or a type that embeds one.
-type branch interface {
+// A parentService is a Service with children: a Supervisor, a Dynamic, or a type that embeds one.
+type parentService interface {
 	describe(*Status)
 }
 
@@ -50,7 +50,7 @@ func (s *Supervisor) Children() []Status {
 	children := make([]Status, len(s.entries))
 	for i, e := range s.entries {
 		children[i] = Status{Name: e.Name, State: e.state(), Starts: e.starts, LastError: firstLine(e.lastErr)}
-		if nested, ok := e.Service.(branch); ok {
+		if nested, ok := e.Service.(parentService); ok {
 			nested.describe(&children[i]) // locks are only ever nested from the root down
 		}
 	}
@@ -60,7 +60,7 @@ func (s *Supervisor) Children() []Status {
 // Status describes the whole tree, with the supervisor as a root called name.
 func (s *Supervisor) Status(name string) Status {
 	s.mu.Lock()
-	status := Status{Name: name, State: s.term.state(), Starts: s.starts, LastError: firstLine(s.lastErr)}
+	status := Status{Name: name, State: s.current.state(), Starts: s.starts, LastError: firstLine(s.lastErr)}
 	s.mu.Unlock()
 	s.describe(&status)
 	return status
@@ -75,7 +75,7 @@ func (s *Supervisor) Count() Counts {
 		if e.run != nil {
 			counts.Active++
 		}
-		if _, nested := e.Service.(branch); nested {
+		if _, nested := e.Service.(parentService); nested {
 			counts.Supervisors++
 		} else {
 			counts.Workers++
@@ -101,7 +101,7 @@ func (e *entry) state() State {
 	}
 }
 
-func (t *term) state() State {
+func (t *serveState) state() State {
 	switch {
 	case t == nil:
 		return StateStopped

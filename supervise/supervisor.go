@@ -14,14 +14,14 @@ import (
 type Supervisor struct {
 	options Options
 	invalid error         // what was wrong with the arguments of New
-	turn    chan struct{} // held for the length of a Serve
+	serving chan struct{} // held for the length of a Serve
 
 	// Calls and exits only note what is wanted and signal changed; Serve then
 	// takes the next step. Nobody waits for a child while holding mu.
 	mu      sync.Mutex
 	changed sync.Cond
 	entries []*entry
-	term    *term // nil between calls of Serve
+	current *serveState // nil between calls of Serve
 	starts  int
 	lastErr error
 }
@@ -38,8 +38,8 @@ type entry struct {
 	lastErr error
 }
 
-// A term is the state of one call of Serve.
-type term struct {
+// A serveState is the state of one call of Serve.
+type serveState struct {
 	place
 	base     context.Context // never cancelled, so that children can stop one by one
 	restarts []time.Time
@@ -52,7 +52,7 @@ type term struct {
 // New returns a supervisor of the children. If one is invalid, Serve says so
 // before it starts any.
 func New(options Options, children ...Child) *Supervisor {
-	s := &Supervisor{options: options.withDefaults(), turn: make(chan struct{}, 1)}
+	s := &Supervisor{options: options.withDefaults(), serving: make(chan struct{}, 1)}
 	s.changed.L = &s.mu
 	if options.Strategy < OneForOne || options.Strategy > RestForOne {
 		s.invalid = fmt.Errorf("unknown %s; use OneForOne, OneForAll or RestForOne", options.Strategy)
@@ -76,23 +76,23 @@ func (s *Supervisor) Serve(ctx context.Context) error {
 		return s.invalid
 	}
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.serving <- struct{}{}:
+		defer func() { <-s.serving }()
 	case <-ctx.Done():
 		return nil
 	}
 
-	t := &term{place: placeOf(ctx, s.options.OnEvent), base: context.WithoutCancel(ctx)}
+	t := &serveState{place: placeOf(ctx, s.options.OnEvent), base: context.WithoutCancel(ctx)}
 	defer context.AfterFunc(ctx, s.wake)()
 
 	s.mu.Lock()
-	s.term = t
+	s.current = t
 	s.starts++
 	for _, e := range s.entries {
 		e.due = true
 	}
 	s.supervise(ctx)
-	s.term = nil
+	s.current = nil
 	if t.err != nil {
 		s.lastErr = t.err
 	}
@@ -100,10 +100,10 @@ func (s *Supervisor) Serve(ctx context.Context) error {
 	return t.err
 }
 
-// supervise takes steps until the term is over. Like the rest of the unexported
+// supervise takes steps until Serve is to return. Like the rest of the unexported
 // methods of Supervisor, unless they lock it themselves, it needs mu held.
 func (s *Supervisor) supervise(ctx context.Context) {
-	t := s.term
+	t := s.current
 	for {
 		for len(t.notices) > 0 {
 			s.deliverNotice()
@@ -133,8 +133,8 @@ func (s *Supervisor) supervise(ctx context.Context) {
 // deliverNotice makes the oldest pending call. Should OnEvent panic, the
 // supervisor fails in order, so that no child is left without one.
 func (s *Supervisor) deliverNotice() {
-	notify := s.term.notices[0]
-	s.term.notices = s.term.notices[1:]
+	notify := s.current.notices[0]
+	s.current.notices = s.current.notices[1:]
 	s.mu.Unlock()
 	defer func() {
 		s.mu.Lock()
@@ -151,12 +151,12 @@ func (s *Supervisor) wake() {
 	s.changed.Broadcast()
 }
 
-// close ends the term: every child is to stop for reason, and Serve to return err.
+// close begins the way down: every child is to stop for reason, and Serve to return err.
 func (s *Supervisor) close(reason, err error) {
-	if s.term.closing {
+	if s.current.closing {
 		return
 	}
-	s.term.closing, s.term.err = true, err
+	s.current.closing, s.current.err = true, err
 	for _, e := range s.entries {
 		e.due, e.failure = false, nil
 		if e.run != nil {
@@ -172,10 +172,10 @@ func (s *Supervisor) decideRestarts() {
 			continue
 		}
 		if !s.spendRestart() {
-			at := s.term.child(e.Name)
+			at := s.current.child(e.Name)
 			err := fmt.Errorf("gave up on %s (restart limit: %d in %s): %w",
 				at.path, s.options.MaxRestarts, s.options.Window, e.failure)
-			s.term.announce(at, EventGaveUp, err)
+			s.current.announce(at, EventGaveUp, err)
 			s.close(ErrSiblingFailed, err)
 			return
 		}
@@ -190,7 +190,7 @@ func (s *Supervisor) decideRestarts() {
 
 // spendRestart counts a restart, and reports whether the window had room for it.
 func (s *Supervisor) spendRestart() bool {
-	t, now := s.term, time.Now()
+	t, now := s.current, time.Now()
 	for len(t.restarts) > 0 && now.Sub(t.restarts[0]) > s.options.Window {
 		t.restarts = t.restarts[1:]
 	}
@@ -226,7 +226,7 @@ func (s *Supervisor) stopNext() bool {
 // startDue starts the children whose turn has come. Once up, the children of a
 // one_for_one supervisor are independent, and a slow one holds back no other.
 func (s *Supervisor) startDue() {
-	ordered := !s.term.up || s.options.Strategy != OneForOne
+	ordered := !s.current.up || s.options.Strategy != OneForOne
 	for _, e := range s.entries {
 		if e.due && e.run == nil {
 			s.launch(e)
@@ -245,7 +245,7 @@ func (s *Supervisor) settled() bool {
 }
 
 // open reports whether the supervisor is running and not on its way down.
-func (s *Supervisor) open() bool { return s.term != nil && !s.term.closing }
+func (s *Supervisor) open() bool { return s.current != nil && !s.current.closing }
 
 func (s *Supervisor) drop(e *entry) {
 	s.entries = slices.DeleteFunc(s.entries, func(other *entry) bool { return other == e })
@@ -258,6 +258,6 @@ func (e *entry) wanted() bool { return e.due || e.failure != nil }
 // unready reports whether the child has a start ahead of it or under way.
 func (e *entry) unready() bool { return e.wanted() || e.run != nil && !e.run.isReady }
 
-func (t *term) announce(at place, kind EventKind, err error) {
+func (t *serveState) announce(at place, kind EventKind, err error) {
 	t.notices = append(t.notices, func() { at.report(kind, err) })
 }
