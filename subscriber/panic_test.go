@@ -28,7 +28,9 @@ func TestPanicAnywhereInASessionEndsThatSessionAlone(t *testing.T) {
 				victim, c := r.follow(book), r.only()
 				other := r.follow(trades)
 				r.only()
+				c.flusher.mu.Lock() // which orders the change before the next turn
 				spoil(c)
+				c.flusher.mu.Unlock()
 				go func() {
 					for _, err := victim.message(); err == nil; _, err = victim.message() {
 					}
