@@ -29,12 +29,15 @@ test:
 	GORACE=atexit_sleep_ms=0 $(GO) test -p 4 $(RACE) -skip RecordedTraffic ./...
 	$(if $(TICKD_CAPTURES),$(GO) test -run RecordedTraffic $(RECORDED))
 
-# The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one.
+# The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one. AGAINST is a
+# commit or a binary to try in place of the working tree, and ONLY picks tests by name.
 CHAOS_FOR ?= 10m
 SEED ?= 0
+AGAINST ?=
+ONLY ?=
 
 chaos:
-	$(GO) test -v -count=1 -timeout=0 ./test/chaos -chaos=$(CHAOS_FOR) -seed=$(SEED)
+	$(GO) test -v -count=1 -timeout=0 -run '$(ONLY)' ./test/chaos -chaos=$(CHAOS_FOR) -seed=$(SEED) -against='$(or $(realpath $(AGAINST)),$(AGAINST))'
 
 lint: $(LINT)
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l $(filter-out node_modules/,$(wildcard */))) || exit 1; \

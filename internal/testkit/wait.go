@@ -3,6 +3,9 @@
 package testkit
 
 import (
+	"flag"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -16,6 +19,12 @@ func Eventually(t testing.TB, statement string, holds func() bool) {
 	if !Within(Patience, holds) {
 		t.Fatalf("after %v it is still not so that %s", Patience, statement)
 	}
+}
+
+// Overlap lets so many parallel tests run at once, unless there are more cores or -parallel says
+// otherwise. It is for the TestMain of a package whose tests mostly wait.
+func Overlap(tests int) {
+	_ = flag.Set("test.parallel", strconv.Itoa(max(tests, runtime.GOMAXPROCS(0)))) // the flag takes any number
 }
 
 // Within reports whether the condition came to hold in that time. It is for callers that have more

@@ -160,3 +160,7 @@ func (p *peak) note(d time.Duration) time.Duration {
 
 // Oldest returns the greatest age of a value that was given as fit to act on.
 func (w *World) Oldest() time.Duration { return w.oldest.note(0).Round(time.Millisecond) }
+
+// Slowest returns the longest that a trade took from its venue to a client, in any state and
+// whoever was at fault.
+func (w *World) Slowest() time.Duration { return w.slowest.note(0).Round(time.Millisecond) }

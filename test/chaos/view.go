@@ -114,6 +114,9 @@ func (v *view) takeTrade(o *object) error {
 		return err
 	}
 	v.number, v.missed, v.vague = n, 0, false
+	if !o.Snapshot {
+		v.venue.world.slowest.note(o.read.Sub(at))
+	}
 	if v.isActionable() {
 		v.give()
 	}

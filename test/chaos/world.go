@@ -42,9 +42,9 @@ type World struct {
 	moving sync.Mutex
 	still  bool
 
-	mu           sync.Mutex
-	faults, seen map[string]int
-	oldest       peak
+	mu              sync.Mutex
+	faults, seen    map[string]int
+	oldest, slowest peak
 }
 
 // New starts a venue for each feed, and their markets, until the test ends. The seed decides the

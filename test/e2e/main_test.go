@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
@@ -24,6 +25,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(folder)
 	build = sync.OnceValues(func() (string, error) { return daemontest.Build(folder) })
+	testkit.Overlap(4)
 	m.Run()
 }
 

@@ -8,9 +8,15 @@ import (
 	"time"
 )
 
-// Pause stops the process of a daemon from Exec, until resume is called or the test ends.
+// Pause stops the process of a daemon from Exec, until resume is called or the test ends. It
+// returns once every thread has stopped.
 func (d *Daemon) Pause() (resume func()) {
+	d.t.Helper()
 	d.signal(syscall.SIGSTOP)
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(d.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil || !status.Stopped() {
+		d.t.Fatalf("the daemon did not pause: status %#x, %v", status, err)
+	}
 	resume = sync.OnceFunc(func() { d.signal(syscall.SIGCONT) })
 	d.t.Cleanup(resume)
 	return resume
