@@ -2,14 +2,16 @@
 GO ?= go
 VERSION ?=
 
-# The linter is installed apart, so that its dependencies stay out of go.mod.
+# The linter and apidiff are installed apart, so that their dependencies stay out of go.mod.
 LINT_VERSION := v2.15.0
 LINT := .tools/$(LINT_VERSION)/golangci-lint
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+APIDIFF := .tools/$(APIDIFF_VERSION)/apidiff
 
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run cluster test chaos bench lint lint-js lint-deploy dist clean
+.PHONY: build run cluster test compat chaos bench lint lint-js lint-deploy dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
@@ -28,6 +30,13 @@ RECORDED = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*Reco
 test:
 	GORACE=atexit_sleep_ms=0 $(GO) test -p 4 $(RACE) -skip RecordedTraffic ./...
 	$(if $(TICKD_CAPTURES),$(GO) test -run RecordedTraffic $(RECORDED))
+
+# Today's tickd beside each release, which is built from git history.
+compat: $(APIDIFF)
+	$(GO) test -count=1 -parallel=4 ./test/compat -compat -apidiff="$(CURDIR)/$(APIDIFF)"
+
+$(APIDIFF):
+	GOBIN="$(CURDIR)/$(@D)" $(GO) install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 
 # The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one. AGAINST is a
 # commit or a binary to try in place of the working tree, and ONLY picks tests by name.

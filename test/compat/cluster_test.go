@@ -1,0 +1,75 @@
+package compat
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tickd/tickd/internal/testkit/daemontest"
+	"github.com/tickd/tickd/internal/testkit/natstest"
+)
+
+// clusterTable starts NATS, and returns what a node needs to join it.
+func clusterTable(t *testing.T) string {
+	return fmt.Sprintf("[cluster]\nnats = 'nats://%s'\ndrain = '200ms'\n", natstest.Start(t, 1, "")[0].Address)
+}
+
+func TestEdgeServesWhatAnOwnerOfAnotherVersionDoes(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release version) {
+		for _, pair := range [][2]version{{release, today}, {today, release}} {
+			t.Run(pair[0].name+" owns", func(t *testing.T) {
+				venue, cluster := startVenue(t), clusterTable(t)
+				atOwner := follow(t, venue, pair[0].start(t, cluster+venue.feed()).Public)
+				atOwner.catchUp() // so that the edge must be sent a book, and not only its changes
+				atEdge := follow(t, venue, pair[1].start(t, cluster).Public)
+				atEdge.catchUp()
+				atEdge.sitOutAnOutage()
+				atOwner.catchUp()
+
+				streams := map[string]bool{}
+				for key, got := range atEdge.objects {
+					stream, _, _ := strings.Cut(key, " ")
+					if streams[stream] = true; got != atOwner.objects[key] {
+						t.Fatalf("%s is\n%s at the edge, and\n%s at the owner", key, got, atOwner.objects[key])
+					}
+				}
+				if len(streams) != 3 {
+					t.Errorf("compared objects of %v, want all three streams", streams)
+				}
+			})
+		}
+	})
+}
+
+func TestRollingUpgradeKeepsThePromise(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release version) {
+		venue, cluster := startVenue(t), clusterTable(t)
+		owner := release.start(t, cluster+venue.feed())
+		follow(t, venue, owner.Public).catchUp()
+		standby := release.start(t, cluster+venue.feed())
+		addresses := []string{daemontest.FreeAddress(t), daemontest.FreeAddress(t)}
+		edgeConfig := func(i int) string { return fmt.Sprintf("[server]\nlisten = %q\n%s", addresses[i], cluster) }
+		edges := []*daemontest.Daemon{release.start(t, edgeConfig(0)), release.start(t, edgeConfig(1))}
+		f := follow(t, venue, addresses...)
+		f.catchUp()
+
+		upgrade := func(node *daemontest.Daemon, config string) {
+			t.Helper()
+			must(t, node.Stop())
+			f.catchUp()
+			today.start(t, config)
+			f.catchUp()
+		}
+		f.losses = 0
+		upgrade(edges[0], edgeConfig(0))
+		upgrade(edges[1], edgeConfig(1))
+		upgrade(standby, cluster+venue.feed())
+		if f.losses > 0 || venue.Dials() != 1 {
+			t.Errorf("before the owner's turn, trades were lost %d times and the venue dialled %d; want 0 and 1", f.losses, venue.Dials())
+		}
+		upgrade(owner, cluster+venue.feed())
+		if got := venue.Dials(); got != 2 {
+			t.Errorf("the venue was dialled %d times, want 2, as the feed moves once", got)
+		}
+	})
+}
