@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 func TestARunIsReportedInOrder(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
-		r.venue.onCall = func(p *peer, c call) { p.accept(c); p.send("tick") }
+		r.venue.onCall = func(p *peer, c call) { p.accept(c); p.Send("tick") }
 		r.start()
 		r.pass(time.Second)
 		r.want("connected", r.feed.Status().Connected, true)
@@ -37,16 +38,64 @@ func TestAPanicStopsTheFeedAndItsSupervisorRestartsIt(t *testing.T) {
 		r.build()
 		r.serve(supervise.New(supervise.Options{}, supervise.Child{Name: "feed", Service: r.feed, AwaitReady: true}).Serve)
 		r.pass(time.Second)
-		r.venue.newest().send("panic")
+		r.venue.newest().Send("panic")
 		r.pass(time.Second)
 
 		r.want("kinds", r.kinds(frame.Described, frame.Opened, frame.Stopped), []frame.Kind{
 			frame.Described, frame.Opened, frame.Stopped, frame.Described, frame.Opened,
 		})
 		r.want("reason", r.last(frame.Stopped).Reason, "the feed crashed")
-		_, most := r.venue.sockets()
+		_, most := r.venue.Sockets()
 		r.want("most sockets at once", most, 1)
 	})
+}
+
+// A faultyDialect panics in the writer's goroutine, the first time that it is asked to.
+type faultyDialect struct {
+	dialect
+	panicked *atomic.Bool
+}
+
+func (d faultyDialect) Subscribe(id int, topics []venue.Topic) []byte {
+	if !d.panicked.Swap(true) {
+		panic("a bug in the protocol")
+	}
+	return d.dialect.Subscribe(id, topics)
+}
+
+func TestAPanicInAnyOtherGoroutineRestartsTheFeedToo(t *testing.T) {
+	for name, plant := range map[string]func(r *rig, panicked *atomic.Bool){
+		"the writer": func(r *rig, panicked *atomic.Bool) { r.protocol = faultyDialect{panicked: panicked} },
+		"a fetch":    func(r *rig, panicked *atomic.Bool) { r.serveBooks(nil); r.panicAt(frame.Reply, panicked) },
+		"a dial":     func(r *rig, panicked *atomic.Bool) { r.panicAt(frame.Opened, panicked) },
+		"a pong":     func(r *rig, panicked *atomic.Bool) { r.settings.MaxLag = time.Second; r.panicAt(frame.Pong, panicked) },
+		"a tick":     func(r *rig, panicked *atomic.Bool) { r.panicAt(frame.Tick, panicked) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeTime(t, func(r *rig) {
+				plant(r, new(atomic.Bool))
+				r.build()
+				r.serve(supervise.New(supervise.Options{}, supervise.Child{Name: "feed", Service: r.feed, AwaitReady: true}).Serve)
+				r.pass(2 * time.Second)
+				r.want("kinds", r.kinds(frame.Opened, frame.Stopped), []frame.Kind{frame.Opened, frame.Stopped, frame.Opened})
+				r.want("reason", r.last(frame.Stopped).Reason, "the feed crashed")
+				_, most := r.venue.Sockets()
+				r.wantBetween("most sockets at once", most, 1, 1+min(1, len(r.all(frame.Reply))))
+			})
+		})
+	}
+}
+
+// panicAt makes the pipe panic at the first frame of a kind.
+func (r *rig) panicAt(kind frame.Kind, panicked *atomic.Bool) {
+	next := r.onFrame
+	r.onFrame = func(f frame.Frame) {
+		if f.Kind == kind && !panicked.Swap(true) {
+			panic("a bug in the pipe")
+		} else if next != nil {
+			next(f)
+		}
+	}
 }
 
 func TestUpdateAsksForTheDifferenceWithNoRedial(t *testing.T) {
@@ -85,7 +134,7 @@ func TestASymbolThatLeavesAndReturnsAtOnceIsSubscribedAfresh(t *testing.T) {
 func TestStreamsAddedToAFeedThatIsDownAreToldWhy(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.settings.Breaker.Failures = 1
-		r.venue.setDown("one.invalid:80", true)
+		r.venue.SetUnreachable("one.invalid:80", true)
 		r.start()
 		r.pass(time.Second)
 		r.settings.Symbols = []string{"A", "B"}
@@ -123,7 +172,7 @@ func TestTopicsAreShardedAndStayWhereTheyAre(t *testing.T) {
 		r.settings.Symbols = []string{"C", "E"}
 		r.feed.Update(r.settings)
 		r.want("topics after removing three", loads(), []int{2, 2, 2, 2})
-		open, _ := r.venue.sockets()
+		open, _ := r.venue.Sockets()
 		r.want("sockets", open, 4)
 		r.want("dials", r.dials(), 6)
 		r.want("subscriptions, once for each line and channel", len(r.symbols(frame.Subscribed)), 5*2*2)
@@ -137,13 +186,13 @@ func TestNoSecretIsShown(t *testing.T) {
 		r.settings.Key, r.settings.Secret = "k3y/+&", "s3cret"
 		r.settings.URLs = []string{"ws://one.invalid/ws?token=t0ken"}
 		r.settings.RESTURL = "http://rest.invalid"
-		r.venue.setDown("rest.invalid:80", true)
+		r.venue.SetUnreachable("rest.invalid:80", true)
 		r.protocol, r.settings.Channels = restDialect{}, []market.Channel{market.Books}
 		r.onFrame = r.demandSnapshots(frame.Opened)
-		r.venue.turnAway = func(_ http.ResponseWriter, request *http.Request) bool {
+		r.venue.Screen(func(_ http.ResponseWriter, request *http.Request) bool {
 			r.want("credentials at the venue", request.URL.RawQuery, "token=t0ken")
 			return false
-		}
+		})
 		r.venue.onCall = func(p *peer, c call) {
 			p.tell(venue.Notice{Kind: venue.Refused, Request: c.ID, Reason: echo})
 			p.after(time.Second, func() { p.tell(venue.Notice{Kind: venue.Denied, Reason: echo}) })

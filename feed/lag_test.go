@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gorilla/websocket"
-
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 )
@@ -47,15 +45,12 @@ func (v *slowVenue) serve(r *rig, ownPing bool) {
 			answer(func() { p.tell(venue.Notice{Kind: venue.Pong}) })
 		}
 	}
+	r.venue.onPing = func(p *peer, payload string) { answer(func() { p.Pong(payload) }) }
 	r.venue.onOpen = func(p *peer) {
-		p.socket.SetPingHandler(func(payload string) error {
-			answer(func() { _ = p.socket.WriteControl(websocket.PongMessage, []byte(payload), time.Time{}) })
-			return nil
-		})
 		var tick func()
 		tick = func() {
 			text := strconv.FormatInt(time.Now().UnixNano(), 10)
-			enqueue(func() { p.send(text) })
+			enqueue(func() { p.Send(text) })
 			p.after(50*time.Millisecond, tick)
 		}
 		tick()
@@ -64,7 +59,7 @@ func (v *slowVenue) serve(r *rig, ownPing bool) {
 				select {
 				case write := <-queue:
 					write()
-				case <-p.gone:
+				case <-p.Closed():
 					return
 				}
 			}

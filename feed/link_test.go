@@ -13,14 +13,14 @@ import (
 func TestAVenueThatHangsUpAtOnceIsDialledEverLessAndOpensTheBreaker(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.settings.Breaker.OpenFor = time.Hour
-		r.venue.onOpen = (*peer).hangUp
+		r.venue.onOpen = (*peer).Drop
 		r.start()
 		r.pass(59 * time.Minute)
 
-		dials := r.venue.allDials()
+		dials := r.venue.Attempts()
 		r.want("dials", len(dials), 5)
 		for i, least := 1, 250; i < len(dials); i, least = i+1, 2*least {
-			r.wantBetween("pause in ms", int(dials[i].at.Sub(dials[i-1].at).Milliseconds()), least, 2*least)
+			r.wantBetween("pause in ms", int(dials[i].At.Sub(dials[i-1].At).Milliseconds()), least, 2*least)
 		}
 		r.want("breaker", r.feed.Status().Breaker, "open")
 		r.wantText("reason", r.last(frame.Dropped).Reason, "breaker open")
@@ -31,7 +31,7 @@ func TestAVenueThatHangsUpAtOnceIsDialledEverLessAndOpensTheBreaker(t *testing.T
 func TestAHalfOpenBreakerProbesOnceAndClosesAfterProbation(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.settings.Breaker.Failures = 1
-		r.venue.setDown("one.invalid:80", true)
+		r.venue.SetUnreachable("one.invalid:80", true)
 		state := func(after time.Duration) []any {
 			r.pass(after)
 			return []any{r.feed.Status().Breaker, r.dials()}
@@ -42,7 +42,7 @@ func TestAHalfOpenBreakerProbesOnceAndClosesAfterProbation(t *testing.T) {
 		r.start()
 		r.want("after a restart", state(0), []any{"open", 1})
 		r.want("after a failed probe", state(2*time.Second), []any{"open", 2})
-		r.venue.setDown("one.invalid:80", false)
+		r.venue.SetUnreachable("one.invalid:80", false)
 		r.want("on probation", state(30*time.Second), []any{"half-open", 3})
 		r.stop()
 		r.start()
@@ -56,7 +56,7 @@ func TestTheEndOfALongConnectionIsNoFailure(t *testing.T) {
 		r.settings.Breaker.Failures = 1
 		r.start()
 		r.pass(time.Minute)
-		r.venue.newest().hangUp()
+		r.venue.newest().Drop()
 		r.pass(time.Second)
 		status := r.feed.Status()
 		r.want("status", []any{status.Connected, status.Breaker, status.Reconnects, status.LastError}, []any{true, "closed", 1, "connection lost"})
@@ -65,14 +65,14 @@ func TestTheEndOfALongConnectionIsNoFailure(t *testing.T) {
 
 func TestRetryAfterHoldsEveryFeedOfTheHost(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
-		r.venue.turnAway = func(w http.ResponseWriter, _ *http.Request) bool {
+		r.venue.Screen(func(w http.ResponseWriter, _ *http.Request) bool {
 			if r.dials() > 1 {
 				return false
 			}
 			w.Header().Set("Retry-After", "5")
 			w.WriteHeader(http.StatusTooManyRequests)
 			return true
-		}
+		})
 		r.start()
 		r.pass(time.Second)
 		r.sibling().start()
@@ -100,29 +100,29 @@ func TestAFallbackServesUntilTheFirstURLIsBack(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.settings.URLs = []string{"ws://one.invalid/ws", "ws://two.invalid/ws"}
 		r.settings.Breaker.OpenFor = time.Second // shorter than the back-off, which must not starve the fallback
-		r.venue.setDown("one.invalid:80", true)
+		r.venue.SetUnreachable("one.invalid:80", true)
 		r.start()
 		r.pass(time.Minute)
 		r.want("url", r.last(frame.Opened).URL, "ws://two.invalid/ws")
 		r.want("dials", r.dials(), 6)
 
-		r.venue.setDown("one.invalid:80", false)
-		r.venue.newest().hangUp()
+		r.venue.SetUnreachable("one.invalid:80", false)
+		r.venue.newest().Drop()
 		r.pass(time.Second)
 		r.want("url at the next dial", r.last(frame.Opened).URL, "ws://one.invalid/ws")
 	})
 }
 
 func TestRefusedCredentialsAreReportedOnceAndTriedRarely(t *testing.T) {
-	for name, refuse := range map[string]func(*fakeVenue){
-		"in band": func(v *fakeVenue) {
-			v.onOpen = func(p *peer) { p.tell(venue.Notice{Kind: venue.Denied, Reason: "auth failed"}); p.hangUp() }
+	for name, refuse := range map[string]func(*script){
+		"in band": func(v *script) {
+			v.onOpen = func(p *peer) { p.tell(venue.Notice{Kind: venue.Denied, Reason: "auth failed"}); p.Drop() }
 		},
-		"at the upgrade": func(v *fakeVenue) {
-			v.turnAway = func(w http.ResponseWriter, _ *http.Request) bool {
+		"at the upgrade": func(v *script) {
+			v.Screen(func(w http.ResponseWriter, _ *http.Request) bool {
 				w.WriteHeader(http.StatusUnauthorized)
 				return true
-			}
+			})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -164,7 +164,7 @@ func TestAnExclusiveVenueNeverHasTwoConnections(t *testing.T) {
 		r.sibling().start()
 		r.pass(time.Second)
 
-		_, most := r.venue.sockets()
+		_, most := r.venue.Sockets()
 		r.want("dials, and most sockets at once", []int{r.dials(), most}, []int{4, 1})
 	})
 }
@@ -172,7 +172,7 @@ func TestAnExclusiveVenueNeverHasTwoConnections(t *testing.T) {
 func TestAConnectionIsReplacedBeforeTheVenueCutsIt(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.settings.Limits.MaxAge = 50 * time.Second
-		r.venue.onOpen = func(p *peer) { p.after(time.Minute, p.hangUp) }
+		r.venue.onOpen = func(p *peer) { p.after(time.Minute, p.Drop) }
 		r.start()
 		r.pass(2 * time.Minute)
 
@@ -189,7 +189,7 @@ func TestTheOldConnectionStaysWhileItsSuccessorFails(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.venue.onCall = func(p *peer, c call) {
 			if p.accept(c); p.number == 2 || p.number == 3 {
-				p.after(time.Second, p.hangUp)
+				p.after(time.Second, p.Drop)
 			}
 		}
 		r.start()
@@ -215,10 +215,10 @@ func TestAVenueThatIsAlwaysLeavingCausesNoStorm(t *testing.T) {
 
 func TestAStopInterruptsAHandshake(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
-		r.venue.turnAway = func(_ http.ResponseWriter, request *http.Request) bool {
+		r.venue.Screen(func(_ http.ResponseWriter, request *http.Request) bool {
 			<-request.Context().Done()
 			return true
-		}
+		})
 		r.start()
 		r.pass(20 * time.Second)
 		r.want("reason", r.last(frame.Dropped).Reason, "cannot connect: no answer in 15s")

@@ -163,7 +163,7 @@ func TestARefusalIsRememberedAndRetriedRarelyAndAlone(t *testing.T) {
 		}
 		r.start()
 		r.pass(time.Minute)
-		r.venue.newest().hangUp()
+		r.venue.newest().Drop()
 		r.pass(time.Minute)
 		r.want("refused on the new connection", r.last(frame.Refused).Conn, r.last(frame.Opened).Conn)
 		r.wantText("reason", r.last(frame.Refused).Reason, "no such pair")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -45,7 +46,7 @@ func (r *rig) serveBooks(interfere func(n int, w http.ResponseWriter) bool) func
 	var times []time.Time
 	r.protocol, r.settings.Channels = restDialect{}, []market.Channel{market.Books}
 	r.onFrame = r.demandSnapshots(frame.Opened)
-	r.venue.onREST = func(w http.ResponseWriter, request *http.Request) {
+	r.venue.HandleREST(func(w http.ResponseWriter, request *http.Request) {
 		mu.Lock()
 		times = append(times, time.Now())
 		n := len(times)
@@ -53,7 +54,7 @@ func (r *rig) serveBooks(interfere func(n int, w http.ResponseWriter) bool) func
 		if interfere == nil || !interfere(n, w) {
 			_, _ = io.WriteString(w, request.URL.Query().Get("symbol"))
 		}
-	}
+	})
 	return func() []time.Time {
 		mu.Lock()
 		defer mu.Unlock()
@@ -112,8 +113,8 @@ func TestAFailedSnapshotIsRetriedPolitely(t *testing.T) {
 		r.pass(3 * time.Minute)
 		r.want("pause after a ban", fetches()[1].Sub(fetches()[0]), 2*time.Minute)
 		r.want("reply", string(r.last(frame.Reply).Data), "A")
-		r.want("followed the redirect", slices.ContainsFunc(r.venue.allDials(), func(d dialled) bool {
-			return strings.HasPrefix(d.address, "elsewhere")
+		r.want("followed the redirect", slices.ContainsFunc(r.venue.Attempts(), func(d venuetest.Attempt) bool {
+			return strings.HasPrefix(d.Address, "elsewhere")
 		}), false)
 	})
 }

@@ -3,7 +3,6 @@ package feed
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -21,12 +20,12 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-// A rig is a feed between a fake venue and a pipe that remembers everything but ticks.
+// A rig is a feed between a mock venue and a pipe that remembers everything but ticks.
 type rig struct {
 	t        *testing.T
 	settings Options
 	protocol venue.Protocol
-	venue    *fakeVenue
+	venue    *script
 	budgets  *budget.Hosts
 	feed     *Feed
 	began    time.Time
@@ -42,9 +41,11 @@ type rig struct {
 	logged    strings.Builder
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t *testing.T) *rig { return newRigAt(t, newScript(t)) }
+
+func newRigAt(t *testing.T, at *script) *rig {
 	r := &rig{
-		t: t, protocol: dialect{}, venue: newFakeVenue(), budgets: budget.NewHosts(),
+		t: t, protocol: dialect{}, venue: at, budgets: budget.NewHosts(),
 		began: time.Now(), demands: frame.NewDemands(),
 	}
 	r.settings = Options{
@@ -57,27 +58,21 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-// onFakeTime runs a test with a rig whose feed can reach nothing but the fake venue.
+// onFakeTime runs a test with a rig whose feed can reach nothing but the mock venue.
 func onFakeTime(t *testing.T, test func(*rig)) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t)
-		server := &http.Server{Handler: r.venue}
-		go func() { _ = server.Serve(r.venue) }()
-		t.Cleanup(func() { _ = server.Close() })
-		test(r)
-	})
+	synctest.Test(t, func(t *testing.T) { test(newRig(t)) })
 }
 
 // sibling returns the rig of another feed at the same venue.
 func (r *rig) sibling() *rig {
-	other := newRig(r.t)
-	other.settings, other.venue, other.budgets = r.settings, r.venue, r.budgets
+	other := newRigAt(r.t, r.venue)
+	other.settings, other.budgets = r.settings, r.budgets
 	return other
 }
 
 func (r *rig) build() {
 	r.feed = New(r.settings, r, r.budgets, nil, zerolog.New(r))
-	r.feed.network = transport.Network{Dial: r.venue.dial}
+	r.feed.network = transport.Network{Dial: r.venue.Dial}
 }
 
 func (r *rig) start() {
@@ -196,7 +191,7 @@ func (r *rig) calls() (calls []string) {
 	return calls
 }
 
-func (r *rig) dials() int { return len(r.venue.allDials()) }
+func (r *rig) dials() int { return len(r.venue.Attempts()) }
 
 func (r *rig) when(frame frame.Frame) time.Duration { return time.Unix(0, frame.Time).Sub(r.began) }
 

@@ -92,9 +92,9 @@ func TestForcedDropsLeakNoGoroutineOrDescriptor(t *testing.T) {
 	r.settings.Breaker.Failures, r.settings.Limits.PingEvery = 10*drops, time.Millisecond
 	r.settings.Backoff = Backoff{Min: time.Microsecond, Max: time.Microsecond}
 	r.venue.onOpen = func(p *peer) {
-		_ = p.socket.WriteControl(websocket.PingMessage, nil, time.Time{})
+		_ = p.Socket().WriteControl(websocket.PingMessage, nil, time.Time{})
 		if p.number <= drops {
-			p.after(time.Duration(p.number%3)*time.Millisecond, p.hangUp)
+			p.after(time.Duration(p.number%3)*time.Millisecond, p.Drop)
 		}
 	}
 	r.aimAt(httptest.NewServer(r.venue))
@@ -132,11 +132,11 @@ func TestAReaderThatIsHeldUpShowsTheWaitAndBlamesNoVenue(t *testing.T) {
 	const limit, heldFor = 200 * time.Millisecond, 300 * time.Millisecond
 	r := newRig(t)
 	r.settings.MaxLag, r.settings.Breaker.Failures = limit, 1
-	r.venue.onCall = func(p *peer, _ call) { p.send("first") }
-	r.venue.onOpen = func(p *peer) { p.socket.SetPingHandler(func(string) error { return nil }) }
+	r.venue.onCall = func(p *peer, _ call) { p.Send("first") }
+	r.venue.onPing = ignorePing
 	r.onFrame = func(f frame.Frame) {
 		if string(f.Data) == "first" {
-			r.venue.newest().send("second")
+			r.venue.newest().Send("second")
 			time.Sleep(heldFor) // as if starved: the pipe does not say that it waited
 		}
 	}

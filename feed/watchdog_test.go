@@ -16,7 +16,7 @@ func TestAVenueThatFallsSilentIsDroppedAtTheTimeout(t *testing.T) {
 			p.accept(c)
 			for range 10 {
 				time.Sleep(100 * time.Millisecond)
-				p.send("tick")
+				p.Send("tick")
 			}
 			<-r.t.Context().Done() // it no longer even reads
 		}
@@ -56,14 +56,14 @@ func TestPongsAloneKeepAStockFeedConnected(t *testing.T) {
 func TestTheVenuesPingsAreAnsweredAndCountAsHeard(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		pongs := make(chan string, 10)
+		r.venue.onPing = ignorePing
 		r.venue.onOpen = func(p *peer) {
-			p.socket.SetPingHandler(func(string) error { return nil })
-			p.socket.SetPongHandler(func(payload string) error { pongs <- payload; return nil })
+			p.Socket().SetPongHandler(func(payload string) error { pongs <- payload; return nil })
 		}
 		r.start()
 		for _, payload := range []string{"a", "b", "c"} {
 			r.pass(12 * time.Second)
-			_ = r.venue.newest().socket.WriteControl(websocket.PingMessage, []byte(payload), time.Now().Add(time.Second))
+			_ = r.venue.newest().Socket().WriteControl(websocket.PingMessage, []byte(payload), time.Now().Add(time.Second))
 			r.want("pong", <-pongs, payload)
 		}
 		r.want("dials", r.dials(), 1)
@@ -74,7 +74,7 @@ func TestTheVenuesOwnPingIsSentInTime(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.protocol, r.settings.Limits.PingEvery = dialect{ping: []byte(`{"Op":"ping"}`)}, 2*time.Second
 		r.venue.onCall = func(p *peer, _ call) {
-			_ = p.socket.SetReadDeadline(time.Now().Add(3 * time.Second))
+			_ = p.Socket().SetReadDeadline(time.Now().Add(3 * time.Second))
 			p.tell(venue.Notice{Kind: venue.Alive})
 		}
 		r.start()
@@ -86,8 +86,8 @@ func TestTheVenuesOwnPingIsSentInTime(t *testing.T) {
 func TestTimeBlockedOnOurOwnPipeIsNotTheVenuesSilence(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
 		r.settings.RedialAfter = 20 * time.Second
+		r.venue.onPing = ignorePing
 		r.venue.onOpen = func(p *peer) {
-			p.socket.SetPingHandler(func(string) error { return nil })
 			p.stream(time.Second)
 		}
 		r.start()

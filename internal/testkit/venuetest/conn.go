@@ -13,19 +13,35 @@ import (
 type Conn struct {
 	venue    *Venue
 	socket   *websocket.Conn
-	writing  sync.Mutex
+	writing  turn
 	mute     atomic.Bool
 	pings    atomic.Int64
 	requests inbox[string]
 	closed   chan struct{}
 }
 
+// A turn is a lock that lets fake time pass while it is waited for, as a mutex does not.
+type turn chan struct{}
+
+func (t turn) Lock()   { t <- struct{}{} }
+func (t turn) Unlock() { <-t }
+
+func (c *Conn) writeDeadline() time.Time {
+	if c.venue.inMemory {
+		return time.Time{}
+	}
+	return time.Now().Add(Patience)
+}
+
+// Socket is for what the other methods cannot do, such as a broken frame.
+func (c *Conn) Socket() *websocket.Conn { return c.socket }
+
 // Send writes each frame as a text message, and reports whether all were written.
 func (c *Conn) Send(frames ...string) bool {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	for _, frame := range frames {
-		if c.socket.SetWriteDeadline(time.Now().Add(Patience)) != nil ||
+		if c.socket.SetWriteDeadline(c.writeDeadline()) != nil ||
 			c.socket.WriteMessage(websocket.TextMessage, []byte(frame)) != nil {
 			return false
 		}

@@ -38,7 +38,7 @@ func (c *Conn) Listen(request, ping func(string)) {
 func (c *Conn) Pong(payload string) bool {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	return c.socket.WriteControl(websocket.PongMessage, []byte(payload), time.Now().Add(Patience)) == nil
+	return c.socket.WriteControl(websocket.PongMessage, []byte(payload), c.writeDeadline()) == nil
 }
 
 // String returns the client's address.

@@ -1,4 +1,4 @@
-// Package venuetest is a scriptable mock venue on a loopback socket, for end-to-end tests.
+// Package venuetest is a scriptable mock venue on a loopback socket, or in memory for tests on fake time.
 //
 // A method that waits gives up after Patience and fails the test, so call it from the test's own
 // goroutine. The others may be called from any.
@@ -27,6 +27,7 @@ type Responder func(request string) []string
 type Venue struct {
 	t        testing.TB
 	address  string
+	inMemory bool
 	running  sync.WaitGroup
 	accepted inbox[*Conn]
 
@@ -36,7 +37,7 @@ type Venue struct {
 	dials     int
 	responder Responder
 	driver    func(*Conn)
-	refusal   http.HandlerFunc
+	screen    func(http.ResponseWriter, *http.Request) bool
 	rest      http.HandlerFunc
 }
 
@@ -44,8 +45,13 @@ type Venue struct {
 // test ends.
 func Start(t testing.TB) *Venue {
 	t.Helper()
-	v := &Venue{t: t, live: map[*Conn]struct{}{}, rest: http.NotFound}
+	v := newVenue(t)
 	v.address = v.listen("127.0.0.1:0")
+	return v
+}
+
+func newVenue(t testing.TB) *Venue {
+	v := &Venue{t: t, live: map[*Conn]struct{}{}, rest: http.NotFound}
 	t.Cleanup(func() {
 		v.Down()
 		v.running.Wait()
@@ -67,16 +73,20 @@ func (v *Venue) HandleREST(handler http.HandlerFunc) { v.locked(func() { v.rest 
 
 // Refuse answers upgrades with the status and header until Admit.
 func (v *Venue) Refuse(status int, header http.Header) {
-	v.locked(func() {
-		v.refusal = func(w http.ResponseWriter, _ *http.Request) {
-			maps.Copy(w.Header(), header)
-			w.WriteHeader(status)
-		}
+	v.Screen(func(w http.ResponseWriter, _ *http.Request) bool {
+		maps.Copy(w.Header(), header)
+		w.WriteHeader(status)
+		return true
 	})
 }
 
+// Screen shows each upgrade to answer, which reports whether it has refused it, until Admit.
+func (v *Venue) Screen(answer func(http.ResponseWriter, *http.Request) bool) {
+	v.locked(func() { v.screen = answer })
+}
+
 // Admit accepts upgrades again.
-func (v *Venue) Admit() { v.locked(func() { v.refusal = nil }) }
+func (v *Venue) Admit() { v.Screen(nil) }
 
 // Dials counts the upgrades asked for, refused ones included. Those tried while down are not seen.
 func (v *Venue) Dials() (n int) {
@@ -128,10 +138,15 @@ func (v *Venue) listen(address string) string {
 	if err != nil {
 		v.t.Fatalf("mock venue: %v", err)
 	}
+	v.serveOn(listener)
+	return listener.Addr().String()
+}
+
+func (v *Venue) serveOn(listener net.Listener) {
 	// Close must find the listener even if Serve has not begun, or Up could follow Down too soon.
 	serving := make(chan struct{})
 	server := &http.Server{
-		Handler:           http.HandlerFunc(v.serve),
+		Handler:           v,
 		ReadHeaderTimeout: Patience,
 		BaseContext: func(net.Listener) context.Context {
 			close(serving)
@@ -145,26 +160,26 @@ func (v *Venue) listen(address string) string {
 		}
 	})
 	<-serving
-	return listener.Addr().String()
 }
 
-func (v *Venue) serve(w http.ResponseWriter, r *http.Request) {
-	var other http.HandlerFunc
-	v.locked(func() {
-		if other = v.rest; websocket.IsWebSocketUpgrade(r) {
-			other = v.refusal
-			v.dials++
-		}
-	})
-	if other != nil {
-		other(w, r)
+// ServeHTTP lets a test put a server of its own, such as one with TLS, before the venue.
+func (v *Venue) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var rest http.HandlerFunc
+	var screen func(http.ResponseWriter, *http.Request) bool
+	v.locked(func() { rest, screen = v.rest, v.screen })
+	if !websocket.IsWebSocketUpgrade(r) {
+		rest(w, r)
+		return
+	}
+	v.locked(func() { v.dials++ })
+	if screen != nil && screen(w, r) {
 		return
 	}
 	socket, err := new(websocket.Upgrader).Upgrade(w, r, nil)
 	if err != nil {
 		return // Upgrade has answered
 	}
-	c := &Conn{venue: v, socket: socket, closed: make(chan struct{})}
+	c := &Conn{venue: v, socket: socket, writing: make(turn, 1), closed: make(chan struct{})}
 	v.locked(func() {
 		if v.server == nil {
 			c.Drop()
