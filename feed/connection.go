@@ -74,14 +74,21 @@ func newConnection(ctx context.Context, r *run, l *link, index int, settle func(
 	return c
 }
 
-// serve dials, and then watches the connection until it ends.
+// serve runs the attempt, and reports its end.
 func (c *connection) serve(context.Context) {
 	defer close(c.done)
+	crashed := true
 	defer func() {
-		c.end(&ending{reason: "the feed crashed"}) // counts only after a panic
+		if crashed { // or the link could dial again before the supervisor hears of the panic
+			c.run.cancel(errors.New("a connection crashed"))
+		}
 		c.noteEnded(c.ending())
 	}()
+	c.dialAndWatch()
+	crashed = false
+}
 
+func (c *connection) dialAndWatch() {
 	settings := &c.feed.settings
 	c.protocol = settings.Venue.NewProtocol(venue.Options{
 		URL: c.secretURL, Key: settings.Key, Secret: settings.Secret, Depth: settings.Depth,

@@ -45,7 +45,11 @@ func (f *Feed) Serve(ctx context.Context) error {
 	if err := r.start(); err != nil {
 		return err
 	}
-	supervise.Ready(ctx)
+	supervise.Ready(ctx) // before any dial, so that a connection's panic is no failure to start
+	f.locked(func() {
+		f.run = r
+		r.syncLinks()
+	})
 
 	ticks := time.NewTicker(frame.TickEvery)
 	defer ticks.Stop()
@@ -83,10 +87,6 @@ func (r *run) start() error {
 		r.shares = append(r.shares, f.budgets.Join(url, f.settings.Limits))
 	}
 	r.fetcher = newFetcher(r)
-	f.locked(func() {
-		f.run = r
-		r.syncLinks()
-	})
 	return nil
 }
 

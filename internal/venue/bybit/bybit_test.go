@@ -14,7 +14,6 @@ import (
 
 var (
 	pair     = []string{"ETHEUR"}
-	alive    = []venue.Notice{{Kind: venue.Alive}}
 	accepted = []venue.Notice{{Kind: venue.Accepted, Request: 7}}
 )
 
