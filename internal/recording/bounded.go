@@ -2,6 +2,7 @@ package recording
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -42,7 +43,7 @@ type boundedDecoder struct {
 func decodeBounded(text io.Reader, fileBytes *int64, target any) error {
 	b := &boundedDecoder{text: text, fileBytes: fileBytes}
 	d := jx.Decode(b, 0)
-	err := b.decode(d, reflect.ValueOf(target).Elem())
+	err := b.decode(d, "", reflect.ValueOf(target).Elem())
 	switch {
 	case err == nil && d.Next() == jx.Invalid && b.err == io.EOF:
 		return nil
@@ -53,7 +54,7 @@ func decodeBounded(text io.Reader, fileBytes *int64, target any) error {
 	case err == nil:
 		return errMoreFollows
 	}
-	return fmt.Errorf("not one of tickd's lines: %s", strings.ReplaceAll(err.Error(), "callback: ", ""))
+	return errors.New(strings.ReplaceAll(err.Error(), "callback: ", "")) // jx adds that for each level
 }
 
 // Read gives jx the text.
@@ -76,31 +77,32 @@ func (b *boundedDecoder) Read(p []byte) (n int, err error) {
 
 var unmarshaler = reflect.TypeFor[json.Unmarshaler]()
 
-func (b *boundedDecoder) decode(d *jx.Decoder, v reflect.Value) error {
+// decode reads the value of key, or an item of it, into v.
+func (b *boundedDecoder) decode(d *jx.Decoder, key string, v reflect.Value) error {
 	b.valueStart = b.read
 	switch kind, next := v.Kind(), d.Next(); {
 	case v.Addr().Type().Implements(unmarshaler):
 	case kind == reflect.Pointer && next == jx.Object:
 		b.held += int64(v.Type().Elem().Size())
 		v.Set(reflect.New(v.Type().Elem()))
-		return b.decode(d, v.Elem())
+		return b.decode(d, key, v.Elem())
 	case kind == reflect.Struct && next == jx.Object:
 		fields := fieldsOf(v.Type())
-		return d.ObjBytes(func(d *jx.Decoder, key []byte) error {
-			if index, known := fields[string(key)]; known {
-				return b.decode(d, v.FieldByIndex(index))
+		return d.Obj(func(d *jx.Decoder, key string) error {
+			if index, known := fields[key]; known {
+				return b.decode(d, key, v.FieldByIndex(index))
 			}
 			return d.Skip()
 		})
 	case kind == reflect.Slice && next == jx.Array:
 		return d.Arr(func(d *jx.Decoder) error {
 			if v.Len() == maxList {
-				return fmt.Errorf("a list is %w of %d items", errTooLong, maxList)
+				return fmt.Errorf("%q is %w of %d items", key, errTooLong, maxList)
 			}
 			b.held += int64(v.Type().Elem().Size())
 			v.Grow(1)
 			v.SetLen(v.Len() + 1)
-			return b.decode(d, v.Index(v.Len()-1))
+			return b.decode(d, key, v.Index(v.Len()-1))
 		})
 	}
 	raw, err := d.Raw()
@@ -108,7 +110,10 @@ func (b *boundedDecoder) decode(d *jx.Decoder, v reflect.Value) error {
 		return err
 	}
 	b.held += int64(len(raw))
-	return json.Unmarshal(raw, v.Addr().Interface())
+	if err := json.Unmarshal(raw, v.Addr().Interface()); err != nil {
+		return fmt.Errorf("%q is %.40s (%w)", key, raw, err)
+	}
+	return nil
 }
 
 // knownFields caches the results of fieldsOf.

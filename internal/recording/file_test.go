@@ -70,7 +70,7 @@ func TestLongHeaderThatIsCutOrBrokenIsToldAsAShortOneIs(t *testing.T) {
 		"power cut":    {half + strings.Repeat("\x00", 3*bufferSize), "cut short"},
 		"broken line":  {half + "\n" + first, "x:1: "},
 		"more follows": {header + first, "x:1: more follows"},
-		"wrong type":   {strings.Replace(header, `"conn":1`, `"conn":"a"`, 1), "x:1: not one of tickd's lines"},
+		"wrong type":   {strings.Replace(header, `"conn":1`, `"conn":"a"`, 1), `x:1: "conn" is "a"`},
 		"later format": {strings.Replace(header, `"version":1,"feed":{`, `"version":9,"feed":[`, 1), "upgrade tickd"},
 	} {
 		if lines, err := readLines(t, test.content, maxLine); len(lines) > 0 || !strings.Contains(err.Error(), test.want) {

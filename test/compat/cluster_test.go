@@ -14,8 +14,17 @@ func clusterTable(t *testing.T) string {
 	return fmt.Sprintf("[cluster]\nnats = 'nats://%s'\ndrain = '200ms'\n", natstest.Start(t, 1, "")[0].Address)
 }
 
-func TestEdgeServesWhatAnOwnerOfAnotherVersionDoes(t *testing.T) {
+// lastRelease runs a test on the only release that a node must work beside.
+func lastRelease(t *testing.T, test func(t *testing.T, release version)) {
 	eachRelease(t, func(t *testing.T, release version) {
+		if release.name == releases[len(releases)-1] {
+			test(t, release)
+		}
+	})
+}
+
+func TestEdgeServesWhatAnOwnerOfAnotherVersionDoes(t *testing.T) {
+	lastRelease(t, func(t *testing.T, release version) {
 		for _, pair := range [][2]version{{release, today}, {today, release}} {
 			t.Run(pair[0].name+" owns", func(t *testing.T) {
 				venue, cluster := startVenue(t), clusterTable(t)
@@ -42,7 +51,7 @@ func TestEdgeServesWhatAnOwnerOfAnotherVersionDoes(t *testing.T) {
 }
 
 func TestRollingUpgradeKeepsThePromise(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release version) {
+	lastRelease(t, func(t *testing.T, release version) {
 		venue, cluster := startVenue(t), clusterTable(t)
 		owner := release.start(t, cluster+venue.feed())
 		follow(t, venue, owner.Public).catchUp()

@@ -15,7 +15,7 @@ import (
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
-// releases are the commits that have been released.
+// releases are the commits that have been released, oldest first.
 var releases = []string{
 	"1999d97",
 }
