@@ -102,39 +102,43 @@ func (l *Ladder) clone() *Ladder {
 }
 
 func (l *Ladder) apply(levels []Level) {
+	// path has the child taken at each storey for the level before.
 	var path [maxHeight]int
 	for i := range levels {
-		l.set(&l.root, &levels[i], path[:])
-		if children := l.root.children; len(children) == branchSize {
-			l.root = node{children: []node{l.root}}
-			l.root.split(0)
-		} else if len(children) == 1 && !children[0].isLeaf() {
-			l.root = children[0]
+		level := &levels[i]
+		for n, depth := &l.root, 0; ; depth++ {
+			n.unshare()
+			at := l.childOf(n, &level.Price, path[depth])
+			if path[depth] = at; at == len(n.children) {
+				l.extend(level)
+				break
+			}
+			if n = &n.children[at]; n.isLeaf() {
+				if l.setInLeaf(n, level) {
+					l.root.repair(path[:depth+1])
+					l.fitRoot()
+				}
+				break
+			}
 		}
 	}
 }
 
-// set changes a level under the branch n. path has the child last taken at each storey from there down.
-func (l *Ladder) set(n *node, level *Level, path []int) {
-	n.unshare()
-	at := l.childOf(n, &level.Price, path[0])
-	if path[0] = at; at == len(n.children) {
-		if !level.Size.IsZero() {
-			n.extend(level)
-			l.length++
-		}
-		return
+func (l *Ladder) extend(level *Level) {
+	if !level.Size.IsZero() {
+		l.root.extend(level)
+		l.length++
+		l.fitRoot()
 	}
-	child, before := &n.children[at], l.length
-	if child.isLeaf() {
-		l.setInLeaf(child, level)
-	} else {
-		l.set(child, level, path[1:])
-	}
-	if l.length < before {
-		n.shrink(at)
-	} else if child.isFull() {
-		n.split(at)
+}
+
+// fitRoot adds a storey or takes one away, if that is due.
+func (l *Ladder) fitRoot() {
+	if children := l.root.children; len(children) == branchSize {
+		l.root = node{children: []node{l.root}}
+		l.root.split(0)
+	} else if len(children) == 1 && !children[0].isLeaf() {
+		l.root = children[0]
 	}
 }
 
@@ -163,7 +167,8 @@ func (l *Ladder) childOf(n *node, price *Decimal, guess int) int {
 	return low
 }
 
-func (l *Ladder) setInLeaf(n *node, level *Level) {
+// setInLeaf reports whether the leaf needs repair: it is full or sparse, or has lost its last level.
+func (l *Ladder) setInLeaf(n *node, level *Level) bool {
 	n.unshare()
 	levels, i := n.levels, 0
 	for high := len(levels) - 1; i < high; {
@@ -177,6 +182,7 @@ func (l *Ladder) setInLeaf(n *node, level *Level) {
 	case found && level.Size.IsZero():
 		n.levels = append(levels[:i], levels[i+1:]...)
 		l.length--
+		return i == len(n.levels) || len(n.levels) < leafSize/2
 	case found:
 		levels[i] = *level
 	case !level.Size.IsZero():
@@ -185,6 +191,7 @@ func (l *Ladder) setInLeaf(n *node, level *Level) {
 		levels[i] = *level
 		l.length++
 	}
+	return len(n.levels) == leafSize
 }
 
 func newLeaf(levels ...Level) node {
@@ -192,8 +199,6 @@ func newLeaf(levels ...Level) node {
 }
 
 func (n *node) isLeaf() bool { return n.levels != nil }
-
-func (n *node) isFull() bool { return len(n.levels) == leafSize || len(n.children) == branchSize }
 
 // fill returns how full n is, out of branchSize.
 func (n *node) fill() int { return len(n.levels)*(branchSize/leafSize) + len(n.children) }
@@ -245,7 +250,7 @@ func (n *node) extend(level *Level) {
 	child := &n.children[at]
 	if child.unshare(); child.isLeaf() {
 		child.levels, child.last = append(child.levels, *level), level.Price
-	} else if child.extend(level); child.isFull() {
+	} else if child.extend(level); len(child.children) == branchSize {
 		n.split(at)
 	}
 }
@@ -266,16 +271,23 @@ func (n *node) split(at int) {
 	n.children = slices.Insert(n.children, at+1, second)
 }
 
-// shrink follows the removal of a level under a child.
-func (n *node) shrink(at int) {
+// repair splits, joins or removes the nodes on the path to a leaf that has changed.
+func (n *node) repair(path []int) {
+	at := path[0]
 	child := &n.children[at]
-	if child.fill() == 0 {
-		n.children = slices.Delete(n.children, at, at+1)
-		return
+	if len(path) > 1 {
+		child.repair(path[1:])
 	}
-	if child.updateLast(); child.fill() < branchSize/2 {
-		n.joinIfSparse(at)
-		n.joinIfSparse(at - 1)
+	switch fill := child.fill(); fill {
+	case 0:
+		n.children = slices.Delete(n.children, at, at+1)
+	case branchSize:
+		n.split(at)
+	default:
+		if child.updateLast(); fill < branchSize/2 {
+			n.joinIfSparse(at)
+			n.joinIfSparse(at - 1)
+		}
 	}
 }
 

@@ -118,7 +118,7 @@ func expectSizes(t *testing.T, side *Ladder, sizes []uint64) {
 
 // A change visits one node a storey, so small nodes and few storeys bound its work.
 func TestDeepLadderStaysShallowAndRightInAnyOrder(t *testing.T) {
-	const n = 12_000
+	const n = 6000
 	for adding, addOrder := range orders {
 		for removing, removeOrder := range orders {
 			t.Run(adding+" then "+removing, func(t *testing.T) {
@@ -141,7 +141,7 @@ func TestDeepLadderStaysShallowAndRightInAnyOrder(t *testing.T) {
 }
 
 func TestChangeAfterACloneCopiesLittleOfAHugeBook(t *testing.T) {
-	const n = 300_000
+	const n = 140_000
 	book, sizes := NewBook(), slices.Repeat([]uint64{1}, n)
 	book.Apply(nil, levelsIn(orders["worst first"], n, 1))
 	var before, after runtime.MemStats

@@ -34,7 +34,7 @@ func parseLine(text []byte, own bool, fileBytes *int64) (f line, err error) {
 	if text[0] != '{' {
 		return f, fmt.Errorf("found %.40q; %s", text, lineShape)
 	}
-	if !jx.Valid(text) { // gjson would follow nesting until the stack overflows
+	if !isJSON(text) {
 		return f, explain(text)
 	}
 	var when, url, data, kind, conn, waited, binary, lineNumber, fetch gjson.Result
@@ -94,6 +94,14 @@ func parseLine(text []byte, own bool, fileBytes *int64) (f line, err error) {
 		}
 	}
 	return f, nil
+}
+
+// isJSON uses gjson, which is faster, only where its recursion cannot overflow the stack.
+func isJSON(text []byte) bool {
+	if len(text) > bufferSize {
+		return jx.Valid(text)
+	}
+	return gjson.ValidBytes(text)
 }
 
 // timeLayouts are RFC 3339, and what Python's str(datetime) and strftime's %z make of it.
