@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/recording/decode"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/catalog"
-	"github.com/tickd/tickd/market"
 )
 
 // decodeFlags describe the feed that the captures were taken from.
@@ -55,7 +55,7 @@ What was rejected is summed up on standard error.`,
 	}
 	cmd.Flags().StringVar(&flags.venue, "venue", "", "the `VENUE` that was recorded: "+strings.Join(catalog.Names(), ", "))
 	cmd.Flags().StringSliceVar(&flags.symbols, "symbols", nil, "the `SYMBOLS` to decode, as in BTC-USDT,ETH-USDT")
-	cmd.Flags().StringSliceVar(&flags.channels, "channels", nil, "`CHANNELS` among trades, quotes and book (default all that the venue has)")
+	cmd.Flags().StringSliceVar(&flags.channels, "channels", nil, "`CHANNELS` among "+strings.Join(channel.Names(), ", ")+" (default trades, quotes and book, as far as the venue has them)")
 	cmd.Flags().IntVar(&flags.depth, "depth", 0, "the book's depth, `N`, as it was recorded (default the venue's)")
 	return cmd
 }
@@ -63,9 +63,9 @@ What was rejected is summed up on standard error.`,
 func (f decodeFlags) options() (o decode.Options, err error) {
 	symbols, channels := withoutBlanks(f.symbols), withoutBlanks(f.channels)
 	// With no venue, the flags only select among recorded streams, which may be of any venue.
-	v := &venue.Venue{
-		Name: "tickd", Channels: []market.Channel{market.Trades, market.Quotes, market.Books},
-		Canonical: naming.Ticker, Spell: venue.Unchanged, Wildcard: true,
+	v := &venue.Venue{Name: "tickd", Canonical: naming.Ticker, Spell: venue.Unchanged, Wildcard: true}
+	for _, c := range channel.Table {
+		v.Channels = append(v.Channels, c.Name)
 	}
 	var symbolsErr, channelsErr, depthErr error
 	if f.venue != "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/market"
 )
@@ -19,8 +20,8 @@ func (s Scope) Add(text string) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains([]market.Channel{market.Trades, market.Quotes, market.Books, market.Any}, typed.Channel) {
-		return fmt.Errorf("%.100q names no channel; use trades, quotes, book or *", text)
+	if typed.Channel != market.Any && channel.Named(typed.Channel) == nil {
+		return fmt.Errorf("%.100q names no channel; use %s or *", text, strings.Join(channel.Names(), ", "))
 	}
 	for _, id := range readings(typed) {
 		s[id] = struct{}{}

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/generic"
 	"github.com/tickd/tickd/market"
 )
 
 const maxSymbolLength = 128
-
-var allChannels = []string{string(market.Trades), string(market.Quotes), string(market.Books)}
 
 // Venue finds a venue by its name as typed.
 func Venue(typed string) (*venue.Venue, error) { return builtInVenues.find(typed) }
@@ -106,19 +105,19 @@ func pickChannels(v *venue.Venue, typed []string, refuse func(int, error)) []mar
 		switch {
 		case slices.Contains(v.Channels, market.Channel(name)):
 			wanted[market.Channel(name)] = true
-		case slices.Contains(allChannels, name):
+		case channel.Named(market.Channel(name)) != nil:
 			refuse(i, fmt.Errorf("%s has no %s channel; it has %s", v.Name, name, series(v.Channels, "and")))
 		default:
-			refuse(i, fmt.Errorf("unknown channel %.60q%s; %s has %s", one, didYouMean(name, allChannels), v.Name, series(v.Channels, "and")))
+			refuse(i, fmt.Errorf("unknown channel %.60q%s; %s has %s", one, didYouMean(name, channel.Names()), v.Name, series(v.Channels, "and")))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(v.Channels), func(c market.Channel) bool { return !wanted[c] })
 }
 
-// defaultChannels leaves out books, which cost the most, unless the venue has nothing else.
+// defaultChannels leaves out those that must be asked for, such as books, unless the venue has nothing else.
 func defaultChannels(v *venue.Venue) []market.Channel {
 	if len(v.Channels) == 1 {
 		return slices.Clone(v.Channels)
 	}
-	return slices.DeleteFunc(slices.Clone(v.Channels), func(c market.Channel) bool { return c == market.Books })
+	return slices.DeleteFunc(slices.Clone(v.Channels), func(c market.Channel) bool { return !channel.Named(c).Default })
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -30,7 +31,7 @@ func (s suite) descriptorIsCoherent(t *testing.T) {
 	usesBooks := rules.RESTSnapshots || rules.CutToDepth || rules.QuotesFromBook || rules.Checksum != nil || s.DefaultDepth > 0
 	for want, holds := range map[string]bool{
 		"a lower-case name":                        s.Name != "" && s.Name == strings.ToLower(s.Name),
-		"some of the three channels":               len(s.Channels) > 0 && within(s.Channels, market.Trades, market.Quotes, market.Books),
+		"some of the table's channels":             len(s.Channels) > 0 && !slices.ContainsFunc(s.Channels, func(c market.Channel) bool { return channel.Named(c) == nil }),
 		"a default URL with TLS, or none":          s.URL == "" || strings.HasPrefix(s.URL, "wss://"),
 		"credentials named key and secret":         within(s.Credentials, "key", "secret"),
 		"a default depth that is on offer":         slices.Contains(s.Depths, s.DefaultDepth) || len(s.Depths)+s.DefaultDepth == 0,
