@@ -1,7 +1,7 @@
 package broadcast
 
 import (
-	"iter"
+	"maps"
 	"slices"
 
 	"github.com/tickd/tickd/internal/naming"
@@ -60,6 +60,8 @@ func (d *directory) lookup(name spelling, acceptable func(*stream) bool) *stream
 
 func (d *directory) list(s *stream) {
 	s.present = true
+	s.feed.present++
+	delete(s.feed.placeholders, s)
 	d.births++
 	if !s.listed {
 		s.listed, d.listed = true, append(d.listed, s)
@@ -86,6 +88,9 @@ func (d *directory) dropIfUnused(s *stream) {
 		return
 	}
 	delete(d.exact, s.id)
+	if s.feed != nil {
+		delete(s.feed.placeholders, s)
+	}
 	if alike := slices.DeleteFunc(d.folded[s.folded], func(other *stream) bool { return other == s }); len(alike) > 0 {
 		d.folded[s.folded] = alike
 	} else {
@@ -93,22 +98,18 @@ func (d *directory) dropIfUnused(s *stream) {
 	}
 }
 
-// of yields a feed's present streams.
-func (d *directory) of(f *feed) iter.Seq[*stream] {
-	return func(yield func(*stream) bool) {
-		for _, s := range d.listed {
-			if s.feed == f && !yield(s) {
-				return
-			}
-		}
-	}
-}
+// absent counts the streams that are kept only for their subscribers.
+func (d *directory) absent() int { return len(d.exact) - len(d.listed) }
 
-func (d *directory) placeholders(f *feed) (found []*stream) {
-	for _, s := range d.exact {
-		if s.feed == f && !s.present {
-			found = append(found, s)
+// eachOf calls do for each of the feed's streams, oldest first, and then for its placeholders. It takes
+// the lock, a slice at a time.
+func (h *Hub) eachOf(f *feed, do func(*stream)) {
+	var listed, placeholders []*stream
+	h.locked(func() { listed, placeholders = h.streams.listed, slices.Collect(maps.Keys(f.placeholders)) })
+	own := slices.DeleteFunc(slices.Clone(listed), func(s *stream) bool { return s.id.Feed != f.name })
+	inSlices(h, append(own, placeholders...), func(s *stream) {
+		if s.feed == f {
+			do(s)
 		}
-	}
-	return found
+	})
 }

@@ -4,70 +4,110 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
-	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
 // maxSlot bounds a feed's index. A stream with a slot beyond it is found by name.
 const maxSlot = 1 << 22
 
-// A feed is the streams of one source, which share a budget for history.
+const returnReason = "the stream is new, or was removed and has come back"
+
+// A feed is the streams of one source, which share a budget for history. It is guarded by the hub's lock.
 type feed struct {
-	event.Feed
-	slots   []*stream
-	present int
-	history history
-	wanted  bool
-	port    *Port // nil outside a cluster
+	name string
+	// writing is held by whoever publishes to the feed, and is taken before the hub's lock. It alone
+	// guards inherits, and either lock is enough to read sink.
+	writing sync.Mutex
+
+	record.Feed
+	slots        []*stream
+	present      int
+	placeholders map[*stream]struct{}
+	history      history
+	wanted       bool
 	// unseen is the status, by channel, of a wildcard feed's symbols that have had no data yet.
-	unseen map[market.Channel]condition
+	unseen map[market.Channel]record.Status
+
+	// The records in hand arrived then, and are late after due. The next must come by deadline.
+	arrived       time.Time
+	due, deadline time.Duration
+	// suspension is the zero Status unless the feed is suspended. untold means that some streams may
+	// not say so yet.
+	suspension  record.Status
+	suspended   time.Time
+	untold      bool
+	resumptions int
+
+	// shared means that the feed is one of a cluster's. sink is set while this node leads it.
+	shared bool
+	sink   Sink
+	// inherits means that the streams are still those of another validator.
+	inherits bool
 }
+
+// follows reports whether the feed's records come numbered from another node.
+func (f *feed) follows() bool { return f.shared && f.sink == nil }
 
 func (f *feed) takesAnySymbol(channel market.Channel) bool {
 	return f != nil && slices.Contains(f.Wildcard, channel)
 }
 
-func (f *feed) unseenStatus(channel market.Channel) condition {
-	return cmp.Or(f.unseen[channel], condition{state: market.Waiting})
+func (f *feed) unseenStatus(channel market.Channel) record.Status {
+	return cmp.Or(f.unseen[channel], record.Status{State: market.Waiting})
 }
 
 func (h *Hub) feedNamed(name string) *feed {
 	if h.feeds[name] == nil {
-		h.feeds[name] = &feed{Feed: event.Feed{Name: name}, port: h.ports[name], unseen: map[market.Channel]condition{}}
+		h.feeds[name] = &feed{
+			name: name, placeholders: map[*stream]struct{}{}, unseen: map[market.Channel]record.Status{},
+			history: history{total: &h.historyBytes}, due: never, deadline: never,
+		}
 	}
 	return h.feeds[name]
 }
 
-// describe returns the feed of that name, brought in line with its newest description.
-func (h *Hub) describe(description *event.Feed) *feed {
-	f := h.feedNamed(description.Name)
-	moved := f.port.isInheriting() || f.Origin != description.Origin || f.Simulated != description.Simulated
-	if !moved && f.History == description.History && slices.Equal(f.Wildcard, description.Wildcard) {
-		return f
-	}
-	f.History, f.Origin, f.Simulated = description.History, description.Origin, description.Simulated
-	if !slices.Equal(f.Wildcard, description.Wildcard) {
-		h.setWildcard(f, description.Wildcard)
-	}
-	if f.exportProfile(); moved {
-		for _, s := range slices.Concat(slices.Collect(h.streams.of(f)), h.streams.placeholders(f)) {
-			if s.doubt = (condition{state: market.Waiting}); f.port.isInheriting() {
-				s.stated = s.doubt // it was the word of another node's validator
-			}
-			s.startEpoch("the feed has a new source")
-			s.announce()
+// describe brings the feed in line with what a batch says of it as a whole.
+func (h *Hub) describe(f *feed, b *record.Batch) {
+	d := b.Feed
+	f.inherits = f.inherits || b.Afresh
+	moved := f.inherits || f.Origin != d.Origin || f.Simulated != d.Simulated
+	h.locked(func() {
+		if moved || f.Name == "" || f.History != d.History || f.MaxLag != d.MaxLag || !slices.Equal(f.Wildcard, d.Wildcard) {
+			h.setFeed(f, d)
+			h.exportProfile(f)
 		}
+		if b.Restates {
+			f.resume()
+		}
+		h.setDeadlines(f, b.Arrived, b.Delay, b.Connected)
+	})
+	if !moved {
+		return
 	}
-	return f
+	h.eachOf(f, func(s *stream) {
+		status, since := s.status, s.since
+		if f.inherits {
+			s.unbind()
+		}
+		if f.inherits || status.State.Actionable() {
+			status, since = record.Status{State: market.Waiting}, 0
+		}
+		s.startEpoch("the feed has a new source")
+		s.setStatus(status, since)
+	})
 }
 
-func (h *Hub) setWildcard(f *feed, channels []market.Channel) {
-	f.Wildcard = slices.Clone(channels)
-	for _, s := range h.streams.placeholders(f) {
+func (h *Hub) setFeed(f *feed, description *record.Feed) {
+	f.Feed = *description
+	for s := range f.placeholders {
 		if !f.takesAnySymbol(s.id.Channel) {
+			delete(f.placeholders, s)
 			s.feed = nil
-			s.setStatus(condition{state: market.Removed})
+			s.setStatus(record.Status{State: market.Removed}, 0)
 		}
 	}
 	h.wantIfAwaited(f)
@@ -80,64 +120,68 @@ func (h *Hub) wantIfAwaited(f *feed) {
 		return
 	}
 	for p := range h.patterns {
-		if (p.Feed == market.Any || p.Feed == f.Name) && (p.Channel == market.Any || f.takesAnySymbol(p.Channel)) {
+		if (p.Feed == market.Any || p.Feed == f.name) && (p.Channel == market.Any || f.takesAnySymbol(p.Channel)) {
 			h.want(f)
 			return
 		}
 	}
 }
 
-// find returns the stream that an event is about, or nil. A slot alone is not trusted, since the
+// find returns the stream that a record is about, or nil. A slot alone is not trusted, since the
 // batch that gave it a new meaning may have been lost.
-func (h *Hub) find(f *feed, e *event.Event) *stream {
-	if uint(e.Slot) < uint(len(f.slots)) {
-		if s := f.slots[e.Slot]; s != nil && s.id.Symbol == e.Symbol && s.id.Channel == e.Channel {
+func (h *Hub) find(f *feed, r *record.Record) *stream {
+	if uint(r.Slot) < uint(len(f.slots)) {
+		if s := f.slots[r.Slot]; s != nil && s.id.Symbol == r.Symbol && s.channel == r.Channel {
 			return s
 		}
 	}
-	if s := h.streams.exact[market.Stream{Feed: f.Name, Channel: e.Channel, Symbol: e.Symbol}]; s != nil && s.present {
+	if s := h.streams.exact[market.Stream{Feed: f.name, Channel: r.Channel.Name, Symbol: r.Symbol}]; s != nil && s.present {
 		return s
 	}
 	return nil
 }
 
-// restate applies a Status event to s, which is nil if the event creates it.
-func (h *Hub) restate(f *feed, s *stream, e *event.Event, current bool) {
+// restate applies the validator's status to s, which is nil if that creates the stream.
+func (h *Hub) restate(f *feed, s *stream, r *record.Record, status record.Status) {
+	if status.Reason = strings.Clone(status.Reason); f.isSuspended() && isCurrent(status) {
+		status = f.suspension
+	}
 	switch {
-	case e.State == market.Removed:
+	case r.Symbol == market.Any:
+		h.restateUnseen(f, r.Channel.Name, status)
+		h.exportProfile(f)
+	case status.State == market.Removed:
 		if s != nil {
-			h.remove(s, strings.Clone(e.Reason))
+			h.remove(s, status.Reason, r.Received)
 		}
 	case s == nil:
-		s = h.open(f, market.Stream{Feed: f.Name, Channel: e.Channel, Symbol: strings.Clone(e.Symbol)})
+		s = h.open(f, market.Stream{Feed: f.name, Channel: r.Channel.Name, Symbol: strings.Clone(r.Symbol)})
+		h.bind(s, r.Slot)
+		s.setStatus(status, r.Received)
 		h.streams.list(s)
-		f.present++
-		h.bind(s, e.Slot)
-		s.masked = !current
-		s.setStatus(condition{e.State, strings.Clone(e.Reason)})
-		f.port.export(s.issueStatus()) // also if, as a placeholder's, it has not changed
+		s.exportStatus()
 		h.offerToPatterns(s)
 	default:
-		h.bind(s, e.Slot)
-		s.setStatus(condition{e.State, strings.Clone(e.Reason)})
+		h.bind(s, r.Slot)
+		s.setStatus(status, r.Received)
 	}
 }
 
-func (h *Hub) restateUnseen(f *feed, e *event.Event) {
-	defer f.exportProfile()
-	if e.State == market.Removed {
-		delete(f.unseen, e.Channel)
+func (h *Hub) restateUnseen(f *feed, channel market.Channel, status record.Status) {
+	if status.State == market.Removed {
+		delete(f.unseen, channel)
 		return
 	}
-	f.unseen[e.Channel] = condition{e.State, strings.Clone(e.Reason)}
-	for _, s := range h.streams.placeholders(f) {
-		if s.id.Channel == e.Channel {
-			s.setStatus(f.unseen[e.Channel])
+	f.unseen[channel] = status
+	for s := range f.placeholders {
+		if s.id.Channel == channel {
+			s.setStatus(status, 0)
 		}
 	}
 }
 
 // open returns the stream of that name in f: a placeholder as it is, and any other in a new epoch.
+// It is a placeholder until it is listed.
 func (h *Hub) open(f *feed, id market.Stream) *stream {
 	s := h.streams.exact[id]
 	if s == nil {
@@ -145,8 +189,8 @@ func (h *Hub) open(f *feed, id market.Stream) *stream {
 		h.streams.exact[id] = s
 	}
 	if s.feed != f {
-		s.feed = f
-		s.startEpoch("the stream was removed and has come back")
+		s.feed, f.placeholders[s] = f, struct{}{}
+		s.startEpoch(returnReason)
 	}
 	return s
 }
@@ -160,7 +204,7 @@ func (h *Hub) bind(s *stream, slot int) {
 		f.slots = append(f.slots, make([]*stream, missing)...)
 	}
 	if former := f.slots[slot]; former != nil {
-		h.remove(former, "") // the event that said so was lost
+		h.remove(former, "", 0) // the record that said so was lost
 	}
 	s.unbind()
 	f.slots[slot], s.slot = s, slot
@@ -170,17 +214,6 @@ func (s *stream) unbind() {
 	if s.slot >= 0 {
 		s.feed.slots[s.slot], s.slot = nil, -1
 	}
-}
-
-// remove ends a stream. Its subscribers stay attached, to be reset if it comes back.
-func (h *Hub) remove(s *stream, reason string) {
-	s.setStatus(condition{market.Removed, reason})
-	s.unbind()
-	s.feed.history.forget(s)
-	s.feed.present--
-	s.feed, s.doubt = nil, condition{}
-	h.streams.unlist(s)
-	h.streams.dropIfUnused(s)
 }
 
 func (h *Hub) offerToPatterns(s *stream) {
@@ -194,15 +227,14 @@ func (h *Hub) offerToPatterns(s *stream) {
 	}
 }
 
-// tidy does once for a batch what would be wasteful for each event.
+// tidy does once for a batch what would be wasteful for each record.
 func (h *Hub) tidy(f *feed) {
-	h.round.commit()
-	f.history.trim(f.History)
+	f.history.trim(historyBudget(f.History, h.historyBytes, len(h.feeds)))
 	h.streams.compact()
-	if f.present == 0 && len(f.Wildcard) == 0 && f.port == nil { // a journal does not repeat its profile
-		delete(h.feeds, f.Name)
+	if f.present == 0 && len(f.Wildcard) == 0 && !f.shared && h.feeds[f.name] == f {
+		delete(h.feeds, f.name)
 		if f.wanted {
-			delete(h.wanted, f.Name)
+			delete(h.wanted, f.name)
 		}
 	}
 }

@@ -3,8 +3,11 @@ package broadcast
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
@@ -53,7 +56,7 @@ func (o *Outbox) Restrict(grant *access.Grant) {
 	}
 	inSlices(h, listed, func(s *stream) {
 		if s.present && o.members[s] == nil && o.termsFor(s, terms{}).mode != "" {
-			o.answer(encodeReset(s.label, nowAllowed))
+			o.answer(codec.Reset(s.label, nowAllowed))
 			o.reconcile(s)
 			h.want(s.feed)
 		}
@@ -72,9 +75,9 @@ func (o *Outbox) review(s *stream, named terms) {
 	switch {
 	case m == nil:
 		old.payReset()
-		o.answer(encodeStatus(s.label, s.epoch, s.seq, condition{market.Removed, noLongerAllowed}))
+		o.answer(o.hub.encoder.Status(s.label, s.epoch.name, s.seq, record.Status{State: market.Removed, Reason: noLongerAllowed}, time.Now().UnixNano()))
 	case afresh:
-		o.answer(encodeReset(s.label, `the token now allows only mode "latest"`))
+		o.answer(codec.Reset(s.label, `the token now allows only mode "latest"`))
 		m.greet()
 	}
 }

@@ -1,11 +1,13 @@
-package broadcast
+package broadcast_test
 
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
 
+	. "github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/access"
-	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
@@ -23,7 +25,7 @@ func (c client) allow(patterns ...string) *access.Grant {
 func TestNoAnswerDependsOnStreamsOutsideTheGrant(t *testing.T) {
 	transcript := func(wildcard []market.Channel, hidden ...string) (text string) {
 		s := sourceOn(NewHub(Options{NewEpoch: func() string { return "e" }}), "x")
-		s.change(func(f *event.Feed) { f.Wildcard = wildcard })
+		s.change(func(f *record.Feed) { f.Wildcard = wildcard })
 		for _, name := range append(hidden, "trades:BCpC") {
 			s.send(name, waiting)
 		}
@@ -43,9 +45,11 @@ func TestNoAnswerDependsOnStreamsOutsideTheGrant(t *testing.T) {
 		return text + fmt.Sprintf("%s", s.hub.Statuses(scope))
 	}
 	for _, wildcard := range [][]market.Channel{nil, {market.Trades}} {
-		if got, want := transcript(wildcard, "trades:BCPC", "trades:IBM", "quotes:AbC"), transcript(wildcard); got != want {
-			t.Errorf("with hidden streams got\n%s\nwant as without\n%s", got, want)
-		}
+		synctest.Test(t, func(t *testing.T) { // so that statuses have the same time
+			if got, want := transcript(wildcard, "trades:BCPC", "trades:IBM", "quotes:AbC"), transcript(wildcard); got != want {
+				t.Errorf("with hidden streams got\n%s\nwant as without\n%s", got, want)
+			}
+		})
 	}
 }
 

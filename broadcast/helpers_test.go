@@ -1,4 +1,4 @@
-package broadcast
+package broadcast_test
 
 import (
 	"bytes"
@@ -11,14 +11,17 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
 // A source plays the validator for one feed. Its streams are named channel:symbol.
 type source struct {
 	hub   *Hub
-	feed  *event.Feed
+	feed  *record.Feed
 	slots map[string]int
 }
 
@@ -29,45 +32,55 @@ func newSource() *source {
 }
 
 func sourceOn(hub *Hub, name string) *source {
-	return &source{hub, &event.Feed{Name: name, History: 1 << 20}, map[string]int{}}
+	return &source{hub, &record.Feed{Name: name, History: 1 << 20}, map[string]int{}}
 }
 
-func (s *source) address(name string, e event.Event) event.Event {
-	channel, symbol, _ := strings.Cut(name, ":")
+func (s *source) address(name string, e record.Record) record.Record {
+	kind, symbol, _ := strings.Cut(name, ":")
 	if _, has := s.slots[name]; !has {
 		s.slots[name] = len(s.slots)
 	}
-	e.Channel, e.Symbol, e.Slot = market.Channel(channel), symbol, s.slots[name]
+	e.Channel, e.Symbol, e.Slot = channel.Named(market.Channel(kind)), symbol, s.slots[name]
 	return e
 }
 
-func (s *source) send(name string, events ...event.Event) { s.sendAt(time.Now(), name, events...) }
+func (s *source) send(name string, events ...record.Record) {
+	s.sendIn(record.Batch{Arrived: time.Now()}, name, events...)
+}
 
-func (s *source) sendAt(arrived time.Time, name string, events ...event.Event) {
-	batch := event.Batch{Feed: s.feed, Arrived: arrived}
+// restate is send for a validator that has caught up.
+func (s *source) restate(name string, events ...record.Record) {
+	s.sendIn(record.Batch{Arrived: time.Now(), Restates: true}, name, events...)
+}
+
+func (s *source) sendIn(batch record.Batch, name string, events ...record.Record) {
+	batch.Feed = s.feed
 	for _, e := range events {
-		batch.Events = append(batch.Events, s.address(name, e))
+		batch.Records = append(batch.Records, s.address(name, e))
 	}
-	s.hub.Publish(batch)
+	s.hub.Publish(&batch)
 }
 
 // start makes a stream live with its first value.
-func (s *source) start(name string, first event.Event) { s.send(name, waiting, first, live) }
+func (s *source) start(name string, first record.Record) { s.send(name, waiting, first, live) }
 
-func (s *source) change(edit func(*event.Feed)) {
+func (s *source) change(edit func(*record.Feed)) {
 	s.feed = new(*s.feed)
 	edit(s.feed)
-	s.hub.Publish(event.Batch{Feed: s.feed})
+	s.hub.Publish(&record.Batch{Feed: s.feed, Arrived: time.Now()})
 }
 
 var (
 	waiting = status(market.Waiting)
 	live    = status(market.Live)
 	stale   = status(market.Stale)
+	gap     = record.Record{Body: &record.Gap{}}
 	removed = status(market.Removed)
 )
 
-func status(state market.State) event.Event { return event.Event{Kind: event.Status, State: state} }
+func status(state market.State) record.Record {
+	return record.Record{Body: &record.Status{State: state}}
+}
 
 func decimal(text string) market.Decimal {
 	d, err := market.ParseDecimal(text)
@@ -77,12 +90,20 @@ func decimal(text string) market.Decimal {
 	return d
 }
 
-func trade(id int) event.Event {
-	return event.Event{Kind: event.Trade, ID: strconv.Itoa(id), Price: decimal("10"), Size: decimal("1")}
+func trade(id int) record.Record {
+	return record.Record{Body: &record.Trade{Kind: event.Trade, ID: strconv.Itoa(id), Price: decimal("10"), Size: decimal("1")}}
 }
 
-func quote(bid string) event.Event {
-	return event.Event{Kind: event.Quote, Bid: market.Level{Price: decimal(bid), Size: decimal("1")}}
+func cancel(id string) record.Record {
+	return record.Record{Body: &record.Trade{Kind: event.Cancel, ID: id}}
+}
+
+func correction(replaces, id string) record.Record {
+	return record.Record{Body: &record.Trade{Kind: event.Correction, Replaces: replaces, ID: id}}
+}
+
+func quote(bid string) record.Record {
+	return record.Record{Body: &record.Quote{Bid: market.Level{Price: decimal(bid), Size: decimal("1")}}}
 }
 
 // levels reads "price=size price=size".
@@ -94,19 +115,26 @@ func levels(text string) (list []market.Level) {
 	return list
 }
 
-func update(bids string) event.Event { return event.Event{Kind: event.Book, Bids: levels(bids)} }
-
-func fullBook(bids string) event.Event {
-	return event.Event{Kind: event.Book, Bids: levels(bids), Snapshot: true}
+func update(bids string) record.Record {
+	return record.Record{Body: &record.Update{Bids: levels(bids)}}
 }
 
-func deepBook(depth int) event.Event {
-	e := fullBook("")
+func fullBook(bids string) record.Record { return bookOf(levels(bids)) }
+
+func bookOf(bids []market.Level) record.Record {
+	book := market.NewBook()
+	book.Apply(bids, nil)
+	return record.Record{Body: record.Snapshot{Book: book}}
+}
+
+func deepLevels(depth int) (bids []market.Level) {
 	for price := range depth {
-		e.Bids = append(e.Bids, market.Level{Price: decimal(strconv.Itoa(price + 1)), Size: decimal("1.23456789")})
+		bids = append(bids, market.Level{Price: decimal(strconv.Itoa(price + 1)), Size: decimal("1.23456789")})
 	}
-	return e
+	return bids
 }
+
+func deepBook(depth int) record.Record { return bookOf(deepLevels(depth)) }
 
 type client struct {
 	*Outbox
@@ -137,7 +165,7 @@ func all(streams ...string) Request { return Request{Streams: streams} }
 func latest(streams ...string) Request { return Request{Streams: streams, Mode: Latest} }
 
 func resuming(stream, epoch string, seq uint64) Request {
-	return Request{Streams: []string{stream}, Resume: map[string]Position{stream: {epoch, seq}}}
+	return Request{Streams: []string{stream}, Resume: map[string]Position{stream: {Epoch: epoch, Seq: seq}}}
 }
 
 func (c client) raw() string { return string(bytes.Join(c.Take(nil, math.MaxInt), []byte(","))) }

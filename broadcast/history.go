@@ -1,7 +1,6 @@
 package broadcast
 
 import (
-	"bytes"
 	"container/list"
 	"slices"
 	"sort"
@@ -14,16 +13,36 @@ const (
 	chunkOverhead = 128
 )
 
-// boundary is found between any two objects and nowhere else, since quotes in text are escaped.
-var boundary = []byte(`,{"type":"`)
+// Feeds whose history is no more than the default share sharedHistory, so that many cannot exhaust the machine.
+const defaultHistory, sharedHistory = 16 << 20, 256 << 20
+
+// historyBudget returns how much a feed may keep, given its setting and what all feeds hold.
+func historyBudget(setting, total, feeds int) int {
+	if setting > defaultHistory || total <= sharedHistory {
+		return setting
+	}
+	return min(setting, sharedHistory/max(feeds, 1))
+}
 
 // A chunk is consecutive objects of one stream, joined by commas. Bytes once written never change,
 // so subscribers share them without a lock, and a slow one pins only data that it asked for.
 type chunk struct {
-	stream      *stream
-	data        []byte
-	first, last uint64
-	age         *list.Element
+	stream *stream
+	data   []byte
+	first  uint64
+	// starts says where in data each object but the first begins.
+	starts []uint16
+	age    *list.Element
+}
+
+func (c *chunk) last() uint64 { return c.first + uint64(len(c.starts)) }
+
+// from returns the chunk's objects from that seq on.
+func (c *chunk) from(seq uint64) []byte {
+	if seq <= c.first {
+		return slices.Clip(c.data)
+	}
+	return slices.Clip(c.data[c.starts[seq-c.first-1]:])
 }
 
 func (c *chunk) cost() int { return cap(c.data) + chunkOverhead }
@@ -38,33 +57,47 @@ type chunkQueue struct {
 type history struct {
 	byAge list.List
 	bytes int
+	total *int // of all feeds
 }
 
-// add keeps a copy of the stream's newest object, and returns it.
-func (h *history) add(s *stream, object []byte) []byte {
+// add keeps the stream's newest object, and returns it: a copy, unless it is large and lasting.
+func (h *history) add(s *stream, object []byte, lasting bool) []byte {
+	if len(object) > maxChunk && !lasting {
+		object = slices.Clone(object)
+	}
 	if len(object) > max(maxChunk, s.feed.History/2) {
 		h.forget(s) // rather than let one huge snapshot push out the other streams
-		return slices.Clone(object)
+		return object
 	}
 	var c *chunk
 	if n := len(s.chunks.held); n > 0 {
 		c = s.chunks.held[n-1]
 	}
 	if c != nil && len(c.data)+len(object) < min(cap(c.data), maxChunk) {
-		c.data = append(c.data, ',')
+		start := len(c.data) + len(",")
+		c.data, c.starts = append(append(c.data, ','), object...), append(c.starts, uint16(start))
 		h.byAge.MoveToBack(c.age)
-	} else {
+		return slices.Clip(c.data[start:])
+	}
+	if len(object) <= maxChunk {
 		// A size in step with what the stream holds wastes little, however many streams there are.
 		size := max(len(object), min(max(minChunk, s.chunks.bytes/4), maxChunk))
-		c = &chunk{stream: s, data: slices.Grow([]byte(nil), size), first: s.seq}
-		c.age = h.byAge.PushBack(c)
-		s.chunks.held = append(s.chunks.held, c)
-		s.chunks.bytes += c.cost()
-		h.bytes += c.cost()
+		object = append(slices.Grow([]byte(nil), size), object...)
 	}
-	start := len(c.data)
-	c.data, c.last = append(c.data, object...), s.seq
-	return slices.Clip(c.data[start:])
+	c = &chunk{stream: s, data: object, first: s.seq}
+	if n := min(cap(object), maxChunk) / len(object); n > 1 {
+		c.starts = make([]uint16, 0, n)
+	}
+	c.age = h.byAge.PushBack(c)
+	s.chunks.held = append(s.chunks.held, c)
+	h.charge(s, c.cost())
+	return slices.Clip(object)
+}
+
+func (h *history) charge(s *stream, bytes int) {
+	s.chunks.bytes += bytes
+	h.bytes += bytes
+	*h.total += bytes
 }
 
 func (h *history) trim(budget int) {
@@ -82,25 +115,42 @@ func (h *history) forget(s *stream) {
 func (h *history) evictOldest(s *stream) {
 	c := s.chunks.held[0]
 	s.chunks.held[0], s.chunks.held = nil, s.chunks.held[1:]
-	s.chunks.bytes -= c.cost()
-	h.bytes -= c.cost()
+	h.charge(s, -c.cost())
 	h.byAge.Remove(c.age)
-	if c.first <= s.value.seq && s.value.seq <= c.last {
+	if c.first <= s.value.seq && s.value.seq <= c.last() {
 		s.value.object = slices.Clone(s.value.object)
 	}
 }
 
+// since returns the chunks that hold everything after seq, if that is still held.
+func (q *chunkQueue) since(seq uint64) (chunks []*chunk, held bool) {
+	if len(q.held) == 0 || q.held[0].first > seq+1 {
+		return nil, false
+	}
+	return q.held[sort.Search(len(q.held), func(i int) bool { return q.held[i].last() > seq }):], true
+}
+
 // after returns runs of objects that together are everything after seq, if that is still held.
 func (q *chunkQueue) after(seq uint64) (runs [][]byte, size int, held bool) {
-	if len(q.held) == 0 || q.held[0].first > seq+1 {
-		return nil, 0, false
-	}
-	for _, c := range q.held[sort.Search(len(q.held), func(i int) bool { return q.held[i].last > seq }):] {
-		run := slices.Clip(c.data)
-		for skipped := c.first; skipped <= seq; skipped++ {
-			run = run[bytes.Index(run, boundary)+1:]
-		}
+	chunks, held := q.since(seq)
+	for _, c := range chunks {
+		run := c.from(seq + 1)
 		runs, size = append(runs, run), size+len(run)
 	}
-	return runs, size, true
+	return runs, size, held
+}
+
+// objectsAfter is after, object by object.
+func (q *chunkQueue) objectsAfter(seq uint64) (objects [][]byte) {
+	chunks, _ := q.since(seq)
+	for _, c := range chunks {
+		for next := max(seq+1, c.first); next <= c.last(); next++ {
+			object := c.from(next)
+			if next < c.last() {
+				object = object[:len(object)-len(",")-len(c.from(next+1))]
+			}
+			objects = append(objects, object)
+		}
+	}
+	return objects
 }

@@ -9,9 +9,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
 )
@@ -30,20 +32,26 @@ type Options struct {
 type Hub struct {
 	newEpoch func() string
 
-	// mu makes numbering, remembering and attaching one atomic step. It is taken before an Outbox's.
+	started time.Time
+	// nextDeadline is a time on the clock before which no feed needs expire's attention.
+	nextDeadline atomic.Int64
+
+	// mu makes numbering, remembering and attaching one atomic step. It is taken before an Outbox's, and
+	// held only for a slice of any long job.
 	mu       sync.Mutex
+	now      time.Duration // on the clock, when the lock was taken
 	feeds    map[string]*feed
 	streams  directory
 	patterns map[market.Stream]map[*Outbox]struct{} // by folded pattern
-	ports    map[string]*Port
 	wanted   map[string]chan struct{}
 	round    round
-	encoder  encoder
+	encoder  codec.JSON
 	scratch  []byte
-
-	suspended  bool
-	suspension condition // what a masked stream says
-	resumedAt  time.Time
+	// historyBytes is that of all feeds.
+	historyBytes int
+	// exports wait for sink until the lock is released, so that it gets a value and its status together.
+	exports []record.Record
+	sink    Sink
 }
 
 // NewHub returns a Hub with no streams.
@@ -56,79 +64,8 @@ func NewHub(options Options) *Hub {
 		feeds:    map[string]*feed{},
 		streams:  directory{exact: map[market.Stream]*stream{}, folded: map[market.Stream][]*stream{}},
 		patterns: map[market.Stream]map[*Outbox]struct{}{},
-		ports:    map[string]*Port{},
+		started:  time.Now(),
 		wanted:   map[string]chan struct{}{},
-	}
-}
-
-// Publish numbers a batch's events and queues them for their subscribers. It keeps no reference
-// to the batch, and never waits for a subscriber.
-func (h *Hub) Publish(batch event.Batch) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if port := h.ports[batch.Feed.Name]; port.imports() || port.isInheriting() && len(batch.Events) == 0 {
-		return
-	}
-	f := h.describe(batch.Feed)
-	defer h.tidy(f)
-	defer f.port.disown(f)
-	h.round.arrived = batch.Arrived
-	current := !h.suspended && !batch.Arrived.Before(h.resumedAt)
-	for i := range batch.Events {
-		e := &batch.Events[i]
-		s := h.find(f, e)
-		switch {
-		case e.Kind == event.Status && e.Symbol == market.Any:
-			h.restateUnseen(f, e)
-		case e.Kind == event.Status:
-			h.restate(f, s, e, current)
-		case s != nil:
-			s.publish(e, current)
-		}
-	}
-}
-
-// Interrupt announces that a batch of the feed was lost. Each trades stream gets a gap, and quotes
-// and books are stale until their next value or snapshot.
-func (h *Hub) Interrupt(feed, reason string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	f := h.feeds[feed]
-	if f == nil || f.port.imports() || f.port.isInheriting() {
-		return
-	}
-	defer h.tidy(f)
-	for s := range h.streams.of(f) {
-		if s.id.Channel == market.Trades {
-			s.publish(&event.Event{Kind: event.Gap, Reason: reason}, false)
-			continue
-		}
-		s.dropValue()
-		s.doubt = condition{market.Stale, reason}
-		s.announce()
-	}
-}
-
-// Suspend makes every live or quiet stream stale at once, because tickd's own pipeline is down.
-// Trades, quotes and gaps that are still published go out; books are kept up but not sent.
-func (h *Hub) Suspend(reason string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.suspended, h.suspension = true, condition{market.Stale, reason}
-	for _, s := range h.streams.listed {
-		if !s.feed.port.imports() {
-			s.masked = true
-			s.announce()
-		}
-	}
-}
-
-// Resume ends a suspension. Each stream recovers with its first value that arrived at or after at.
-func (h *Hub) Resume(at time.Time) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.suspended {
-		h.suspended, h.resumedAt = false, at
 	}
 }
 
@@ -147,15 +84,19 @@ func (h *Hub) wantedSignal(feed string) chan struct{} {
 }
 
 func (h *Hub) want(f *feed) {
-	if f != nil && !f.wanted && h.feeds[f.Name] == f {
+	if f != nil && !f.wanted && h.feeds[f.name] == f {
 		f.wanted = true
-		close(h.wantedSignal(f.Name))
+		close(h.wantedSignal(f.name))
 	}
 }
 
+// locked calls do under the lock, and queues what that has published.
 func (h *Hub) locked(do func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	defer h.flushExports()
+	defer h.round.commit()
+	h.now = h.clock()
 	do()
 }
 

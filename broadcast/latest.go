@@ -68,7 +68,7 @@ func (m *member) unwatch() {
 // inherit carries on where a member with another interval left off.
 func (m *member) inherit(old *member) {
 	m.sent, m.sentAt, m.owedReset = old.sent, old.sentAt, old.owedReset
-	if m.stream.shown.servesValue() {
+	if m.stream.status.ServesValue() {
 		m.unwatch()
 		m.markDirty()
 	}
@@ -86,9 +86,17 @@ func (m *member) markDirty() {
 	p.armed = true
 	wait := max(time.Until(p.next), time.Until(m.sentAt.Add(m.terms.interval)))
 	if p.timer == nil {
-		p.timer = time.AfterFunc(wait, p.fallDue)
+		p.timer = time.AfterFunc(wait, p.onTimer)
 	} else {
 		p.timer.Reset(wait)
+	}
+}
+
+func (p *pace) onTimer() {
+	if spawn := p.outbox.spawn; spawn != nil {
+		spawn(p.fallDue)
+	} else {
+		p.fallDue()
 	}
 }
 
@@ -152,12 +160,8 @@ func (m *member) sendValue(now time.Time) (sent bool) {
 	if s.value.seq == 0 || s.value.seq == m.sent {
 		return false
 	}
-	object := s.newest(m.terms.depth)
-	if object == nil {
-		return false
-	}
 	m.payReset()
-	m.outbox.answer(object)
+	m.outbox.answer(s.newest(m.terms.depth))
 	m.sent, m.sentAt = s.value.seq, now
 	return true
 }
@@ -184,10 +188,10 @@ func (m *member) tell() {
 // sendStatus puts the newest value first, so that live never stands over an old one.
 func (m *member) sendStatus() {
 	m.payReset()
-	if m.stream.shown.servesValue() {
+	if m.stream.status.ServesValue() {
 		m.sendValue(time.Now())
 	}
-	m.outbox.answer(m.stream.issueStatus())
+	m.outbox.push(m.stream.statusItem())
 	m.owedStatus = false
 }
 

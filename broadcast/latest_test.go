@@ -1,4 +1,4 @@
-package broadcast
+package broadcast_test
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/tickd/tickd/internal/event"
+	. "github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/market"
 )
 
@@ -23,8 +23,8 @@ func TestLatestSendsTheNewestValueOnceAnInterval(t *testing.T) {
 		c := subscribe(t, s, latest("x:trades:A"))
 		c.expect("subscribed x:trades:A", "trade* A 1", "live A 1")
 
-		s.send("trades:A", trade(2), trade(3), event.Event{Kind: event.Gap})
-		pass(defaultInterval - 1)
+		s.send("trades:A", trade(2), trade(3), gap)
+		pass(DefaultInterval - 1)
 		c.expect()
 		pass(1)
 		c.expect("trade A 3")
@@ -65,13 +65,13 @@ func TestLatestBooksAreTopLevelsEncodedOncePerDepth(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSource()
 		s.start("book:B", deepBook(30))
-		if got := len(subscribe(t, s, latest("x:book:B")).messages()[1].Bids); got != defaultDepth {
-			t.Errorf("levels by default = %d, want %d", got, defaultDepth)
+		if got := len(subscribe(t, s, latest("x:book:B")).messages()[1].Bids); got != DefaultDepth {
+			t.Errorf("levels by default = %d, want %d", got, DefaultDepth)
 		}
 		r := Request{Streams: []string{"x:book:B"}, Mode: Latest, Depth: 2}
 		one, two := follow(t, s, r), follow(t, s, r)
 		s.send("book:B", update("30=0 29=1"), update("28=2"))
-		pass(defaultInterval)
+		pass(DefaultInterval)
 		first, second := one.Take(nil, 1000), two.Take(nil, 1000)
 		expectSketches(t, decode(t, string(first[0])), "book* B 3 29=1 28=2")
 		if &first[0][0] != &second[0][0] {
@@ -96,8 +96,8 @@ func TestLatestHearsThatItsTradeWasCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, _ := threeChannels(t)
 		c := follow(t, s, latest("x:trades:T"))
-		s.send("trades:T", event.Event{Kind: event.Cancel, ID: "1"}, event.Event{Kind: event.Cancel, ID: "0"})
-		pass(defaultInterval)
+		s.send("trades:T", cancel("1"), cancel("0"))
+		pass(DefaultInterval)
 		c.expect("cancel T 2")
 	})
 }
@@ -113,7 +113,7 @@ func TestLatestReaderThatStallsHoldsBoundedMemoryAndEndsUpRight(t *testing.T) {
 			pass(time.Second)
 		}
 		s.send("quotes:Q", removed, waiting, quote("3"), live, status(market.Quiet))
-		if got, most := c.Backlog(), backedUp+1000; got > most {
+		if got, most := c.Backlog(), BackedUp+1000; got > most {
 			t.Errorf("backlog = %d bytes, want at most %d", got, most)
 		}
 		got := c.messages()

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tickd/tickd/market"
+	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/internal/codec"
 )
 
 // terms say how a stream is delivered. The zero value is not at all.
@@ -61,7 +62,7 @@ func (o *Outbox) termsFor(s *stream, named terms) terms {
 			t = t.merge(o.patterns[pattern])
 		}
 	}
-	if t.mode == Latest && s.id.Channel != market.Books {
+	if t.mode == Latest && s.channel.Keeps != channel.Book {
 		t.depth = 0
 	}
 	return t
@@ -76,7 +77,11 @@ func (o *Outbox) namedTerms(s *stream) terms {
 
 // reconcile brings the delivery of s in line with the outbox's subscriptions.
 func (o *Outbox) reconcile(s *stream) {
+	isNew := o.members[s] == nil
 	if m, afresh := o.seat(s, o.namedTerms(s)); afresh {
+		if isNew && o.removed.mayHave(s.name) {
+			o.answer(codec.Reset(s.label, returnReason))
+		}
 		m.greet()
 	}
 }
@@ -170,7 +175,7 @@ func (m *member) greet() {
 		m.sent = s.value.seq
 	}
 	m.from = s.seq
-	o.answer(s.issueStatus())
+	o.push(s.statusItem())
 }
 
 // confirm answers a subscription to a stream that is being delivered already.
@@ -178,7 +183,7 @@ func (m *member) confirm() {
 	if m.terms.mode == Latest {
 		m.tell()
 	} else {
-		m.outbox.answer(m.stream.issueStatus())
+		m.outbox.push(m.stream.statusItem())
 	}
 }
 
@@ -187,7 +192,7 @@ func (m *member) resume(at Position, afresh bool) {
 	s := m.stream
 	var refusal string
 	switch {
-	case at.Epoch != s.epoch:
+	case at.Epoch != s.epoch.name:
 		refusal = "the stream is in another epoch"
 	case at.Seq > s.seq:
 		refusal = fmt.Sprintf("the stream has not reached seq %d", at.Seq)
@@ -200,7 +205,7 @@ func (m *member) resume(at Position, afresh bool) {
 		m.confirm()
 		return
 	}
-	m.outbox.answer(encodeReset(s.label, refusal))
+	m.outbox.answer(codec.Reset(s.label, refusal))
 	m.greet()
 }
 

@@ -42,7 +42,7 @@ type JoinOptions struct {
 	// except to say Overflowed. It runs under locks: it must not block or call this package.
 	Wake func(Signal)
 	// Go runs work aside, where a panic ends this subscriber alone. It must not wait for the work.
-	// Without it, Take does such work itself.
+	// Without it, the work is done on the spot.
 	Go func(work func())
 }
 
@@ -51,6 +51,8 @@ type JoinOptions struct {
 type Outbox struct {
 	hub  *Hub
 	wake func(Signal)
+	// spawn is JoinOptions.Go, or nil.
+	spawn func(work func())
 
 	// Guarded by the hub's lock.
 	share    share // of the round in hand
@@ -61,7 +63,8 @@ type Outbox struct {
 	due      []*member // their interval has passed
 	owed     []*member // their status was held back
 	left     bool
-	rights   rights // changed only by a request, which may therefore read it freely
+	removed  *nameFilter // of the streams that its patterns took in, and that have been removed
+	rights   rights      // changed only by a request, which may therefore read it freely
 
 	streams, following atomic.Int32 // members, and those in mode all
 	collectable        atomic.Bool  // due or owed is not empty
@@ -80,7 +83,7 @@ type Outbox struct {
 
 // Join returns an Outbox with no subscriptions, which must be closed.
 func (h *Hub) Join(options JoinOptions) *Outbox {
-	o := &Outbox{hub: h, wake: options.Wake, members: map[*stream]*member{}}
+	o := &Outbox{hub: h, wake: options.Wake, spawn: options.Go, members: map[*stream]*member{}}
 	o.SetMaxBacklog(options.MaxBacklog)
 	return o
 }
@@ -150,16 +153,18 @@ func (o *Outbox) wakeLocked() {
 // array of at most limit bytes, but at least one. A part is one object, or on a resume up to 16 KiB
 // of objects joined by commas. Parts are shared, and must not be changed.
 func (o *Outbox) Take(dst [][]byte, limit int) [][]byte {
+	now := o.hub.clock()
+	o.hub.expireAt(now)
 	if o.collectable.Load() {
 		o.collect(limit)
 	}
 	start, room := len(dst), limit-len("[")
 	for {
-		var unencoded *snapshot
-		if dst, room, unencoded = o.takeEncoded(dst, start, room); unencoded == nil {
+		var first func()
+		if dst, room, first = o.takeReady(dst, start, room, now); first == nil {
 			return dst
 		}
-		unencoded.encode()
+		first()
 	}
 }
 
@@ -167,10 +172,13 @@ func (o *Outbox) Take(dst [][]byte, limit int) [][]byte {
 // known: in mode latest, and for all but the first part of a backlog.
 func (o *Outbox) Arrived() time.Time { return o.taken }
 
-// takeEncoded stops early at a snapshot that its caller should encode, and returns it.
-func (o *Outbox) takeEncoded(dst [][]byte, start, room int) ([][]byte, int, *snapshot) {
+// takeReady stops early if there is work to be done first, without the lock, and returns that.
+func (o *Outbox) takeReady(dst [][]byte, start, room int, now time.Duration) ([][]byte, int, func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.queue.isOverdue(now) {
+		return dst, room, o.warnOfDelay
+	}
 	o.taken = o.arrived
 	for it := o.queue.peek(); it != nil && (room >= 0 || len(dst) == start); it = o.queue.peek() {
 		if it.round != nil {
@@ -178,12 +186,12 @@ func (o *Outbox) takeEncoded(dst [][]byte, start, room int) ([][]byte, int, *sna
 			continue
 		}
 		part := it.data
-		if s := it.snapshot; s != nil {
+		if s := it.snapshot(); s != nil {
 			switch {
 			case s.encoded.Load():
 				part = s.object
-			case s.estimate <= maxInlineSnapshot || o.wake == nil:
-				return dst, room, s
+			case s.estimate <= maxInlineSnapshot || o.spawn == nil:
+				return dst, room, func() { s.encode() }
 			default:
 				o.encodeAside(s)
 				return dst, room, nil
@@ -209,13 +217,13 @@ func (o *Outbox) encodeAside(s *snapshot) {
 		return
 	}
 	o.encoding = true
-	go func() {
+	o.spawn(func() {
 		s.encode()
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		o.encoding, o.awake = false, false
 		o.wakeLocked()
-	}()
+	})
 }
 
 // Close ends every subscription. What already waits can still be taken. It may be called at any

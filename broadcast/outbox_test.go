@@ -1,4 +1,4 @@
-package broadcast
+package broadcast_test
 
 import (
 	"bytes"
@@ -7,7 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/tickd/tickd/internal/event"
+	. "github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/record"
 )
 
 // signals records an outbox's wake-ups.
@@ -49,7 +50,7 @@ func TestSnapshotsAndResumesDoNotMakeASubscriberSlow(t *testing.T) {
 		s.sendTrades("trades:A", 999)
 		s.start("book:B", deepBook(10_000))
 		var woken signals
-		c := join(t, s, JoinOptions{MaxBacklog: 1000, Wake: woken.wake})
+		c := join(t, s, JoinOptions{MaxBacklog: 1000, Wake: woken.wake, Go: func(work func()) { go work() }})
 		c.Subscribe(all("x:book:B"))
 		c.Subscribe(resuming("x:trades:A", "e1", 0))
 		s.send("book:B", deepBook(10_000), update("1=2"))
@@ -106,12 +107,12 @@ func TestClosedOutboxKeepsWhatWaitedAndTakesNoMore(t *testing.T) {
 func BenchmarkFanOut(b *testing.B) {
 	const streams, subscribers, picks = 100, 500, 10
 	s := newSource()
-	batch := event.Batch{Feed: s.feed}
+	batch := record.Batch{Feed: s.feed}
 	for i := range streams {
 		name, e := fmt.Sprint("trades:S", i), trade(7_000_000_000)
 		e.Time, e.Received = 1767623400123e6, 1767623400125300412
 		s.start(name, e)
-		batch.Events = append(batch.Events, s.address(name, e))
+		batch.Records = append(batch.Records, s.address(name, e))
 	}
 	var clients []client
 	for i := range subscribers {
@@ -124,7 +125,7 @@ func BenchmarkFanOut(b *testing.B) {
 	var parts [][]byte
 	b.ReportAllocs()
 	for b.Loop() {
-		s.hub.Publish(batch)
+		s.hub.Publish(&batch)
 		for _, c := range clients {
 			parts = c.Take(parts[:0], 64<<10)
 		}

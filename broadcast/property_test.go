@@ -1,4 +1,4 @@
-package broadcast
+package broadcast_test
 
 import (
 	"fmt"
@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
-	"time"
 
-	"github.com/tickd/tickd/internal/event"
+	. "github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
@@ -46,7 +46,7 @@ func (f *follower) apply(m market.Message) {
 		if f.at.Epoch != "" && m.Epoch != f.at.Epoch || f.mode == All && f.positioned && m.Seq != f.at.Seq {
 			f.t.Fatalf("status at %s/%d, want the position %v", m.Epoch, m.Seq, f.at)
 		}
-		f.at, f.positioned, f.state = Position{m.Epoch, m.Seq}, true, m.State
+		f.at, f.positioned, f.state = Position{Epoch: m.Epoch, Seq: m.Seq}, true, m.State
 		if m.State == market.Stale || m.State == market.Waiting {
 			f.book = nil
 		} else if m.State.Actionable() && f.book == nil {
@@ -90,10 +90,8 @@ func TestWhoeverJoinsOrResumesAtAnyMomentHoldsTheTrueBook(t *testing.T) {
 func runBookModel(t *testing.T, random *rand.Rand) {
 	s, truth := newSource(), market.NewBook()
 	s.feed.History = 4096
-	send := func(events ...event.Event) { s.send("book:B", events...) }
-	restate := func() {
-		send(event.Event{Kind: event.Book, Snapshot: true, Bids: slices.Collect(truth.Bids.All())})
-	}
+	send := func(events ...record.Record) { s.send("book:B", events...) }
+	whole := func() record.Record { return bookOf(slices.Collect(truth.Bids.All())) }
 	send(waiting)
 	var followers []*follower
 	for _, mode := range []Mode{All, All, All, Latest} {
@@ -107,29 +105,27 @@ func runBookModel(t *testing.T, random *rand.Rand) {
 		f, change := followers[random.IntN(len(followers))], update(fmt.Sprintf("%d=%d", 1+random.IntN(15), random.IntN(3)))
 		switch roll := random.IntN(100); {
 		case roll < 40:
-			truth.Apply(change.Bids, nil)
+			truth.Apply(change.Body.(*record.Update).Bids, nil)
 			send(change)
-		case roll < 45:
-			restate()
 		case roll < 53:
-			send(live)
+			send(whole(), live)
 		case roll < 55:
 			send(stale)
 		case roll < 56:
-			truth.Apply(change.Bids, nil)
+			truth.Apply(change.Body.(*record.Update).Bids, nil)
 			s.hub.Interrupt("x", "lost")
 		case roll < 57:
-			s.hub.Suspend("down")
+			s.hub.Suspend("x", "down")
 		case roll < 63:
-			s.hub.Resume(time.Now())
+			s.restate("book:B", whole(), live)
 		case roll < 64:
 			send(removed, waiting)
 		case roll < 65:
-			s.change(func(f *event.Feed) { f.Origin += "." })
+			s.change(func(f *record.Feed) { f.Origin += "." })
 		case roll < 75:
 			f.reconnect(s, roll > 67)
 		default:
-			pass(2 * defaultInterval)
+			pass(2 * DefaultInterval)
 			if f.check(truth) {
 				checks++
 			}

@@ -1,30 +1,64 @@
 package broadcast
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // An account is one of an outbox's separate allowances of queued bytes.
 type account uint8
 
 const (
-	flow    account = iota // mode all's data and statuses: what makes a subscriber slow
+	flow    account = iota // mode all's data: what makes a subscriber slow
 	bulk                   // book snapshots and resumed history
-	answers                // replies, last values, and mode latest
+	answers                // replies, last values, mode latest, and what tickd says of all streams at once
 	accounts
 )
 
 // An item is one object, a run of them from history, or a share of a round. It points to bytes that
 // others share.
 type item struct {
-	data     []byte
-	snapshot *snapshot // in place of data
-	round    *[][]byte // in place of data, with share
-	share    share
-	account  account
+	data    []byte
+	tag     *tag         // or nil, for an object that never grows late
+	round   *sealedRound // in place of those, with share
+	share   share
+	account account
+}
+
+// A tag says what an object is. Like the object, it is shared.
+type tag struct {
+	position
+	// due is when it grows late, on the hub's clock.
+	due                  time.Duration
+	isStatus, actionable bool
+	// snapshot stands in place of the item's data. Its tag has nothing else.
+	snapshot *snapshot
+}
+
+// A position is the seq of an object, in its stream's epoch.
+type position struct {
+	epoch *epoch
+	seq   uint64
+}
+
+func (it *item) snapshot() *snapshot {
+	if it.tag == nil {
+		return nil
+	}
+	return it.tag.snapshot
+}
+
+// encoded returns the item's object, and encodes it if need be.
+func (it *item) encoded() []byte {
+	if s := it.snapshot(); s != nil {
+		return s.encode()
+	}
+	return it.data
 }
 
 func (it *item) size() int {
-	if it.snapshot != nil {
-		return it.snapshot.estimate
+	if s := it.snapshot(); s != nil {
+		return s.estimate
 	}
 	return len(it.data) + it.share.bytes
 }
@@ -46,13 +80,16 @@ type queue struct {
 	read, written int // within head and tail
 	bytes         [accounts]int
 	shares        int // of rounds
+	// due is no later than that of any item. It and excused last until the queue is empty.
+	due     time.Duration
+	excused bool
 }
 
 func (q *queue) push(it item) {
 	if q.tail == nil || q.written == blockItems {
 		b := blocks.Get().(*block)
 		if q.tail == nil {
-			q.head = b
+			q.head, q.due, q.excused = b, never, false
 		} else {
 			q.tail.next = b
 		}
@@ -63,6 +100,29 @@ func (q *queue) push(it item) {
 	q.bytes[it.account] += it.size()
 	if it.round != nil {
 		q.shares++
+		q.due = min(q.due, it.round.due)
+	} else if it.tag != nil && it.tag.epoch != nil {
+		q.due = min(q.due, it.tag.due)
+	}
+}
+
+func (q *queue) isOverdue(now time.Duration) bool { return q.head != nil && now > q.due && !q.excused }
+
+// drain takes every item out, and gives a share object by object.
+func (q *queue) drain(yield func(item) bool) {
+	for q.peek() != nil {
+		it := *q.peek()
+		if q.pop(); it.round == nil && !yield(it) {
+			return
+		}
+		for it.share.bytes > 0 {
+			index := it.share.first()
+			object := it.round.objects[index]
+			it.share.drop(index, object)
+			if !yield(item{data: object, tag: &tag{position: it.round.positions[index], due: it.round.due}}) {
+				return
+			}
+		}
 	}
 }
 
@@ -78,7 +138,7 @@ func (q *queue) peek() *item {
 // Always, if dst is no longer than start, it appends the first.
 func (q *queue) takeShare(dst [][]byte, start, room int) ([][]byte, int) {
 	it := q.peek()
-	objects, left := *it.round, it.share
+	objects, left := it.round.objects, it.share
 	for left.bytes > 0 {
 		index := left.first()
 		if room -= len(objects[index]) + len(","); room < 0 && len(dst) > start {

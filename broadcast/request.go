@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tickd/tickd/internal/codec"
 	"github.com/tickd/tickd/internal/yield"
 )
 
 // Limits and defaults of a Request.
 const (
-	maxSubscriptions = 50_000 // names and patterns, in one outbox
-	maxNameLength    = 512    // bytes
+	maxSubscriptions = 50_000  // names and patterns, in one outbox
+	maxAbsent        = 100_000 // names that wait for a stream, in all outboxes
+	maxNameLength    = 512     // bytes
 	maxDepth         = 1000
 	maxInterval      = time.Hour
 
@@ -71,28 +73,11 @@ func Refusef(code, format string, args ...any) *Refusal {
 
 // Encode returns the error object that answers the request with that id, which may be nil.
 func (r *Refusal) Encode(id json.RawMessage) []byte {
-	dst := appendText(replyHead("error", id), `,"code":`, r.Code)
-	if len(r.Streams) > 0 {
-		dst = appendTexts(append(dst, `,"streams":[`...), r.Streams)
-	}
-	return append(appendText(dst, `,"message":`, r.Message), '}')
+	return codec.Error(id, r.Code, r.Streams, r.Message)
 }
 
 // Refuse queues an error object.
 func (o *Outbox) Refuse(id json.RawMessage, r *Refusal) { o.answer(r.Encode(id)) }
-
-func replyHead(kind string, id json.RawMessage) []byte {
-	dst := appendType(make([]byte, 0, smallObject), kind, nil)
-	if len(id) > 0 {
-		dst = append(append(dst, `,"id":`...), id...)
-	}
-	return dst
-}
-
-func encodeReply(kind string, id json.RawMessage, mode Mode, streams []string) []byte {
-	dst := appendText(replyHead(kind, id), `,"mode":`, string(mode))
-	return append(appendTexts(append(dst, `,"streams":[`...), streams), '}')
-}
 
 func (r *Request) terms() (terms, *Refusal) {
 	switch mode := cmp.Or(r.Mode, All); {

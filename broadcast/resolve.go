@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/suggest"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
@@ -13,8 +14,6 @@ import (
 
 // maxSuggestions bounds the work that a request full of unknown names can cause.
 const maxSuggestions = 3
-
-var channels = []market.Channel{market.Trades, market.Quotes, market.Books}
 
 // A selection is what a list of names and patterns stands for.
 type selection struct {
@@ -31,9 +30,10 @@ type selection struct {
 }
 
 func (h *Hub) resolve(names []spelling, scope access.Scope) *selection {
+	h.Expire()
 	sel := &selection{scope: scope, named: make(map[market.Stream]bool, len(names)), patterns: map[market.Stream]bool{}}
 	inSlices(h, names, func(name spelling) {
-		if name.typed.IsPattern() && (name.typed.Channel == market.Any || slices.Contains(channels, name.typed.Channel)) {
+		if name.typed.IsPattern() && (name.typed.Channel == market.Any || channel.Named(name.typed.Channel) != nil) {
 			sel.patterns[name.folded] = true
 		} else if !name.typed.IsPattern() && !scope.Covers(name.typed) {
 			sel.forbidden = append(sel.forbidden, name.text)

@@ -1,10 +1,11 @@
-package broadcast
+package broadcast_test
 
 import (
 	"fmt"
 	"testing"
 
-	"github.com/tickd/tickd/internal/event"
+	. "github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/record"
 )
 
 func (s *source) sendTrades(name string, count int) {
@@ -74,7 +75,7 @@ func TestHistoryKeepsTheNewestWithinItsBudget(t *testing.T) {
 			s.send(fmt.Sprint("trades:S", i), trade(round))
 		}
 	}
-	if got := s.hub.feeds["x"].history.bytes; got > s.feed.History {
+	if got := s.hub.HistoryBytes(); got > s.feed.History {
 		t.Errorf("history holds %d bytes, want at most %d", got, s.feed.History)
 	}
 	for i := range 200 {
@@ -82,7 +83,7 @@ func TestHistoryKeepsTheNewestWithinItsBudget(t *testing.T) {
 			t.Fatalf("resuming 4 trades of stream %d gave %d objects, want 6", i, len(got))
 		}
 	}
-	s.change(func(f *event.Feed) { f.History = 0 })
+	s.change(func(f *record.Feed) { f.History = 0 })
 	subscribe(t, s, resuming("x:trades:IDLE", "e1", 0)).expect("subscribed x:trades:IDLE", "reset IDLE", "trade* IDLE 1", "live IDLE 1")
 }
 

@@ -18,10 +18,19 @@ const (
 // only sets a bit, and the subscriber's lock is taken once for all of them. It is guarded by the
 // hub's lock, and is committed before that is released or anything else is queued.
 type round struct {
-	objects  [][]byte
+	sealedRound
+	// tags are made for the objects that are queued one by one.
+	tags     [roundSize]*tag
 	outboxes []*Outbox
 	// arrived is when the batch in hand reached tickd.
 	arrived time.Time
+}
+
+// A sealedRound is the part of a round that outboxes hold on to.
+type sealedRound struct {
+	objects   [][]byte
+	positions []position
+	due       time.Duration
 }
 
 // A share is one subscriber's part of a round.
@@ -45,7 +54,9 @@ func (s *share) drop(index int, object []byte) {
 	s.bytes -= len(object)
 }
 
-func (r *round) add(object []byte, seats []seat) {
+// add takes the stream's newest object. All those of a round are of one batch.
+func (r *round) add(object []byte, s *stream) {
+	seats := s.all
 	if len(seats) == 0 {
 		return
 	}
@@ -58,27 +69,30 @@ func (r *round) add(object []byte, seats []seat) {
 		o.share.picks[word] |= bit
 		o.share.bytes += len(object)
 	}
+	r.positions, r.due, r.arrived = append(r.positions, position{s.epoch, s.seq}), s.feed.due, s.feed.arrived
 	if r.objects = append(r.objects, object); len(r.objects) == roundSize {
 		r.commit()
 	}
 }
 
 func (r *round) commit() {
-	var lasting *[][]byte
+	var lasting *sealedRound
 	for _, o := range r.outboxes {
 		if lasting == nil && o.share.count() >= minShare {
-			lasting = new(slices.Clone(r.objects))
+			lasting = &sealedRound{slices.Clone(r.objects), slices.Clone(r.positions), r.due}
 		}
 		o.queueShare(r, lasting)
 	}
+	clear(r.tags[:len(r.objects)])
 	clear(r.objects)
+	clear(r.positions)
 	clear(r.outboxes)
-	r.objects, r.outboxes = r.objects[:0], r.outboxes[:0]
+	r.objects, r.positions, r.outboxes = r.objects[:0], r.positions[:0], r.outboxes[:0]
 }
 
 // queueShare queues the outbox's share as one item that points to lasting, a copy of the round's
 // objects, or else object by object.
-func (o *Outbox) queueShare(r *round, lasting *[][]byte) {
+func (o *Outbox) queueShare(r *round, lasting *sealedRound) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	mine := o.share
@@ -93,7 +107,10 @@ func (o *Outbox) queueShare(r *round, lasting *[][]byte) {
 	} else {
 		for mine.bytes > 0 && o.admits(flow) {
 			index := mine.first()
-			o.queue.push(item{data: r.objects[index]})
+			if r.tags[index] == nil {
+				r.tags[index] = &tag{position: r.positions[index], due: r.due}
+			}
+			o.queue.push(item{data: r.objects[index], tag: r.tags[index]})
 			mine.drop(index, r.objects[index])
 		}
 	}

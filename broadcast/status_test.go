@@ -1,10 +1,11 @@
-package broadcast
+package broadcast_test
 
 import (
+	"fmt"
 	"testing"
-	"time"
 
-	"github.com/tickd/tickd/internal/event"
+	. "github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
@@ -19,8 +20,7 @@ func threeChannels(t *testing.T) (*source, client) {
 
 func TestStatusIsSentOnEveryChangeAndOnlyThen(t *testing.T) {
 	s, c := threeChannels(t)
-	lagging := stale
-	lagging.Reason = "lagging"
+	lagging := record.Record{Body: &record.Status{State: market.Stale, Reason: "lagging"}}
 	s.send("trades:T", live, stale, stale, lagging, trade(2), live)
 	c.expect("stale T 1", "stale T 1", "trade T 2", "live T 2")
 }
@@ -45,26 +45,51 @@ func TestLastValueIsServedOnlyWhileItHolds(t *testing.T) {
 
 func TestCancelledOrCorrectedTradeIsNoLastValue(t *testing.T) {
 	s, _ := threeChannels(t)
-	s.send("trades:T", trade(2), event.Event{Kind: event.Cancel, ID: "1"})
+	s.send("trades:T", trade(2), cancel("1"))
 	subscribe(t, s, all("x:trades:T")).expect("subscribed x:trades:T", "trade* T 2", "live T 3")
-	s.send("trades:T", event.Event{Kind: event.Cancel, ID: "2"})
+	s.send("trades:T", cancel("2"))
 	subscribe(t, s, all("x:trades:T")).expect("subscribed x:trades:T", "live T 4")
-	s.send("trades:T", trade(3), event.Event{Kind: event.Correction, Replaces: "3", ID: "4"})
+	s.send("trades:T", trade(3), correction("3", "4"))
 	subscribe(t, s, latest("x:trades:T")).expect("subscribed x:trades:T", "live T 6")
 }
 
-func TestJoinerBetweenSnapshotAndLiveStillGetsTheBook(t *testing.T) {
+func TestNobodyJoinsBetweenAValueAndItsStatus(t *testing.T) {
+	const books = 600
 	s := newSource()
-	s.send("book:B", waiting, fullBook("1=1"))
-	c := subscribe(t, s, all("x:book:B"))
-	s.send("book:B", live, update("2=2"))
-	c.expect("subscribed x:book:B", "waiting B 1", "book* B 2 1=1", "live B 2", "book B 3 2=2")
+	batch := record.Batch{Feed: s.feed}
+	for i := range books {
+		name := fmt.Sprint("book:B", i)
+		s.send(name, waiting)
+		batch.Records = append(batch.Records, s.address(name, deepBook(i%40)), s.address(name, live))
+	}
+	published := make(chan struct{})
+	go func() {
+		defer close(published)
+		s.hub.Publish(&batch)
+	}()
+	var clients []client
+	for range 10 {
+		clients = append(clients, subscribe(t, s, all("*:*:*")))
+	}
+	<-published
+	for _, c := range clients {
+		held, served := map[string]bool{}, 0
+		for _, m := range c.messages() {
+			if m.State == market.Live && held[m.Stream] {
+				served++
+			}
+			held[m.Stream] = m.Snapshot
+		}
+		if served != books {
+			t.Errorf("%d books came right before live, want %d", served, books)
+		}
+	}
 }
 
 func TestNewOriginStartsNewEpochs(t *testing.T) {
 	s, c := threeChannels(t)
-	s.change(func(f *event.Feed) { f.Origin = "elsewhere" })
-	s.send("quotes:Q", quote("2"))
+	s.change(func(f *record.Feed) { f.Origin = "elsewhere" })
+	s.send("quotes:Q", quote("2"), live)
 	c.expect("reset T", "waiting T 0", "reset Q", "waiting Q 0", "reset B", "waiting B 0", "quote Q 1", "live Q 1")
 	subscribe(t, s, resuming("x:quotes:Q", "e2", 1)).expect("subscribed x:quotes:Q", "reset Q", "quote* Q 1", "live Q 1")
 }
@@ -73,13 +98,13 @@ func TestLostBatchIsAnnouncedAndNothingOldIsLive(t *testing.T) {
 	s, c := threeChannels(t)
 	s.hub.Interrupt("unknown", "crashed")
 	s.hub.Interrupt("x", "crashed")
-	c.expect("gap T 2", "stale Q 1", "stale B 1")
+	c.expect("stale T 1", "stale Q 1", "stale B 1", "gap T 2")
 
 	s.send("quotes:Q", live)
 	s.send("book:B", update("2=2"), live)
 	c.expect()
 
-	s.send("quotes:Q", quote("2"))
+	s.restate("quotes:Q", quote("2"), live)
 	s.send("book:B", fullBook("3=3"), live)
 	c.expect("quote Q 2", "live Q 2", "book* B 2 3=3", "live B 2")
 }
@@ -94,26 +119,6 @@ func TestSlotsThatLostTheirMeaningMisrouteNothing(t *testing.T) {
 	s.slots["trades:NEW"] = s.slots["trades:T"]
 	s.send("trades:NEW", waiting, trade(1))
 	c.expect("removed T 1", "waiting NEW 0", "trade NEW 1")
-}
-
-func TestSuspensionMasksStreamsUntilFreshData(t *testing.T) {
-	s, c := threeChannels(t)
-	old := time.Now()
-	s.hub.Suspend("pipeline down")
-	c.expect("stale T 1", "stale Q 1", "stale B 1")
-	subscribe(t, s, all("x:book:B")).expect("subscribed x:book:B", "stale B 1")
-
-	fresh := old.Add(time.Second)
-	s.hub.Resume(fresh)
-	s.sendAt(old, "trades:T", trade(2), status(market.Quiet), live)
-	s.sendAt(old, "book:B", update("2=2"))
-	s.sendAt(old, "trades:NEW", waiting, trade(1), live)
-	c.expect("trade T 2", "waiting NEW 0", "trade NEW 1", "stale NEW 1")
-
-	s.sendAt(fresh, "trades:T", trade(3))
-	s.sendAt(fresh, "book:B", update("3=3"), update("1=0"))
-	s.sendAt(fresh, "quotes:Q", status(market.Halted))
-	c.expect("trade T 3", "live T 3", "book* B 2 3=3 2=2 1=1", "live B 2", "book B 3 1=0", "halted Q 1")
 }
 
 func TestHubSurvivesAPanicInPublish(t *testing.T) {

@@ -2,42 +2,35 @@ package broadcast
 
 import (
 	"cmp"
+	"time"
 
-	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
-// A condition is a state and the reason for it.
-type condition struct {
-	state  market.State
-	reason string
-}
-
-func (c condition) servesValue() bool {
-	return c.state.Actionable() || c.state == market.Halted || c.state == market.Ended
-}
-
-// A stream is guarded by the hub's lock, except for its names, which never change.
+// A stream is guarded by the hub's lock, except for its names and channel, which never change.
 type stream struct {
 	hub        *Hub
 	id, folded market.Stream
 	name       string
+	channel    *channel.Channel
 
 	feed    *feed // nil once removed
 	slot    int   // or -1
 	present bool  // false for a placeholder, and once removed
 	listed  bool
 
-	label []byte // the fields that name the stream in each of its objects
-	epoch string
+	label codec.Label
+	epoch *epoch
 	seq   uint64
 	reset []byte // announces the current epoch
 
-	stated condition // by the validator
-	doubt  condition // overrides an actionable state until the next value
-	masked bool      // by a suspension, until the next value that arrived after it
-	shown  condition // to subscribers
-	status []byte    // encodes shown and seq, or is nil
+	// status is the zero Status between a reset and the status that must follow it.
+	status        record.Status
+	since         int64
+	encodedStatus []byte // with seq, or nil
 
 	value  value
 	chunks chunkQueue
@@ -47,8 +40,16 @@ type stream struct {
 	watching int
 }
 
+// An epoch is one run of a stream's numbering.
+type epoch struct {
+	stream *stream
+	name   string
+}
+
 func newStream(h *Hub, id market.Stream) *stream {
-	return &stream{hub: h, id: id, folded: fold(id), name: id.String(), slot: -1}
+	// A channel that only a newer node knows is passed on as a log.
+	c := cmp.Or(channel.Named(id.Channel), &channel.Channel{Name: id.Channel})
+	return &stream{hub: h, id: id, folded: fold(id), name: id.String(), channel: c, slot: -1}
 }
 
 func (s *stream) hasMembers() bool { return len(s.all)+len(s.latest) > 0 }
@@ -56,16 +57,15 @@ func (s *stream) hasMembers() bool { return len(s.all)+len(s.latest) > 0 }
 // startEpoch forgets the stream's past, and resets its subscribers. A status must follow.
 func (s *stream) startEpoch(reason string) { s.enterEpoch(s.hub.newEpoch(), 0, reason) }
 
-func (s *stream) enterEpoch(epoch string, seq uint64, reason string) {
-	s.epoch = epoch
+func (s *stream) enterEpoch(name string, seq uint64, reason string) {
+	s.epoch = &epoch{s, name}
 	s.feed.history.forget(s)
-	s.dropValue()
-	s.label, s.seq, s.shown = encodeLabel(s.name, s.feed.Simulated), seq, condition{}
+	s.label, s.seq, s.status, s.value = codec.NewLabel(s.name, s.feed.Simulated), seq, record.Status{}, value{}
 	if !s.hasMembers() {
 		return
 	}
-	s.reset = encodeReset(s.label, reason)
-	s.deliver(item{data: s.reset})
+	s.reset = codec.Reset(s.label, reason)
+	s.deliver(item{data: s.reset, account: answers})
 	for _, seat := range s.all {
 		seat.member.from = seq
 	}
@@ -74,48 +74,44 @@ func (s *stream) enterEpoch(epoch string, seq uint64, reason string) {
 	}
 }
 
-// publish takes any event but a Status. It is current unless it was queued during a suspension.
-func (s *stream) publish(e *event.Event, current bool) {
-	switch e.Kind {
-	case event.Trade, event.Quote:
-		s.setValue(s.emit(e), e)
-	case event.Book:
-		if !s.applyToBook(e, current) {
-			return
+// publish makes a record the stream's next. applied is the book that it leads to, if that is at hand.
+func (s *stream) publish(r *record.Record, applied *market.Book) {
+	h, object := s.hub, r.Object
+	if object == nil {
+		object = h.encoder.Append(h.scratch[:0], s.label, s.seq+1, r)
+		if cap(object) <= maxScratch {
+			h.scratch = object
 		}
-	case event.Cancel, event.Correction:
-		s.retract(s.emit(e), e)
-		return
-	case event.Gap:
-		s.emit(e)
-		return
-	default:
-		return
 	}
-	if s.doubt.state != "" || s.masked && current {
-		s.doubt, s.masked = condition{}, s.masked && !current
-		s.announce()
-	}
-}
-
-func (s *stream) emit(e *event.Event) []byte {
-	h := s.hub
-	h.scratch = h.encoder.appendEvent(h.scratch[:0], s.label, s.seq+1, e)
-	return s.number(h.scratch, flow)
-}
-
-// number makes object the stream's next, and returns the lasting copy that subscribers share.
-func (s *stream) number(object []byte, charged account) []byte {
 	s.seq++
-	s.status = nil
-	object = s.feed.history.add(s, object)
-	s.feed.port.export(object)
-	if charged == flow {
-		s.hub.round.add(object, s.all)
+	s.encodedStatus = nil
+	// What was prepared is ours to keep, and too large to be copied under the lock.
+	object = s.feed.history.add(s, object, r.Object != nil && r.Levels() > largeRecord)
+	h.export(s, r, object)
+	if charged := s.accountOf(r); charged == flow {
+		h.round.add(object, s)
 	} else {
-		s.deliver(item{data: object, account: charged})
+		s.deliver(item{data: object, account: charged, tag: &tag{position: position{s.epoch, s.seq}, due: s.feed.due}})
 	}
-	return object
+	s.keep(r, object, applied)
+}
+
+// accountOf charges a subscriber's backlog only with what comes at the market's pace. An outage brings
+// a gap, or a first value, on every stream at once.
+func (s *stream) accountOf(r *record.Record) account {
+	switch r.Body.(type) {
+	case record.Snapshot:
+		return bulk
+	case *record.Gap:
+		return answers
+	}
+	switch {
+	case r.Levels() > largeRecord, s.feed.follows() && !s.status.ServesValue():
+		return bulk
+	case s.channel.Keeps == channel.LastValue && !s.status.ServesValue():
+		return answers
+	}
+	return flow
 }
 
 func (s *stream) deliver(it item) {
@@ -125,58 +121,48 @@ func (s *stream) deliver(it item) {
 	}
 }
 
-func (s *stream) setStatus(c condition) {
-	changed := c != s.stated
-	s.stated = c
-	s.announce()
-	if changed && !c.servesValue() {
-		s.dropValue()
-	}
-}
-
-// truth is the validator's word, unless the hub has its own grounds to say less.
-func (s *stream) truth() condition {
-	switch {
-	case !s.stated.state.Actionable():
-		return s.stated
-	case s.masked:
-		return s.hub.suspension
-	case s.id.Channel == market.Books && s.value.book == nil:
-		return cmp.Or(s.doubt, condition{market.Stale, "waiting for a snapshot"})
-	}
-	return cmp.Or(s.doubt, s.stated)
-}
-
-// announce tells subscribers the status, if it has changed.
-func (s *stream) announce() {
-	now := s.truth()
-	if now == s.shown {
+// setStatus tells subscribers the status, if it has changed. since is when it began, or 0 for now.
+func (s *stream) setStatus(status record.Status, since int64) {
+	if status == s.status {
 		return
 	}
-	if now.servesValue() && s.value.owesSnapshot && s.value.book != nil {
-		s.emitSnapshot()
-	}
 	s.hub.round.commit()
-	s.shown, s.status = now, nil
-	for _, seat := range s.latest {
-		seat.member.sendPending()
+	if s.feed == nil || !s.feed.isSuspended() { // or the value that waits may be late
+		for _, seat := range s.latest {
+			seat.member.sendPending()
+		}
 	}
-	if s.deliver(item{data: s.issueStatus()}); s.present {
-		s.feed.port.export(s.status)
+	s.noteStatus(status, since)
+	if len(s.all) > 0 {
+		s.deliver(s.statusItem())
 	}
+	s.exportStatus()
 	for _, seat := range s.latest {
 		seat.member.tell()
 	}
 }
 
-// issueStatus returns the status object. Whoever reads one that serves no value may drop the book,
-// so the next that is sent must be a snapshot.
-func (s *stream) issueStatus() []byte {
-	if !s.shown.servesValue() {
-		s.value.owesSnapshot = true
+func (s *stream) noteStatus(status record.Status, since int64) {
+	if s.status, s.since, s.encodedStatus = status, since, nil; since == 0 {
+		s.since = time.Now().UnixNano()
 	}
-	if s.status == nil {
-		s.status = encodeStatus(s.label, s.epoch, s.seq, s.shown)
+	if !status.ServesValue() {
+		s.value = value{}
 	}
-	return s.status
+}
+
+func (s *stream) statusObject() []byte {
+	if s.encodedStatus == nil {
+		s.encodedStatus = s.hub.encoder.Status(s.label, s.epoch.name, s.seq, s.status, s.since)
+	}
+	return s.encodedStatus
+}
+
+// statusItem returns the status to be queued. One that invites action holds only as long as its feed does.
+func (s *stream) statusItem() item {
+	t := &tag{position: position{s.epoch, s.seq}, due: never, isStatus: true, actionable: s.status.State.Actionable()}
+	if t.actionable {
+		t.due = max(s.feed.deadline, s.hub.now)
+	}
+	return item{data: s.statusObject(), tag: t, account: answers}
 }

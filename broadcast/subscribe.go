@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
 )
@@ -34,8 +36,8 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 		return refusal
 	}
 	sel := o.hub.resolve(names, o.rights.scope)
-	if total := o.subscriptionsWith(sel); total > maxSubscriptions {
-		return Refusef(Limit, "this would make %d subscriptions and the limit is %d; use a pattern", total, maxSubscriptions)
+	if refusal := o.checkLimits(sel); refusal != nil {
+		return refusal
 	}
 	for _, partial := range sel.refusals() {
 		o.Refuse(r.ID, partial)
@@ -47,7 +49,7 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 	for i, id := range yield.All(sel.ids) {
 		streams[i] = id.String()
 	}
-	o.answer(encodeReply("subscribed", r.ID, t.mode, streams))
+	o.answer(codec.Reply("subscribed", r.ID, string(t.mode), streams))
 	o.resetAbsent(sel, positions)
 	o.attach(sel, t, positions)
 	return nil
@@ -77,9 +79,10 @@ func (h *Hub) resolvePositions(resume map[string]Position, scope access.Scope) (
 	return positions, nil
 }
 
-func (o *Outbox) subscriptionsWith(sel *selection) (total int) {
+func (o *Outbox) checkLimits(sel *selection) *Refusal {
+	var total, absent, unseen int
 	o.hub.locked(func() {
-		total = o.exact + len(o.patterns)
+		total, absent = o.exact+len(o.patterns), o.hub.streams.absent()
 		for pattern := range sel.patterns {
 			if _, has := o.patterns[pattern]; !has {
 				total++
@@ -87,11 +90,21 @@ func (o *Outbox) subscriptionsWith(sel *selection) (total int) {
 		}
 	})
 	inSlices(o.hub, sel.ids, func(id market.Stream) {
-		if sel.named[id] && o.namedTerms(o.hub.streams.exact[id]).mode == "" {
+		s := o.hub.streams.exact[id]
+		if sel.named[id] && o.namedTerms(s).mode == "" {
 			total++
 		}
+		if sel.named[id] && s == nil {
+			unseen++
+		}
 	})
-	return total
+	switch {
+	case total > maxSubscriptions:
+		return Refusef(Limit, "this would make %d subscriptions and the limit is %d; use a pattern", total, maxSubscriptions)
+	case unseen > 0 && absent+unseen > maxAbsent:
+		return Refusef(Limit, "all subscribers together may wait for %d streams that have had no data, and this would make %d; use a pattern", maxAbsent, absent+unseen)
+	}
+	return nil
 }
 
 // resetAbsent refuses to resume the streams that a pattern would take in but that do not exist,
@@ -103,7 +116,7 @@ func (o *Outbox) resetAbsent(sel *selection, positions map[market.Stream]Positio
 			if !sel.scope.Covers(id) {
 				reason = notAllowed
 			}
-			o.answer(encodeReset(encodeLabel(id.String(), false), reason))
+			o.answer(codec.Reset(codec.NewLabel(id.String(), false), reason))
 			delete(positions, id)
 		}
 	}
@@ -161,11 +174,11 @@ func (h *Hub) streamOrStandIn(id market.Stream) *stream {
 	case s != nil && s.feed != nil:
 	case f.takesAnySymbol(id.Channel):
 		s = h.open(f, id)
-		s.setStatus(f.unseenStatus(id.Channel))
+		s.setStatus(f.unseenStatus(id.Channel), 0)
 	case s == nil:
 		s = newStream(h, id)
-		s.label, s.epoch = encodeLabel(s.name, false), h.newEpoch()
-		s.setStatus(condition{state: market.Removed})
+		s.label, s.epoch = codec.NewLabel(s.name, false), &epoch{s, h.newEpoch()}
+		s.setStatus(record.Status{State: market.Removed}, 0)
 		h.streams.exact[id] = s
 	}
 	return s
@@ -234,5 +247,5 @@ func (o *Outbox) Unsubscribe(r Request) {
 		})
 	}
 	slices.Sort(stopped)
-	o.answer(encodeReply("unsubscribed", r.ID, "", stopped))
+	o.answer(codec.Reply("unsubscribed", r.ID, "", stopped))
 }

@@ -1,4 +1,4 @@
-package broadcast
+package broadcast_test
 
 import (
 	"bytes"
@@ -7,14 +7,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tickd/tickd/internal/event"
+	. "github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
 func TestSubscriberGetsLastValueThenStatusThenLiveData(t *testing.T) {
 	s := newSource()
 	s.start("trades:A", trade(1))
-	s.send("trades:A", trade(2), event.Event{Kind: event.Gap})
+	s.send("trades:A", trade(2), gap)
 	s.start("book:B", fullBook("1=1 3=3"))
 	s.send("book:B", update("2=2 1=0"))
 	s.send("quotes:C", waiting)
@@ -29,12 +30,12 @@ func TestSubscriberGetsLastValueThenStatusThenLiveData(t *testing.T) {
 
 func TestRepliesRepeatTheRequestsID(t *testing.T) {
 	s := newSource()
-	s.send("trades:A", waiting)
+	s.send("trades:A", record.Record{Body: waiting.Body, Received: 1767623400e9})
 	r := Request{ID: []byte("7"), Streams: []string{"x:trades:A"}}
 	c := subscribe(t, s, r)
 	c.Unsubscribe(r)
 	want := `{"type":"subscribed","id":7,"mode":"all","streams":["x:trades:A"]},` +
-		`{"type":"status","stream":"x:trades:A","epoch":"e1","seq":0,"state":"waiting"},` +
+		`{"type":"status","stream":"x:trades:A","epoch":"e1","seq":0,"state":"waiting","since":"2026-01-05T14:30:00Z"},` +
 		`{"type":"unsubscribed","id":7,"streams":["x:trades:A"]}`
 	if got := c.raw(); got != want {
 		t.Errorf("\n got %s\nwant %s", got, want)
@@ -84,8 +85,8 @@ func TestTenThousandStreamsCanBeNamedAtOnce(t *testing.T) {
 	c := join(t, s, JoinOptions{MaxBacklog: 1024})
 	c.Subscribe(all(names...))
 	got := c.messages()
-	if len(got) != 10_002 || len(got[0].Streams) != 10_000 || strings.Count(got[0].Text, "did you mean") != maxSuggestions {
-		t.Errorf("got %d objects, the first saying %q; want 10,002, and %d suggestions", len(got), got[0].Text, maxSuggestions)
+	if len(got) != 10_002 || len(got[0].Streams) != 10_000 || strings.Count(got[0].Text, "did you mean") != MaxSuggestions {
+		t.Errorf("got %d objects, the first saying %q; want 10,002, and %d suggestions", len(got), got[0].Text, MaxSuggestions)
 	}
 }
 
@@ -105,10 +106,10 @@ func TestRefusedRequestChangesNothing(t *testing.T) {
 		{BadRequest, Request{Streams: a, Interval: time.Second}},
 		{BadRequest, Request{Streams: a, Mode: Latest, Resume: map[string]Position{a[0]: {}}}},
 		{BadRequest, resuming("x:trades:*", "e1", 0)},
-		{Limit, Request{Streams: a, Mode: Latest, Depth: maxDepth + 1}},
-		{Limit, Request{Streams: a, Mode: Latest, Interval: maxInterval + 1}},
-		{Limit, all("x:trades:A", "x:trades:"+strings.Repeat("A", maxNameLength))},
-		{Limit, all(make([]string, maxSubscriptions+1)...)},
+		{Limit, Request{Streams: a, Mode: Latest, Depth: MaxDepth + 1}},
+		{Limit, Request{Streams: a, Mode: Latest, Interval: MaxInterval + 1}},
+		{Limit, all("x:trades:A", "x:trades:"+strings.Repeat("A", MaxNameLength))},
+		{Limit, all(make([]string, MaxSubscriptions+1)...)},
 	} {
 		c := subscribe(t, s, test.request)
 		s.send("trades:A", trade(2))
@@ -119,7 +120,7 @@ func TestRefusedRequestChangesNothing(t *testing.T) {
 func TestSubscriptionsAreLimitedAcrossRequests(t *testing.T) {
 	s := newSource()
 	s.send("trades:A", waiting)
-	patterns := make([]string, maxSubscriptions)
+	patterns := make([]string, MaxSubscriptions)
 	for i := range patterns {
 		patterns[i] = fmt.Sprint("*:*:S", i)
 	}
@@ -171,30 +172,28 @@ func TestSubscriptionOutlivesItsStreamAndIsResetOnItsReturn(t *testing.T) {
 
 func TestWildcardFeedAcceptsAnySymbol(t *testing.T) {
 	s := newSource()
-	s.change(func(f *event.Feed) { f.Wildcard = []market.Channel{market.Trades} })
+	s.change(func(f *record.Feed) { f.Wildcard = []market.Channel{market.Trades} })
 	c := subscribe(t, s, all("x:trades:aapl", "x:trades:BACpM", "x:quotes:AAPL"))
 	c.expect("unknown_stream x:quotes:AAPL", "subscribed x:trades:AAPL x:trades:BACpM", "waiting AAPL 0", "waiting BACpM 0")
 	subscribe(t, s, all("*:*:*")).expect("subscribed")
 
 	s.start("trades:AAPL", trade(1))
-	s.change(func(f *event.Feed) { f.Wildcard = nil })
+	s.change(func(f *record.Feed) { f.Wildcard = nil })
 	c.expect("trade AAPL 1", "live AAPL 1", "removed BACpM 0")
 }
 
 func TestHubKeepsNothingOfWhatHasGone(t *testing.T) {
 	s := newSource()
-	s.change(func(f *event.Feed) { f.Wildcard = []market.Channel{market.Trades} })
+	s.change(func(f *record.Feed) { f.Wildcard = []market.Channel{market.Trades} })
 	s.start("trades:A", trade(1))
 	clients := []client{follow(t, s, all("*:*:*", "x:trades:B")), follow(t, s, latest("x:trades:A", "x:trades:C"))}
 	s.hub.Snapshot([]string{"x:trades:D"}, nil)
 	s.send("trades:A", removed)
-	s.change(func(f *event.Feed) { f.Wildcard = nil })
+	s.change(func(f *record.Feed) { f.Wildcard = nil })
 	for _, c := range clients {
 		c.Close()
 	}
-	h := s.hub
-	got := [...]int{len(h.feeds), len(h.streams.exact), len(h.streams.folded), len(h.streams.listed), len(h.patterns), len(h.wanted)}
-	if got != [6]int{} {
+	if got := s.hub.Holdings(); got != [6]int{} {
 		t.Errorf("feeds, streams, folded, listed, patterns, wanted = %v, want none", got)
 	}
 }
@@ -217,7 +216,7 @@ func TestFeedIsWantedOnceASubscriptionTakesItIn(t *testing.T) {
 		}
 	}
 	x.send("trades:A", waiting)
-	w.change(func(f *event.Feed) { f.Wildcard = []market.Channel{market.Trades} })
+	w.change(func(f *record.Feed) { f.Wildcard = []market.Channel{market.Trades} })
 	follow(t, x, all("y:*:*"))
 	expect("")
 	y.send("trades:A", waiting)

@@ -1,155 +1,125 @@
 package broadcast
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/tickd/tickd/internal/codec"
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
 const (
-	// levelBytes is roughly what one level of a book takes in JSON.
-	levelBytes = 32
-	// maxScratch is the largest encoding buffer that is kept for the next event.
+	// wholeBook is the depth that leaves no level out.
+	wholeBook = math.MaxInt
+	// maxScratch is the largest encoding buffer that is kept for the next record.
 	maxScratch = 1 << 20
-	// lastValueMark ends a trade or quote that is sent as a last value.
-	lastValueMark = `,"snapshot":true}`
 )
 
-// A value is what a stream holds now: its last trade or quote, or its book.
+// estimate returns about how long a record's object is.
+func estimate(r *record.Record) int { return 160 + 32*r.Levels() }
+
+// A value is what a stream holds now: its last object, or its book.
 type value struct {
 	seq uint64 // 0 if there is none
 
 	object    []byte
 	tradeID   []byte
 	retracted bool   // object is the cancel or correction of the last trade
-	marked    []byte // object with "snapshot":true, or nil
+	marked    []byte // object as a last value, or nil
 
-	book  *market.Book
-	stamp stamp
-	// owesSnapshot says that some subscriber may lack the book, so no update can be sent.
-	owesSnapshot bool
-	whole        *snapshot      // of seq, or nil
-	tops         map[int][]byte // of seq, by depth
+	book *market.Book
+	// These are of the book's newest record.
+	time, received int64
+	flags          record.Flags
+	whole          *tag           // with the snapshot of seq, or nil
+	tops           map[int][]byte // of seq, by depth
 }
 
-func (s *stream) dropValue() { s.value = value{} }
-
-func (s *stream) setValue(object []byte, e *event.Event) {
+// keep takes what the stream's newest record does to its value.
+func (s *stream) keep(r *record.Record, object []byte, applied *market.Book) {
 	v := &s.value
-	v.object, v.tradeID, v.retracted, v.marked = object, append(v.tradeID[:0], e.ID...), false, nil
-	s.valueChanged()
-}
-
-// retract replaces the last trade with its cancel or correction, which only those who may hold
-// the trade are sent.
-func (s *stream) retract(object []byte, e *event.Event) {
-	target := e.ID
-	if e.Kind == event.Correction {
-		target = e.Replaces
+	switch body := r.Body.(type) {
+	case *record.Trade:
+		// A cancel or correction of the last trade takes its place, for those alone who may hold it.
+		amends, target := body.Kind != event.Trade, body.ID
+		if body.Kind == event.Correction {
+			target = body.Replaces
+		}
+		if r.Flags&record.Late != 0 || amends && !r.Last && (v.seq == 0 || target != "" && target != string(v.tradeID)) {
+			return
+		}
+		v.object, v.tradeID, v.retracted, v.marked = object, append(v.tradeID[:0], body.ID...), amends, nil
+	case *record.Quote, record.Figures:
+		v.object, v.marked = object, nil
+	case record.Snapshot:
+		v.setBook(body.Book, r)
+	case *record.Update:
+		if applied == nil {
+			applied = v.book
+			applied.Apply(body.Bids, body.Asks)
+		}
+		v.setBook(applied, r)
+	default:
+		return
 	}
-	if s.value.seq != 0 && (target == "" || target == string(s.value.tradeID)) {
-		s.setValue(object, e)
-		s.value.retracted = true
-	}
-}
-
-func (s *stream) valueChanged() {
-	s.value.seq = s.seq
+	v.seq = s.seq
 	for _, seat := range s.latest[:s.watching] {
 		seat.member.markDirty()
 	}
 	s.watching = 0
 }
 
-// applyToBook reports whether there is a book to apply the event to.
-func (s *stream) applyToBook(e *event.Event, current bool) bool {
+func (v *value) setBook(book *market.Book, r *record.Record) {
+	v.book, v.time, v.received, v.flags, v.whole = book, r.Time, r.Received, r.Flags, nil
+	clear(v.tops)
+}
+
+func (s *stream) bookRecord(book *market.Book) record.Record {
 	v := &s.value
-	if e.Snapshot {
-		v.book, v.owesSnapshot = market.NewBook(), true
-	}
-	if v.book == nil {
-		return false
-	}
-	v.apply(e)
-	switch {
-	case s.masked && !current && s.stated.state.Actionable():
-		v.owesSnapshot = true
-	case v.owesSnapshot:
-		s.emitSnapshot()
-	default:
-		s.emit(e)
-		s.valueChanged()
-	}
-	return true
-}
-
-func (v *value) apply(e *event.Event) {
-	v.book.Apply(e.Bids, e.Asks)
-	v.stamp, v.whole = stampOf(e), nil
-	clear(v.tops)
-}
-
-func (s *stream) emitSnapshot() {
-	h, v := s.hub, &s.value
-	object := h.encoder.appendSnapshot(h.scratch[:0], s.label, s.seq+1, v.stamp, v.book, wholeBook)
-	if cap(object) <= maxScratch {
-		h.scratch = object
-	}
-	s.number(object, bulk)
-	v.owesSnapshot, v.whole = false, nil
-	clear(v.tops)
-	s.valueChanged()
+	return record.Record{Body: record.Snapshot{Book: book}, Channel: s.channel, Time: v.time, Received: v.received, Flags: v.flags}
 }
 
 // lastValue returns what a newcomer is given before the status, if anything.
 func (s *stream) lastValue(depth int) (it item, ok bool) {
 	v := &s.value
 	switch {
-	case v.seq == 0 || v.retracted || !s.shown.servesValue():
+	case v.seq == 0 || v.retracted || !s.status.ServesValue():
 		return item{}, false
 	case v.book == nil:
 		return item{data: v.markedObject(), account: answers}, true
 	case depth != wholeBook:
-		return item{data: s.top(depth), account: bulk}, true
+		return item{data: s.newest(depth), account: bulk}, true
 	}
 	if v.whole == nil {
-		book := v.book.Clone()
-		v.whole = &snapshot{
-			label: s.label, seq: v.seq, stamp: v.stamp, book: book,
-			estimate: smallObject + levelBytes*(book.Bids.Len()+book.Asks.Len()),
-		}
+		r := s.bookRecord(v.book.Clone())
+		v.whole = &tag{snapshot: &snapshot{label: s.label, seq: v.seq, record: r, estimate: estimate(&r)}}
 	}
-	return item{snapshot: v.whole, account: bulk}, true
+	return item{tag: v.whole, account: bulk}, true
 }
 
 func (v *value) markedObject() []byte {
 	if v.marked == nil {
-		v.marked = slices.Concat(v.object[:len(v.object)-1], []byte(lastValueMark))
+		v.marked = codec.MarkLast(v.object)
 	}
 	return v.marked
 }
 
-// newest returns the value as mode latest sends it, or nil.
+// newest returns the value as mode latest sends it.
 func (s *stream) newest(depth int) []byte {
-	switch {
-	case s.value.book == nil:
-		return s.value.object
-	case s.value.owesSnapshot:
-		return nil // the book may be ahead of its seq
-	}
-	return s.top(depth)
-}
-
-func (s *stream) top(depth int) []byte {
 	h, v := s.hub, &s.value
+	if v.book == nil {
+		return v.object
+	}
 	if v.tops == nil {
 		v.tops = map[int][]byte{}
 	}
 	if v.tops[depth] == nil {
-		h.scratch = h.encoder.appendSnapshot(h.scratch[:0], s.label, v.seq, v.stamp, v.book, depth)
+		r := s.bookRecord(v.book)
+		h.scratch = h.encoder.AppendTop(h.scratch[:0], s.label, v.seq, &r, depth)
 		v.tops[depth] = slices.Clone(h.scratch)
 	}
 	return v.tops[depth]
@@ -157,10 +127,9 @@ func (s *stream) top(depth int) []byte {
 
 // A snapshot is a book at one seq, encoded outside the hub's lock by whoever needs it first.
 type snapshot struct {
-	label    []byte
+	label    codec.Label
 	seq      uint64
-	stamp    stamp
-	book     *market.Book
+	record   record.Record
 	estimate int // of its length
 
 	once    sync.Once
@@ -170,8 +139,8 @@ type snapshot struct {
 
 func (s *snapshot) encode() []byte {
 	s.once.Do(func() {
-		s.object = new(encoder).appendSnapshot(make([]byte, 0, s.estimate), s.label, s.seq, s.stamp, s.book, wholeBook)
-		s.book = nil
+		s.object = new(codec.JSON).Append(make([]byte, 0, s.estimate), s.label, s.seq, &s.record)
+		s.record = record.Record{}
 		s.encoded.Store(true)
 	})
 	return s.object

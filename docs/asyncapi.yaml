@@ -200,6 +200,7 @@ components:
         stream: {$ref: "#/components/schemas/name"}
         simulated: {$ref: "#/components/schemas/simulated"}
         seq: {$ref: "#/components/schemas/seq"}
+        received: {$ref: "#/components/schemas/time"}
         reason: {$ref: "#/components/schemas/reason"}
         missed: {type: integer, minimum: 1, description: "How many, if that is known"}
     status:
@@ -214,6 +215,7 @@ components:
         seq: {$ref: "#/components/schemas/position"}
         state: {$ref: "#/components/schemas/state"}
         reason: {$ref: "#/components/schemas/reason"}
+        since: {$ref: "#/components/schemas/time"}
     reset:
       description: Discard the stream's position and value. It starts again as on subscribing.
       type: object
@@ -287,7 +289,7 @@ components:
     flags:
       description: What is odd about data that may still be real.
       type: array
-      items: {enum: [crossed, jump, partial]}
+      items: {enum: [crossed, jump, partial, late]}
     side: {enum: [buy, sell], description: "The taker's"}
     code: {type: string, description: "The vendor's own code"}
     reason: {type: string, description: "For people; the wording may change"}

@@ -63,7 +63,7 @@ func (o *Options) Streams() (streams []market.Stream) {
 func (o *Options) Describe() *frame.Description {
 	return &frame.Description{
 		Name: o.Name, Venue: o.Venue, Symbols: o.Symbols, Channels: o.Channels, Depth: o.Depth,
-		QuietAfter: o.QuietAfter, MaxLag: o.MaxLag, History: o.History, Origin: o.origin(),
+		QuietAfter: o.QuietAfter, MaxLag: o.MaxLag, History: o.History, Origin: o.origin(), Live: o.Replay == "",
 	}
 }
 

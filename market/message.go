@@ -44,7 +44,7 @@ type Message struct {
 	// Time is the venue's, if it gave one, and Received is when tickd read the data.
 	Time     time.Time `json:"time,omitzero"`
 	Received time.Time `json:"received,omitzero"`
-	// Flags mark data that is odd but may be real: crossed, jump or partial.
+	// Flags mark data that is odd but may be real: crossed, jump, partial or late.
 	Flags []string `json:"flags,omitzero"`
 
 	// ID is a trade's id, or that of the request answered. Give requests string ids: no other decodes.
@@ -71,6 +71,8 @@ type Message struct {
 
 	State  State  `json:"state,omitzero"`
 	Reason string `json:"reason,omitzero"`
+	// Since is when a status began.
+	Since time.Time `json:"since,omitzero"`
 	// Missed is how many trades a gap covers, or 0 if that is not known.
 	Missed uint64 `json:"missed,omitzero"`
 

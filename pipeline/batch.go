@@ -1,73 +1,89 @@
 package pipeline
 
 import (
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
 )
 
-// batchFrames keeps a batch's events within the processor's cache from one stage to the next.
-const batchFrames = 128
+// A batch is full at either of these, which keeps a turn short and its events within the processor's cache.
+const (
+	batchFrames = 128
+	batchBytes  = 64 << 10
+)
 
-// A batch is a run of one feed's frames, and what the stages have made of them so far.
+// A batch is a run of one feed's frames, under one description, and what the stages have made of them.
+// Once the parser has taken it, only the turn in hand changes it.
 type batch struct {
-	inbox   *Inbox
-	number  uint64
+	number      uint64
+	description *frame.Description // nil before the feed's first
+	frames      []frame.Frame
+	// cost is what the frames count against the feed's room, and reported the part of that from Report.
+	cost, reported int
+	// arrived is when the oldest frame was read.
 	arrived time.Time
-	frames  []frame.Frame
-	bytes   int
-	sealed  bool
 	// flushed are closed once the batch is published.
 	flushed []chan struct{}
+	// abandoned means that a turn at it never ended, and that another batch has taken its place.
+	abandoned atomic.Bool
 
 	// next is the frame that the parser or the validator is at.
 	next int
-	// parsed holds the events of all frames, and results says which are whose.
-	parsed  event.List
-	results []parseResult
-	checked event.List
-	// sound is how many of the checked events came from frames that were checked to the end.
-	sound int
-	feed  *event.Feed
-	// interrupted means that events were lost, and the validator could not announce it.
-	interrupted bool
-	salvaged    bool
-	// used is how many parsed and checked events the batch held the last time round.
-	used [2]int
+	*results
+	out record.Batch
+	// interrupted means that records were lost, and the validator could not announce it.
+	interrupted, salvaged bool
+	// afresh means that it is the first of a new validator.
+	afresh bool
 }
 
-type parseResult struct {
+// results hold most of a batch's memory, so it has them only from the parser on.
+type results struct {
+	// parsed holds the events of all frames, and outcomes says which are whose.
+	parsed   event.List
+	outcomes []outcome
+	checked  record.List
+	// sound is how many of the checked records came from frames that were checked to the end.
+	sound int
+}
+
+type outcome struct {
 	first, end int
 	unreadable error
 }
 
-// spareBatches are kept for their memory. A sync.Pool would lose them to every garbage collection.
-var spareBatches = make(chan *batch, 4*queueRoom)
+var spareBatches = sync.Pool{New: func() any { return new(batch) }}
 
-func newBatch() *batch {
+func (b *batch) isFull() bool {
+	return len(b.frames) == batchFrames || b.cost >= batchBytes+batchFrames*frameCost
+}
+
+func (b *batch) restates() bool { return len(b.frames) > 0 && b.frames[0].Kind == frame.CaughtUp }
+
+func (p *Pipeline) takeResults() *results {
 	select {
-	case b := <-spareBatches:
-		return b
+	case r := <-p.spares:
+		return r
 	default:
-		return new(batch)
+		return new(results)
 	}
 }
 
-func (b *batch) release() {
+// release lets go of a batch that has been published.
+func (p *Pipeline) release(b *batch) {
+	r := b.results
+	r.parsed.Reset()
+	r.checked.Reset()
+	r.outcomes, r.sound = r.outcomes[:0], 0
+	select {
+	case p.spares <- r:
+	default:
+	}
 	clear(b.frames)
-	// Events that this round did not write over would keep old blocks of frames alive.
-	for i, list := range [...]*event.List{&b.parsed, &b.checked} {
-		n := len(list.Events)
-		clear(list.Events[n:max(n, min(b.used[i], cap(list.Events)))])
-		b.used[i] = n
-		list.Reset()
-	}
-	*b = batch{frames: b.frames[:0], parsed: b.parsed, results: b.results[:0], checked: b.checked, used: b.used}
-	select {
-	case spareBatches <- b:
-	default:
-	}
+	*b = batch{frames: b.frames[:0]}
+	spareBatches.Put(b)
 }
-
-func isPayload(kind frame.Kind) bool { return kind == frame.Data || kind == frame.Reply }

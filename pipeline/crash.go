@@ -4,8 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/internal/validate"
 )
 
 const lostReason = "data was lost inside tickd"
@@ -14,48 +15,94 @@ const lostReason = "data was lost inside tickd"
 // the restarts that all feeds share.
 const crashWindow = time.Minute
 
-// skipFrame salvages a batch from the parser or the validator. The frame in hand becomes a Lost,
-// which the validator announces; if it already was one, the hub must announce it instead.
-func skipFrame(b *batch) {
-	if b.next == len(b.frames) {
-		return
+func reasonFrame(kind frame.Kind, at int64, reason string) frame.Frame {
+	return frame.Frame{Kind: kind, Time: at, Detail: &frame.Detail{Reason: reason}}
+}
+
+// restartFrames bring a validator that has missed any number of frames to a feed with no connection.
+func restartFrames(d *frame.Description, at int64, reason string) []frame.Frame {
+	if d == nil {
+		return nil
 	}
-	f := &b.frames[b.next]
-	if f.Kind == frame.Lost {
-		*f, b.interrupted = frame.Frame{Kind: frame.Data, Time: f.Time}, true
-	} else {
-		*f = lostFrame(f.Time)
+	described := frame.Frame{Kind: frame.Described, Time: at, Detail: &frame.Detail{Description: d}}
+	return []frame.Frame{described, reasonFrame(frame.Stopped, at, reason), reasonFrame(frame.Lost, at, reason)}
+}
+
+// salvage takes out of a batch what made a stage panic, and leaves word of the loss.
+func (b *batch) salvage(stage int) {
+	switch {
+	case stage == publishing && b.salvaged:
+		b.out.Feed, b.interrupted = nil, true // even the statuses were too much
+	case stage == publishing:
+		b.out, b.interrupted, b.salvaged = warningsOf(b.out), true, true
+	case b.next == len(b.frames):
+	case b.frames[b.next].Kind == frame.Lost: // the validator cannot announce it, so the hub must
+		b.frames[b.next], b.interrupted = frame.Frame{Kind: frame.Data, Time: b.frames[b.next].Time}, true
+	default:
+		b.frames[b.next] = reasonFrame(frame.Lost, b.frames[b.next].Time, lostReason)
 	}
 }
 
-// skipEvents salvages a batch from the broadcaster. Nobody knows how far it got, so only statuses
-// that warn are kept, and the validator says everything else again.
-func skipEvents(b *batch) {
-	if b.salvaged {
-		b.feed = nil // even those were too much
-	}
-	b.checked.Events = slices.DeleteFunc(b.checked.Events, func(e event.Event) bool {
-		return e.Kind != event.Status || e.State.Actionable()
+// warningsOf returns what can be published again of a batch that got nobody knows how far: the statuses
+// that serve no value. The validator says everything else again once the feed has caught up.
+func warningsOf(out record.Batch) record.Batch {
+	out.Restates, out.Records = false, slices.DeleteFunc(slices.Clone(out.Records), func(r record.Record) bool {
+		status, ok := r.Body.(*record.Status)
+		return !ok || status.ServesValue()
 	})
-	b.interrupted, b.salvaged = true, true
-	b.inbox.restate.Store(true)
+	return out
+}
+
+// abandonTurn fences off a turn that an earlier run of the stage never finished. Its goroutine may yet
+// wake, so it keeps all that it had the use of, and nothing that it does counts. The batch's data is lost.
+func (e *Engine) abandonTurn(s *stage) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	i, old := s.index, e.inHand[s.index]
+	if old == nil {
+		return
+	}
+	old.abandoned.Store(true)
+	b := &batch{
+		number: old.number, description: old.description, cost: old.cost, reported: old.reported,
+		arrived: old.arrived, flushed: old.flushed, afresh: old.afresh, results: new(results),
+	}
+	switch i {
+	case parsing:
+		e.parser = new(frame.Parser)
+		for _, f := range old.frames {
+			if n := len(b.frames); !f.IsPayload() {
+				b.frames = append(b.frames, f)
+			} else if n == 0 || b.frames[n-1].Kind != frame.Lost {
+				b.frames = append(b.frames, reasonFrame(frame.Lost, f.Time, lostReason))
+			}
+		}
+	case validating:
+		e.validator = validate.New(e.demands, e.reject)
+		b.frames, b.afresh = restartFrames(b.description, e.now(), lostReason), true
+		b.outcomes = make([]outcome, len(b.frames))
+		e.demands.Raise(frame.Demand{Conn: frame.AllConnections, Redial: lostReason})
+	case publishing:
+		b.out, b.interrupted = warningsOf(old.out), true
+		b.out.Abandoned = &b.abandoned
+	}
+	e.inHand[i], e.waiting[i] = nil, slices.Insert(e.waiting[i], 0, b)
+	e.pipeline.log.Error().Str("feed", e.name).Str("stage", s.name).Msg("a stage hung on the feed's data, which is lost")
+	e.crashed(s)
+	e.getInLine()
 }
 
 // crashed counts a crash against the feed. Quarantine lasts until the feed is next stopped.
-func (in *Inbox) crashed(stage string) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
+func (e *Engine) crashed(s *stage) {
 	now := time.Now()
-	again := now.Sub(in.lastCrash) < crashWindow
-	in.lastCrash = now
-	if !again || in.quarantined {
+	again := now.Sub(e.lastCrash) < crashWindow
+	if e.lastCrash = now; !again || e.quarantined {
 		return
 	}
-	in.quarantined = true
-	in.condemned.Store(in.batches)
-	reason := "quarantined, because its data crashed the " + stage + " twice"
-	in.append(frame.Frame{Kind: frame.Stopped, Time: now.UnixNano(), Detail: &frame.Detail{Reason: reason}})
-	in.pipeline.log.Error().Str("feed", in.name).Msgf("feed %s; to try it again, stop and start feeds/%s", reason, in.name)
+	e.quarantined = true
+	e.condemned.Store(e.batches)
+	reason := "quarantined, because its data crashed the " + s.name + " twice"
+	e.openBatch(true)
+	e.append(reasonFrame(frame.Stopped, e.now(), reason))
+	e.pipeline.log.Error().Str("feed", e.name).Msgf("feed %s; to try it again, stop and start feeds/%s", reason, e.name)
 }
-
-func (b *batch) isCondemned() bool { return b.number <= b.inbox.condemned.Load() }

@@ -2,154 +2,185 @@ package pipeline
 
 import (
 	"context"
-	"strings"
-	"sync"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
-	"github.com/tickd/tickd/internal/recording"
-	"github.com/tickd/tickd/internal/validate"
-	"github.com/tickd/tickd/internal/venue"
 )
 
-// How much of one feed may wait for the parser.
 const (
-	inboxFrames = 4096
-	inboxBytes  = 4 << 20
+	// Feeds share sharedRoom for frames that are not yet published, within these bounds for each.
+	sharedRoom, leastRoom, mostRoom = 64 << 20, 128 << 10, 2 << 20
+	// reserve is each feed's room for the frames that cannot wait.
+	reserve = 64 << 20
+	// A frame costs this much besides its data, and nameCost for each topic or symbol that it lists.
+	frameCost, nameCost = 256, 32
+
+	overflowReason = "more was reported than tickd's pipeline has room for"
 )
 
-// An Inbox is one feed's frame.Pipe, and holds what the stages remember about that feed.
-type Inbox struct {
-	pipeline *Pipeline
-	name     string
-	demands  *frame.Demands
-
-	// Each belongs to one stage.
-	decoder   venue.Decoder
-	validator *validate.Validator
-
-	secrets  atomic.Pointer[strings.Replacer]
-	recorder atomic.Pointer[recording.Recorder]
-	// restate asks the validator to make up for what the broadcaster lost.
-	restate atomic.Bool
-	// condemned is the number of the last batch whose data is thrown away under quarantine.
-	condemned atomic.Uint64
-
-	mu sync.Mutex
-	// open is the newest batch, until the parser takes it. Frames join it while it waits, so an
-	// idle pipeline adds no delay and a busy one gets cheaper per frame.
-	open          *batch
-	batches       uint64
-	frames, bytes int
+// An inbox is the part of an Engine that takes frames in. The engine's lock guards it.
+type inbox struct {
+	// description is the newest, or nil.
+	description *frame.Description
+	batches     uint64
+	// newest is the time of the newest frame.
+	newest int64
+	// These are the sums of those of the batches that are not yet published.
+	cost, reported int
 	// room is closed when a full inbox has room again.
-	room        chan struct{}
-	lastCrash   time.Time
-	quarantined bool
-	counts      validate.Counts
+	room chan struct{}
+	// catchingUp is the number of the batch with a CaughtUp frame that is on its way, or 0.
+	catchingUp uint64
 }
-
-func newInbox(p *Pipeline, name string) *Inbox {
-	in := &Inbox{pipeline: p, name: name, demands: frame.NewDemands()}
-	in.validator = validate.New(in.demands, in.reject)
-	return in
-}
-
-// Demands returns the validator's wishes for the feed.
-func (in *Inbox) Demands() *frame.Demands { return in.demands }
-
-// RecordTo has the feed's frames recorded from now on, or no longer if recorder is nil.
-func (in *Inbox) RecordTo(recorder *recording.Recorder) { in.recorder.Store(recorder) }
 
 // Put queues a frame, as frame.Pipe says.
-func (in *Inbox) Put(ctx context.Context, frame frame.Frame) (waited bool, err error) {
-	in.mu.Lock()
-	for isPayload(frame.Kind) && in.isFull() {
-		if in.room == nil {
-			in.room = make(chan struct{})
+func (e *Engine) Put(ctx context.Context, f frame.Frame) (waited bool, err error) {
+	e.mu.Lock()
+	for e.isFull() {
+		if e.room == nil {
+			e.room = make(chan struct{})
 		}
-		room := in.room
-		in.mu.Unlock()
+		room := e.room
+		e.mu.Unlock()
 		select {
 		case <-room:
 		case <-ctx.Done():
 			return true, ctx.Err()
 		}
 		waited = true
-		in.mu.Lock()
+		e.mu.Lock()
 	}
-	defer in.mu.Unlock()
-	if in.admits(frame.Kind) {
-		in.append(frame)
+	defer e.mu.Unlock()
+	if e.admits(f.Kind) {
+		e.append(f)
 	}
 	return waited, nil
 }
 
 // Report queues a frame, as frame.Pipe says.
-func (in *Inbox) Report(f frame.Frame) { _, _ = in.Put(context.Background(), f) }
-
-func (in *Inbox) isFull() bool { return in.frames >= inboxFrames || in.bytes >= inboxBytes }
-
-func (in *Inbox) admits(kind frame.Kind) bool {
-	switch kind {
-	case frame.Stopped:
-		in.quarantined = false
-	case frame.Tick:
-		return !in.quarantined && !in.isFull()
-	case frame.Described, frame.Removed:
-	default:
-		return !in.quarantined
+func (e *Engine) Report(f frame.Frame) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.admits(f.Kind) || e.isFull() && f.Kind == frame.Tick {
+		return
 	}
-	return true
+	if e.reported > reserve {
+		e.startOver()
+	}
+	e.append(f).reported += costOf(&f)
+	e.reported += costOf(&f)
 }
 
-func (in *Inbox) append(f frame.Frame) {
-	// A batch is published under one description of its feed.
-	redescribes := f.Kind == frame.Described || f.Kind == frame.Removed
-	if in.open == nil || len(in.open.frames) == batchFrames || redescribes {
-		in.begin()
-	}
-	in.open.frames = append(in.open.frames, f)
-	in.open.bytes += len(f.Data)
-	in.frames++
-	in.bytes += len(f.Data)
-}
-
-func (in *Inbox) begin() {
-	in.batches++
-	in.open = newBatch()
-	in.open.inbox, in.open.number, in.open.arrived = in, in.batches, time.Now()
-	in.pipeline.received.add(in.open)
-}
-
-// seal keeps further frames out of a batch that the parser has taken, and frees its room.
-func (in *Inbox) seal(b *batch) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.open == b {
-		in.open = nil
-	}
-	in.frames -= len(b.frames)
-	in.bytes -= b.bytes
-	if in.room != nil && !in.isFull() {
-		close(in.room)
-		in.room = nil
-	}
-}
-
-// Flush waits until all that has been put has reached the broadcaster.
-func (in *Inbox) Flush(ctx context.Context) error {
+// Flush waits until all that has been put has been published.
+func (e *Engine) Flush(ctx context.Context) error {
 	flushed := make(chan struct{})
-	in.mu.Lock()
-	if in.open == nil {
-		in.begin()
-	}
-	in.open.flushed = append(in.open.flushed, flushed)
-	in.mu.Unlock()
+	e.mu.Lock()
+	b := e.openBatch(false)
+	b.flushed = append(b.flushed, flushed)
+	e.mu.Unlock()
 	select {
 	case <-flushed:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// HasRoom reports whether Put would not wait.
+func (e *Engine) HasRoom() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return !e.isFull()
+}
+
+func (e *Engine) isFull() bool { return int64(e.cost) >= e.pipeline.room.Load() }
+
+func (e *Engine) admits(kind frame.Kind) bool {
+	if kind == frame.Stopped {
+		e.quarantined = false
+	}
+	return !e.quarantined || kind == frame.Described || kind == frame.Removed
+}
+
+// now is the time for a frame of the engine's own making. A replay keeps the recording's.
+func (e *Engine) now() int64 {
+	if e.description != nil && !e.description.Live {
+		return e.newest
+	}
+	return time.Now().UnixNano()
+}
+
+func costOf(f *frame.Frame) int {
+	cost := frameCost + len(f.Data)
+	if d := f.Detail; d != nil {
+		if cost += len(d.Reason) + nameCost*len(d.Topics); d.Description != nil {
+			cost += nameCost * len(d.Description.Symbols)
+		}
+	}
+	return cost
+}
+
+// append returns the batch that the frame has joined.
+func (e *Engine) append(f frame.Frame) *batch {
+	switch {
+	case f.Kind == frame.Described:
+		e.description = f.Description
+	case f.Kind == frame.Removed && e.description != nil:
+		e.description = e.description.Emptied()
+	}
+	b := e.openBatch(f.Kind == frame.Described || f.Kind == frame.Removed || f.Kind == frame.CaughtUp)
+	// A frame may have waited since it was read: for room, or through a pause of the process.
+	if d := e.description; d != nil && d.Live && f.Time != 0 && f.Time < b.arrived.UnixNano() {
+		b.arrived = b.arrived.Add(time.Duration(f.Time - b.arrived.UnixNano()))
+	}
+	cost := costOf(&f)
+	e.newest = f.Time
+	b.frames, b.cost, e.cost = append(b.frames, f), b.cost+cost, e.cost+cost
+	return b
+}
+
+// openBatch returns the batch that new frames join. They do so until the parser takes it, so an idle
+// pipeline adds no delay and a busy one gets cheaper per frame.
+func (e *Engine) openBatch(fresh bool) *batch {
+	if waiting := e.waiting[parsing]; !fresh && len(waiting) > 0 {
+		if b := waiting[len(waiting)-1]; b.results == nil && !b.isFull() {
+			return b
+		}
+	}
+	e.batches++
+	b := spareBatches.Get().(*batch)
+	b.number, b.description, b.arrived = e.batches, e.description, time.Now()
+	e.waiting[parsing] = append(e.waiting[parsing], b)
+	e.getInLine()
+	return b
+}
+
+// discharge gives a batch's room back.
+func (e *Engine) discharge(b *batch) {
+	e.cost, e.reported = e.cost-b.cost, e.reported-b.reported
+	if e.room != nil && !e.isFull() {
+		close(e.room)
+		e.room = nil
+	}
+	if e.catchingUp == b.number {
+		e.catchingUp = 0
+	}
+	for _, flushed := range b.flushed {
+		close(flushed)
+	}
+}
+
+// startOver makes room by throwing away what the parser has not begun, as if the feed had stopped.
+func (e *Engine) startOver() {
+	e.waiting[parsing] = slices.DeleteFunc(e.waiting[parsing], func(b *batch) bool {
+		if b.results == nil {
+			e.discharge(b)
+		}
+		return b.results == nil
+	})
+	for _, f := range restartFrames(e.description, e.now(), overflowReason) {
+		e.append(f)
+	}
+	e.demands.Raise(frame.Demand{Conn: frame.AllConnections, Redial: overflowReason})
 }

@@ -1,6 +1,6 @@
-// Package pipeline turns frames into published events, in three supervised stages: parser,
-// validator and broadcaster. The queues between them, and all that they remember, live outside the
-// stages, so a restart loses nothing but the frame that caused it.
+// Package pipeline turns frames into published records. Each feed has an [Engine], which holds its
+// queue, decoders and validator. Three supervised stages, parser, validator and broadcaster, give the
+// engines turns on their workers. The stages keep nothing, so a restart loses only the frame that caused it.
 //
 // It is a part of the tickd daemon, built from internal types, and not a library.
 package pipeline
@@ -8,56 +8,60 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
-
-	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/supervise"
 )
 
-// A Hub is where validated events go. *broadcast.Hub is one.
+// A Hub is where records go. *broadcast.Hub is one, and says what these do.
 type Hub interface {
-	Publish(event.Batch)
-	// Interrupt says that some of a feed's events were lost on their way in.
+	Publish(*record.Batch)
+	Suspend(feed, reason string)
 	Interrupt(feed, reason string)
-	// Suspend makes every stream stale until data that arrived after Resume.
-	Suspend(reason string)
-	Resume(at time.Time)
+	Suspension(feed string) (reason string, since time.Time)
+	Expire()
 }
+
+// The stages, in order.
+const (
+	parsing = iota
+	validating
+	publishing
+	stages
+)
 
 // A Pipeline serves every feed of a daemon.
 type Pipeline struct {
-	hub Hub
-	log zerolog.Logger
-
-	received, parsed, checked *queue
-	stages                    []*stage
-	supervisor                *supervise.Supervisor
-	downtime                  downtime
-	rejects                   rejectLog
+	hub        Hub
+	log        zerolog.Logger
+	stages     [stages]*stage
+	supervisor *supervise.Supervisor
+	rejects    rejectLog
+	// spares are kept for their memory. A sync.Pool would lose them to every garbage collection.
+	spares chan *results
+	// inFlight counts the batches, of all feeds, that hold results.
+	inFlight atomic.Int32
+	// room is how many bytes each feed may have waiting.
+	room atomic.Int64
+	down atomic.Bool
 
 	mu      sync.Mutex
-	inboxes map[string]*Inbox
+	engines map[string]*Engine
 }
 
 // New returns a pipeline that is not yet running.
 func New(hub Hub, log zerolog.Logger) *Pipeline {
-	p := &Pipeline{
-		hub: hub, log: log, inboxes: map[string]*Inbox{},
-		received: newQueue(), parsed: newQueue(), checked: newQueue(),
-	}
-	p.stages = []*stage{
-		{name: "parser", in: p.received, out: p.parsed, work: parse, salvage: skipFrame},
-		{name: "validator", in: p.parsed, out: p.checked, work: check, salvage: skipFrame},
-		{name: "broadcaster", in: p.checked, work: p.broadcast, salvage: skipEvents},
-	}
-	p.downtime = downtime{hub: hub}
-
+	p := &Pipeline{hub: hub, log: log, engines: map[string]*Engine{}, spares: make(chan *results, sharedInFlight)}
 	var children []supervise.Child
-	for _, s := range p.stages {
-		children = append(children, supervise.Child{Name: s.name, Service: p.service(s), AwaitReady: true})
+	for i, name := range [stages]string{"parser", "validator", "broadcaster"} {
+		p.stages[i] = newStage(i, name)
+		children = append(children, supervise.Child{Name: name, Service: p.service(p.stages[i]), AwaitReady: true})
 	}
 	p.supervisor = supervise.New(supervise.Options{Strategy: supervise.RestForOne, MaxRestarts: 3, Window: 5 * time.Second}, children...)
 	return p
@@ -66,17 +70,14 @@ func New(hub Hub, log zerolog.Logger) *Pipeline {
 // Supervisor runs the stages.
 func (p *Pipeline) Supervisor() *supervise.Supervisor { return p.supervisor }
 
-// Running reports whether every stage is up, or has been down for only a moment.
-func (p *Pipeline) Running() bool { return !p.downtime.isSuspended() }
-
 func (p *Pipeline) service(s *stage) supervise.Func {
 	return func(ctx context.Context) error {
-		p.downtime.started(len(p.stages))
-		defer p.downtime.stopped()
-		supervise.Ready(ctx)
+		for _, e := range p.all() {
+			e.abandonTurn(s)
+		}
 		s.serve(ctx)
 		// The first stage is the last to stop, and the feeds have stopped before it.
-		if s == p.stages[0] && errors.Is(context.Cause(ctx), supervise.ErrShutdown) {
+		if s.index == parsing && errors.Is(context.Cause(ctx), supervise.ErrShutdown) {
 			p.Drain()
 		}
 		return nil
@@ -89,20 +90,48 @@ func (p *Pipeline) Drain() {
 	for busy := true; busy; {
 		busy = false
 		for _, s := range p.stages {
-			if b := s.in.poll(); b != nil {
-				s.handle(b)
+			if e := s.poll(); e != nil {
+				e.takeTurn(s)
 				busy = true
 			}
 		}
 	}
 }
 
-// Open returns the inbox of the named feed, which is the same for as long as the pipeline lives.
-func (p *Pipeline) Open(feed string) *Inbox {
+// Open returns the engine of the named feed, which is the same until KeepOnly leaves the name out.
+func (p *Pipeline) Open(feed string) *Engine {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.inboxes[feed] == nil {
-		p.inboxes[feed] = newInbox(p, feed)
+	if p.engines[feed] == nil {
+		p.engines[feed] = newEngine(p, feed)
+		p.shareRoom()
 	}
-	return p.inboxes[feed]
+	p.engines[feed].closed = false
+	return p.engines[feed]
+}
+
+// KeepOnly lets go of all other feeds' engines, once what they hold has been published.
+func (p *Pipeline) KeepOnly(wanted func(feed string) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for name, e := range p.engines {
+		e.closed = !wanted(name)
+	}
+}
+
+func (p *Pipeline) dropClosed() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.engines, func(_ string, e *Engine) bool { return e.closed && e.oldest().IsZero() })
+	p.shareRoom()
+}
+
+func (p *Pipeline) shareRoom() {
+	p.room.Store(int64(min(max(sharedRoom/max(len(p.engines), 1), leastRoom), mostRoom)))
+}
+
+func (p *Pipeline) all() []*Engine {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.engines))
 }

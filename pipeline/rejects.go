@@ -30,21 +30,17 @@ type rejectLog struct {
 	added int
 }
 
-func (in *Inbox) hide(text string) string {
-	if secrets := in.secrets.Load(); secrets != nil {
-		return secrets.Replace(text)
+func (e *Engine) reject(r validate.Reject) {
+	text := string(r.Frame[:min(len(r.Frame), 2*rejectBytes)]) // a secret that is cut in two would not be found
+	if r.Secrets != nil {
+		text, r.Reason = r.Secrets.Replace(text), r.Secrets.Replace(r.Reason)
 	}
-	return text
-}
-
-func (in *Inbox) reject(r validate.Reject) {
-	frame := in.hide(string(r.Frame[:min(len(r.Frame), 2*rejectBytes)])) // a secret that is cut in two would not be found
-	l := &in.pipeline.rejects
+	l := &e.pipeline.rejects
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.ring[l.added%rejectsKept] = Reject{
-		Time: time.Unix(0, r.Time).UTC(), Feed: in.name, Stream: r.Stream, Cause: r.Cause.String(), Reason: in.hide(r.Reason),
-		Frame: frame[:min(len(frame), rejectBytes)],
+		Time: time.Unix(0, r.Time).UTC(), Feed: e.name, Stream: r.Stream, Cause: r.Cause.String(), Reason: r.Reason,
+		Frame: text[:min(len(text), rejectBytes)],
 	}
 	l.added++
 }

@@ -1,6 +1,9 @@
 package pipeline
 
-import "github.com/tickd/tickd/internal/validate"
+import (
+	"github.com/tickd/tickd/internal/histogram"
+	"github.com/tickd/tickd/internal/validate"
+)
 
 // Stats are one feed's totals since the daemon started.
 type Stats struct {
@@ -11,19 +14,26 @@ type Stats struct {
 	Resyncs uint64 `json:"resyncs"`
 	// Rejects are counted by cause.
 	Rejects map[string]uint64 `json:"rejects"`
-	// LagSeconds is how long after the venue's timestamp the newest event was received.
+	// LagSeconds is how long after the venue's timestamp the newest event was received or, if that is
+	// more, how late the connection's pongs and socket show its data to be.
 	LagSeconds  float64 `json:"lag_seconds"`
 	Quarantined bool    `json:"quarantined"`
+	// Delays are from the reading of each batch's oldest frame to its publishing.
+	Delays histogram.Totals `json:"-"`
 }
 
 // Stats returns the feed's totals.
-func (in *Inbox) Stats() Stats {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	c := &in.counts
+func (e *Engine) Stats() Stats {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c := &e.counts
 	stats := Stats{
 		Frames: c.Frames, Events: c.Events, Repeats: c.Repeats, Gaps: c.Gaps, Resyncs: c.Resyncs,
-		Rejects: map[string]uint64{}, LagSeconds: c.Lag.Seconds(), Quarantined: in.quarantined,
+		Rejects: map[string]uint64{}, LagSeconds: c.Lag.Seconds(), Quarantined: e.quarantined,
+		Delays: histogram.Sum(&e.delays),
+	}
+	if c.Waited > 0 {
+		stats.LagSeconds = max(c.Lag, c.Waited).Seconds()
 	}
 	for cause, count := range c.Rejects {
 		stats.Rejects[validate.Cause(cause).String()] = count

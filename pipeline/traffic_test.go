@@ -11,15 +11,15 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
 
 type discard struct{ Hub }
 
-func (discard) Publish(event.Batch) {}
+func (discard) Publish(*record.Batch) {}
 
 // BenchmarkRealTraffic times the parser and the validator on each capture, books included, beside
 // encoding/json decoding the same frames into an any.
@@ -38,7 +38,7 @@ func BenchmarkRealTraffic(b *testing.B) {
 				p.Drain()
 				ours += timed(func() {
 					for i, frame := range frames {
-						if _, _ = in.Put(b.Context(), frame); i%batchFrames == 0 || len(frame.Data) > inboxBytes/batchFrames {
+						if _, _ = in.Put(b.Context(), frame); i%batchFrames == 0 || !in.HasRoom() {
 							p.Drain()
 						}
 					}
@@ -46,7 +46,7 @@ func BenchmarkRealTraffic(b *testing.B) {
 				})
 				theirs += timed(func() {
 					for _, frame := range frames {
-						if isPayload(frame.Kind) {
+						if frame.IsPayload() {
 							_ = json.Unmarshal(frame.Data, new(any))
 						}
 					}

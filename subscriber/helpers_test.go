@@ -18,8 +18,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/supervise"
@@ -53,12 +55,12 @@ type rig struct {
 	t               testing.TB
 	url             string
 	dialer          websocket.Dialer
-	feed            *event.Feed
+	feed            *record.Feed
 	stopSubscribers func()
 }
 
 func newRig(t testing.TB, over transport, settings config.Server) *rig {
-	r := &rig{Server: New(broadcast.NewHub(broadcast.Options{}), settings, zerolog.Nop()), t: t, feed: &event.Feed{Name: "x", History: 16 << 20}}
+	r := &rig{Server: New(broadcast.NewHub(broadcast.Options{}), settings, zerolog.Nop()), t: t, feed: &record.Feed{Name: "x", History: 16 << 20}}
 	r.publish(status(market.Trades, market.Waiting), trade(), status(market.Trades, market.Live), status(market.Books, market.Waiting))
 	run(t, r.Writers())
 	r.stopSubscribers = run(t, r.Subscribers())
@@ -122,37 +124,39 @@ func run(t testing.TB, service supervise.Service) (stop func()) {
 	return stop
 }
 
-func status(channel market.Channel, state market.State) event.Event {
-	e := event.Event{Kind: event.Status, Channel: channel, Symbol: "A", State: state}
-	if channel == market.Books {
-		e.Slot = 1
+func recordOn(name market.Channel, body record.Body) record.Record {
+	r := record.Record{Body: body, Channel: channel.Named(name), Symbol: "A"}
+	if name == market.Books {
+		r.Slot = 1
 	}
-	return e
+	return r
 }
 
-func trade() event.Event { return event.Event{Kind: event.Trade, Channel: market.Trades, Symbol: "A"} }
+func status(name market.Channel, state market.State) record.Record {
+	return recordOn(name, &record.Status{State: state})
+}
 
-func (r *rig) publish(events ...event.Event) {
-	r.hub.Publish(event.Batch{Feed: r.feed, Events: events, Arrived: time.Now()})
+func trade() record.Record { return recordOn(market.Trades, &record.Trade{Kind: event.Trade}) }
+
+func (r *rig) publish(records ...record.Record) {
+	r.hub.Publish(&record.Batch{Feed: r.feed, Records: records, Arrived: time.Now()})
 }
 
 // publishTrades sends trades of about 4 KB each, so that few fill a socket.
 func (r *rig) publishTrades(count int) {
-	e := trade()
-	e.ID = strings.Repeat("7", 4000)
-	r.publish(slices.Repeat([]event.Event{e}, count)...)
+	large := recordOn(market.Trades, &record.Trade{Kind: event.Trade, ID: strings.Repeat("7", 4000)})
+	r.publish(slices.Repeat([]record.Record{large}, count)...)
 }
 
 // publishBook sends a snapshot of about 54 bytes a level.
 func (r *rig) publishBook(depth int) {
-	e := status(market.Books, "")
-	e.Kind, e.Snapshot = event.Book, true
+	book := market.NewBook()
 	size, _ := market.ParseDecimal("1234567890123456789.1234567890123456789")
 	for i := range depth {
 		price, _ := market.ParseDecimal(strconv.Itoa(9_000_000 - i))
-		e.Bids = append(e.Bids, market.Level{Price: price, Size: size})
+		book.Apply([]market.Level{{Price: price, Size: size}}, nil)
 	}
-	r.publish(e, status(market.Books, market.Live))
+	r.publish(recordOn(market.Books, record.Snapshot{Book: book}), status(market.Books, market.Live))
 }
 
 func (r *rig) dial(query string, header http.Header) (*peer, *http.Response) {

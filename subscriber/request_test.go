@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tickd/tickd/broadcast"
-	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
@@ -64,9 +64,9 @@ func FuzzRequest(f *testing.F) {
 		f.Add(text)
 	}
 	hub := broadcast.NewHub(broadcast.Options{NewEpoch: func() string { return "1" }})
-	hub.Publish(event.Batch{
-		Feed:   &event.Feed{Name: "x", Wildcard: []market.Channel{market.Trades}},
-		Events: []event.Event{status(market.Books, market.Waiting)},
+	hub.Publish(&record.Batch{
+		Feed:    &record.Feed{Name: "x", Wildcard: []market.Channel{market.Trades}},
+		Records: []record.Record{status(market.Books, market.Waiting)},
 	})
 	f.Fuzz(func(t *testing.T, text string) {
 		outbox := hub.Join(broadcast.JoinOptions{})

@@ -172,6 +172,7 @@ func (c *session) wake(signal broadcast.Signal) {
 // to be alive, though our pings may be stuck behind the data.
 func (c *session) drained(wasFull bool) {
 	if wasFull {
+		c.outbox.Excuse()
 		c.lastHeard.Store(int64(c.age()))
 	}
 	c.flusher.schedule(c, sameLane)

@@ -66,7 +66,7 @@ func (c *session) write(b *buffers) error {
 	case len(b.parts) > 0:
 		b.message = appendArray(b.message[:0], b.parts)
 		if arrived := c.outbox.Arrived(); !arrived.IsZero() {
-			c.flusher.counters.noteDelay(c.since.Add(now).Sub(arrived))
+			c.flusher.counters.delays.Observe(c.since.Add(now).Sub(arrived))
 		}
 	case now-time.Duration(c.lastSent.Load()) >= heartbeatAfter:
 		b.message = appendHeartbeat(b.message[:0], time.Now())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/cluster/replication"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/wake"
@@ -26,7 +27,7 @@ type Candidate struct {
 	feed.Source
 	node    *Node
 	name    string
-	port    *broadcast.Port
+	replica broadcast.Replica
 	pipe    frame.Pipe
 	removed atomic.Bool
 	// starting keeps an update out of the start of a term, where the hub would not hear of it.
@@ -35,8 +36,8 @@ type Candidate struct {
 
 // Candidate wraps a source whose frames go into pipe, and makes its streams exist.
 func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe frame.Pipe) *Candidate {
-	c := &Candidate{Source: source, node: n, name: settings.Name, port: n.hub.Port(settings.Name), pipe: pipe}
-	c.port.Expect(settings.Streams(), noOwner)
+	c := &Candidate{Source: source, node: n, name: settings.Name, replica: n.hub.Replica(settings.Name), pipe: pipe}
+	c.replica.Expect(settings.Streams(), noOwner)
 	n.record(c.name, func(r *feedRecord) { r.named, r.removed = true, false })
 	return c
 }
@@ -74,7 +75,7 @@ func (c *Candidate) Serve(ctx context.Context) error {
 	supervise.Ready(ctx)
 
 	for ctx.Err() == nil {
-		if n.isConnected() && !n.isLeaving() && n.pipelineRuns() {
+		if n.isConnected() && !n.isLeaving() && n.pipelineRuns(c.name) {
 			held, err := n.leases.acquire(context.WithoutCancel(ctx), c.name)
 			n.noteError("cannot ask for a lease", err)
 			if held != nil {
@@ -99,7 +100,7 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	term, end := context.WithCancel(context.WithoutCancel(ctx))
-	sender := &sender{node: n, lease: held, port: c.port}
+	sender := &sender{node: n, lease: held, replica: c.replica, journal: replication.NewJournal()}
 	var helpers sync.WaitGroup
 	spawn := func(do func()) {
 		helpers.Add(1)
@@ -111,7 +112,7 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 		})
 	}
 	spawn(func() { held.keep(term, stop) })
-	spawn(func() { n.awaitUnfit(term) })
+	spawn(func() { n.awaitUnfit(term, c.name) })
 	defer func() {
 		flush, cancel := context.WithTimeout(term, flushWait)
 		_ = c.pipe.Flush(flush) // what does not get through is lost with the epoch
@@ -127,13 +128,13 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 			r.owned = false
 			r.note(false, reason)
 		})
-		c.port.Resign(reason) // only now can the mirror be in sync, and note it
+		c.replica.Resign(reason) // only now can the mirror be in sync, and note it
 		log.Info().Str("reason", reason).Msg("no longer the feed's owner")
 		held.release()
 		sender.end(c.removed.Load())
 	}()
 
-	if held.left() <= 0 || !c.lead(running) {
+	if held.left() <= 0 || !c.lead(running, sender.journal) {
 		return nil
 	}
 	n.record(c.name, func(r *feedRecord) {
@@ -149,9 +150,9 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 	return nil
 }
 
-// awaitUnfit returns when the node's feeds are better left to others, or ctx ends.
-func (n *Node) awaitUnfit(ctx context.Context) {
-	for n.pipelineRuns() {
+// awaitUnfit returns when the feed is better left to others, or ctx ends.
+func (n *Node) awaitUnfit(ctx context.Context, feed string) {
+	for n.pipelineRuns(feed) {
 		select {
 		case <-time.After(tryEvery):
 		case <-n.leaving:
@@ -164,7 +165,7 @@ func (n *Node) awaitUnfit(ctx context.Context) {
 
 // lead has the validator start from nothing, so that its first batch states every stream. It fails
 // if the pipeline is down, and then the feed is better left to another node.
-func (c *Candidate) lead(ctx context.Context) bool {
+func (c *Candidate) lead(ctx context.Context, sink broadcast.Sink) bool {
 	c.starting.Lock()
 	defer c.starting.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, flushWait)
@@ -173,6 +174,6 @@ func (c *Candidate) lead(ctx context.Context) bool {
 	if c.pipe.Flush(ctx) != nil {
 		return false
 	}
-	c.port.Lead()
+	c.replica.Lead(sink)
 	return true
 }

@@ -28,7 +28,8 @@ type follower struct {
 }
 
 func (n *Node) follow(ctx context.Context) error {
-	f := &follower{node: n, listener: listener{node: n, into: n.inbox}, mirrors: map[string]*mirror{}}
+	f := &follower{node: n, listener: listener{node: n, into: n.inbox.arriving}, mirrors: map[string]*mirror{}}
+	supervise.Go(ctx, n.inbox.fill)
 	f.subscribe()
 	defer f.stop()
 	checks := time.NewTicker(checkEvery)
@@ -37,7 +38,8 @@ func (n *Node) follow(ctx context.Context) error {
 	listening := started // since
 	for {
 		select {
-		case message := <-n.inbox:
+		case message := <-n.inbox.waiting:
+			n.inbox.release(message)
 			f.take(message)
 		case <-checks.C:
 			f.subscribe()
@@ -107,7 +109,7 @@ func (f *follower) removeOrphans() {
 	})
 	for _, feed := range orphans {
 		delete(f.mirrors, feed)
-		f.node.hub.Port(feed).Remove()
+		f.node.hub.Replica(feed).Remove()
 	}
 }
 
@@ -122,7 +124,7 @@ func (f *follower) take(message *nats.Msg) {
 		return
 	}
 	if f.mirrors[feed] == nil {
-		f.mirrors[feed] = &mirror{node: f.node, feed: feed, port: f.node.hub.Port(feed)}
+		f.mirrors[feed] = newMirror(f.node, feed)
 	}
 	f.mirrors[feed].take(&e, part)
 }

@@ -3,10 +3,13 @@ package cluster
 import (
 	"encoding/json"
 	"errors"
+	"iter"
 	"math/rand/v2"
 	"time"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/cluster/replication"
+	"github.com/tickd/tickd/internal/record"
 )
 
 const (
@@ -28,9 +31,10 @@ var errLateState = errors.New("the owner's state took over 2 s to arrive; this n
 // A mirror follows one feed's owner. It is in sync only from an answer of a node that holds the
 // lease, and only while that term's journals follow on, so a late message can change nothing.
 type mirror struct {
-	node *Node
-	feed string
-	port *broadcast.Port
+	node    *Node
+	feed    string
+	replica broadcast.Replica
+	reader  *replication.Reader
 
 	term  string
 	rank  uint64
@@ -46,6 +50,10 @@ type mirror struct {
 	attempt           uint64
 	firstAsked, asked time.Time
 	patience          time.Duration
+}
+
+func newMirror(node *Node, feed string) *mirror {
+	return &mirror{node: node, feed: feed, replica: node.hub.Replica(feed), reader: &replication.Reader{Feed: feed}}
 }
 
 func (m *mirror) isHeard() bool { return time.Since(m.heard) < silence }
@@ -78,7 +86,7 @@ func (m *mirror) takeEnd(e *envelope) {
 func (m *mirror) takeJournal(e *envelope, part []byte) {
 	if e.Term != m.term {
 		m.cut("the feed has a new owner")
-		*m = mirror{node: m.node, feed: m.feed, port: m.port, term: e.Term, rank: e.Rank}
+		*m = mirror{node: m.node, feed: m.feed, replica: m.replica, reader: m.reader, term: e.Term, rank: e.Rank}
 	}
 	late := m.isLate(e)
 	switch {
@@ -88,7 +96,7 @@ func (m *mirror) takeJournal(e *envelope, part []byte) {
 	case e.Number != m.number+1:
 		m.cut("a message from the feed's owner was lost")
 	default:
-		if m.apply(&m.journal, e, part, m.port.Import) {
+		if m.apply(&m.journal, e, part, m.replica.Follow) {
 			m.number++
 		}
 	}
@@ -121,7 +129,7 @@ func (m *mirror) takeState(e *envelope, part []byte) {
 		m.node.noteError("cannot follow "+m.feed, errLateState)
 		return
 	}
-	if !m.apply(&m.state, e, part, m.port.Restore) {
+	if !m.apply(&m.state, e, part, m.replica.Restore) {
 		return
 	}
 	m.inSync, m.number, m.attempt = true, e.Number, 0
@@ -132,11 +140,11 @@ func (m *mirror) takeState(e *envelope, part []byte) {
 	m.node.log.Info().Str("feed", m.feed).Str("owner", e.Node).Msg("in sync with the feed's owner")
 }
 
-// apply hands a body to the port once it is whole, and reports whether the port took it.
-func (m *mirror) apply(a *assembly, e *envelope, part []byte, into func([]byte) error) bool {
+// apply hands a body to the hub once it is whole, and reports whether the hub took it.
+func (m *mirror) apply(a *assembly, e *envelope, part []byte, into func(iter.Seq2[[]record.Record, error], time.Duration) error) bool {
 	body, whole, err := a.add(e, part)
 	if whole {
-		err = into(body)
+		err = into(m.reader.Runs(body), silence+checkEvery) // the hub steps in only if the follower cannot
 	}
 	if err != nil {
 		m.node.noteError("cannot follow "+m.feed, err)
@@ -151,7 +159,7 @@ func (m *mirror) ask() {
 	if m.attempt == 0 {
 		m.attempt, m.firstAsked = 1+rand.Uint64()>>12, m.asked
 	}
-	positions, _ := json.Marshal(m.port.Positions()) // it holds nothing that cannot be encoded
+	positions, _ := json.Marshal(m.replica.Positions()) // it holds nothing that cannot be encoded
 	request := envelope{Kind: syncKind, Term: m.term, Number: m.attempt}
 	_ = m.node.send(m.node.syncSubject(m.feed, m.node.id), request, positions) // it is asked again
 }
@@ -164,7 +172,7 @@ func (m *mirror) cut(reason string) {
 	if time.Since(m.asked) >= steady {
 		m.patience = 0
 	}
-	m.port.Cut(reason)
+	m.replica.Cut(reason)
 	m.node.record(m.feed, func(r *feedRecord) {
 		if !r.owned {
 			r.note(false, reason)

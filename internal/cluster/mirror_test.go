@@ -21,7 +21,7 @@ type puppet struct {
 func newPuppet() *puppet {
 	hub := broadcast.NewHub(broadcast.Options{})
 	node := New(config.Cluster{}, hub, nil, zerolog.Nop())
-	return &puppet{mirror: &mirror{node: node, feed: "x", port: hub.Port("x")}, started: time.Now()}
+	return &puppet{mirror: newMirror(node, "x"), started: time.Now()}
 }
 
 // beat sends the next heartbeat, and reports whether the mirror asked for a sync.

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/broadcast"
@@ -27,8 +26,8 @@ type Node struct {
 	settings config.Cluster
 	hub      *broadcast.Hub
 	log      zerolog.Logger
-	// pipelineRuns reports whether this node could do anything with a feed.
-	pipelineRuns func() bool
+	// pipelineRuns reports whether this node could do anything with the feed.
+	pipelineRuns func(feed string) bool
 	// id tells this process from any other of the same name.
 	id         string
 	supervisor *supervise.Supervisor
@@ -36,7 +35,7 @@ type Node struct {
 	leases     leases
 	// inbox is one queue for all that the follower hears, which keeps an owner's answer in its
 	// place among the journal.
-	inbox chan *nats.Msg
+	inbox *inbox
 
 	leaving        chan struct{}
 	settled        atomic.Bool
@@ -49,11 +48,11 @@ type Node struct {
 }
 
 // New returns a node that is not yet connected.
-func New(settings config.Cluster, hub *broadcast.Hub, pipelineRuns func() bool, log zerolog.Logger) *Node {
+func New(settings config.Cluster, hub *broadcast.Hub, pipelineRuns func(feed string) bool, log zerolog.Logger) *Node {
 	n := &Node{
 		settings: settings, hub: hub, log: log, pipelineRuns: pipelineRuns, id: rand.Text()[:12],
 		feeds: map[string]*feedRecord{}, failedAt: map[string]time.Time{},
-		inbox: make(chan *nats.Msg, inboxMessages), leaving: make(chan struct{}),
+		inbox: newInbox(), leaving: make(chan struct{}),
 	}
 	n.leases.node = n
 	n.supervisor = supervise.New(

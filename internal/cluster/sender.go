@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/cluster/replication"
 )
 
 const (
@@ -22,9 +23,10 @@ const (
 
 // A sender publishes one term of a feed.
 type sender struct {
-	node  *Node
-	lease *lease
-	port  *broadcast.Port
+	node    *Node
+	lease   *lease
+	replica broadcast.Replica
+	journal *replication.Journal
 
 	number uint64
 	body   []byte
@@ -63,18 +65,18 @@ func (s *sender) run(ctx context.Context) {
 			owed = always
 		}
 		select {
-		case <-s.port.Exported():
-			s.sendJournal(s.port.Take())
+		case <-s.journal.Grown:
+			s.sendJournal(s.journal.Take())
 		case <-heartbeat.C:
 			listener.listen(subject)
 			maps.DeleteFunc(s.askers, func(_ string, a *asker) bool { return !a.waits && time.Since(a.heard) > repeatWait })
-			s.sendJournal(s.port.Take())
+			s.sendJournal(s.journal.Take())
 		case request := <-requests:
 			s.admit(request)
 		case <-owed:
 			s.answerOldest()
 		case <-ctx.Done():
-			s.sendJournal(s.port.Take())
+			s.sendJournal(s.journal.Take())
 			return
 		}
 	}
@@ -128,7 +130,7 @@ func (s *sender) answerOldest() {
 	if json.Unmarshal(a.positions, &positions) != nil {
 		return
 	}
-	journal, whole, state := s.port.Sync(positions)
+	journal, whole, state := s.journal.Sync(s.replica, positions)
 	if s.sendJournal(journal, whole); state != nil && s.lease.left() > 0 {
 		reply := s.envelope(stateKind)
 		reply.Attempt = a.attempt

@@ -22,9 +22,6 @@ const (
 	envelopeRoom = 768
 	// maxBody is more than the state of any feed.
 	maxBody = 1 << 30
-	// inboxMessages may wait for the follower. Those beyond are dropped, and repaired by a sync, so
-	// there must be room for all that a busy feed sends while a sync is applied.
-	inboxMessages = 1 << 16
 )
 
 // The kinds of message.

@@ -91,7 +91,7 @@ func newDaemon(options Options) *daemon {
 	d.subscribers = subscriber.New(hub, settings.Server, log)
 	d.pipeline = pipeline.New(hub, log)
 	if len(settings.Cluster.URLs) > 0 {
-		d.node = cluster.New(settings.Cluster, hub, d.pipeline.Running, log)
+		d.node = cluster.New(settings.Cluster, hub, d.pipeline.Serves, log)
 	}
 	d.feeds = newFeeds(d.pipeline, hub, d.node, log)
 	public, private := d.newListeners(admin.Handler(d, d.instruments(hub)...))
@@ -102,6 +102,7 @@ func newDaemon(options Options) *daemon {
 		{Name: "subscribers", Service: d.subscribers.Subscribers()},
 		{Name: "recorders", Service: d.feeds.recorders.supervisor},
 		{Name: "pipeline", Service: d.pipeline.Supervisor()},
+		{Name: "watchdog", Service: supervise.Func(d.pipeline.Watch)},
 		{Name: "server", Service: public, AwaitReady: true},
 		{Name: "admin", Service: private, AwaitReady: true},
 	}
@@ -120,7 +121,7 @@ func (d *daemon) instruments(hub *broadcast.Hub) []admin.Mount {
 	return []admin.Mount{
 		{Pattern: metrics.ProfilesPath, Handler: metrics.Profiles()},
 		{Pattern: "/metrics", Handler: metrics.Handler(metrics.Sources{
-			Daemon: d, Statuses: func() [][]byte { return hub.Statuses(nil) }, Delivery: d.subscribers.Stats,
+			Daemon: d, Census: hub.Census, Delivery: d.subscribers.Stats,
 			Reloads: &d.reloads, Version: d.Version, DroppedLogLines: d.DroppedLogLines,
 		})},
 	}
@@ -158,5 +159,5 @@ func (d *daemon) Ready() bool {
 			return false
 		}
 	}
-	return d.pipeline.Running() && (d.node == nil || d.node.Ready())
+	return d.pipeline.ServesAll() && (d.node == nil || d.node.Ready())
 }

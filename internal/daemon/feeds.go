@@ -28,7 +28,7 @@ const flushLimit = time.Second
 type runningFeed struct {
 	settings config.Feed
 	source   feed.Source
-	inbox    *pipeline.Inbox
+	engine   *pipeline.Engine
 }
 
 // feeds keeps the children of one supervisor in line with the config.
@@ -58,7 +58,7 @@ func newFeeds(p *pipeline.Pipeline, hub *broadcast.Hub, node *cluster.Node, log 
 func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 	err = f.recorders.start(wanted)
 	kept := map[string]runningFeed{}
-	var touched []*pipeline.Inbox
+	var touched []*pipeline.Engine
 	for _, old := range *f.running.Load() {
 		name := old.settings.Name
 		at := slices.IndexFunc(wanted, func(w config.Feed) bool { return w.Name == name })
@@ -69,18 +69,18 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 				candidate.Withdraw()
 			}
 			err = errors.Join(err, f.supervisor.Remove(name))
-			old.inbox.Report(frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()})
+			old.engine.Report(frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()})
 		case reflect.DeepEqual(old.settings, wanted[at]):
 			kept[name] = old
 			continue
 		case old.settings.Sim == wanted[at].Sim && old.source.Update(wanted[at].Options):
 			changes.Changed = append(changes.Changed, name)
-			kept[name] = runningFeed{wanted[at], old.source, old.inbox}
+			kept[name] = runningFeed{wanted[at], old.source, old.engine}
 		default:
 			changes.Changed = append(changes.Changed, name)
 			err = errors.Join(err, f.supervisor.Remove(name))
 		}
-		touched = append(touched, old.inbox)
+		touched = append(touched, old.engine)
 	}
 
 	// New feeds dial only when all of them have started, or the first would slow the start of the rest.
@@ -108,29 +108,33 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), flushLimit)
 	defer cancel()
-	for _, inbox := range touched {
-		_ = inbox.Flush(ctx) // the change stays queued
+	for _, engine := range touched {
+		_ = engine.Flush(ctx) // the change stays queued
 	}
 	if f.supervisor.Count().Active > 0 {
 		f.awaitStreams(ctx, added)
 	}
-	return changes, errors.Join(err, f.recorders.stopOthers(wanted))
+	err = errors.Join(err, f.recorders.stopOthers(wanted))
+	f.pipeline.KeepOnly(func(name string) bool {
+		return slices.ContainsFunc(wanted, func(w config.Feed) bool { return w.Name == name })
+	})
+	return changes, err
 }
 
 func (f *feeds) build(settings config.Feed, mayDial <-chan struct{}) runningFeed {
-	built := runningFeed{settings: settings, inbox: f.pipeline.Open(settings.Name)}
+	built := runningFeed{settings: settings, engine: f.pipeline.Open(settings.Name)}
 	log := f.log.With().Str("feed", settings.Name).Logger()
 	if settings.Venue.Simulated {
 		log = log.With().Bool("simulated", true).Logger()
 	}
 	if settings.Replay != "" {
-		built.source = feed.NewReplay(settings.Options, built.inbox, f.wanted(settings.Name), log)
+		built.source = feed.NewReplay(settings.Options, built.engine, f.wanted(settings.Name), log)
 	} else {
 		simulate := func() (feed.Simulator, error) { return simulator.Listen(settings.Sim) }
-		built.source = feed.New(settings.Options, built.inbox, f.budgets, simulate, log).DialAfter(mayDial)
+		built.source = feed.New(settings.Options, built.engine, f.budgets, simulate, log).DialAfter(mayDial)
 	}
 	if f.node != nil {
-		built.source = f.node.Candidate(settings, built.source, built.inbox)
+		built.source = f.node.Candidate(settings, built.source, built.engine)
 	}
 	return built
 }
@@ -148,7 +152,7 @@ func (f *feeds) wanted(name string) <-chan struct{} {
 func (f *feeds) list() (list []admin.Feed) {
 	recorders := f.recorders.all()
 	for _, running := range *f.running.Load() {
-		entry := admin.Feed{Status: running.source.Status(), Stats: running.inbox.Stats()}
+		entry := admin.Feed{Status: running.source.Status(), Stats: running.engine.Stats()}
 		if recorder, found := recorders[entry.Name]; found {
 			entry.Recording = new(recorder.Stats())
 		}

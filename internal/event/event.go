@@ -1,5 +1,4 @@
-// Package event defines what flows from a venue's decoder through the validator to the
-// broadcaster.
+// Package event is what a venue has said, as its decoder gives it to the validator.
 package event
 
 import "github.com/tickd/tickd/market"
@@ -7,43 +6,30 @@ import "github.com/tickd/tickd/market"
 // A Kind says which fields of an Event are set.
 type Kind uint8
 
-// Decoders make these kinds, and the validator passes them on.
+// The kinds.
 const (
 	Trade      Kind = iota + 1
 	Cancel          // of the trade ID
 	Correction      // the trade Replaces becomes this one
 	Quote
 	Book // a snapshot or an update
-)
-
-// Decoders make these kinds, and they end at the validator.
-const (
+	// Figures is the whole value of a channel that has fields.
+	Figures
 	// LastTrade says that Serial is the newest trade so far. It delivers nothing, but shows a loss.
-	LastTrade Kind = iota + 16
-	Halt           // of Symbol, on every channel
+	LastTrade
+	Halt // of Symbol, on every channel
 	Resume
 	// Invalid is data for Channel and Symbol that could not be read, for Reason. A trade keeps its
 	// Serial if that could be read.
 	Invalid
 )
 
-// The validator makes these kinds.
-const (
-	Gap Kind = iota + 32
-	// Status gives a stream's State. The first one creates the stream, and market.Removed ends it.
-	// With the symbol "*", it speaks for those of a wildcard feed's symbols that have had no data.
-	Status
-)
-
-// Flags mark data that is odd but may be real.
-type Flags uint8
-
-// The flags.
-const (
-	Crossed Flags = 1 << iota
-	Jump
-	Partial
-)
+// A Figure is the value of one field of a channel: Decimal or Whole, by the field's form.
+type Figure struct {
+	Given   bool           `json:"given"`
+	Decimal market.Decimal `json:"decimal,omitzero"`
+	Whole   int64          `json:"whole,omitzero"`
+}
 
 // A Serial places a trade in a venue's count of one symbol's trades.
 type Serial struct {
@@ -58,18 +44,16 @@ type Serial struct {
 // and its slices into the batch, so whoever keeps one must copy it.
 type Event struct {
 	Kind    Kind
-	Flags   Flags
 	Channel market.Channel
-	// Symbol is in the venue's spelling until the validator makes it canonical.
+	// Symbol is in the venue's spelling.
 	Symbol string
-	// Slot is set by the validator: a small number that stands for the stream within its feed,
-	// from the stream's first Status on. It is used again only after market.Removed.
-	Slot int
 
 	// Time is the venue's, in Unix nanoseconds, or 0 if it gave none that is plausible.
 	Time int64
 	// Received is set by the parser.
 	Received int64
+	// Delay is set by the validator: how much later than usual Time shows the event to be.
+	Delay int64
 
 	// For a trade, cancel or correction.
 	ID          string
@@ -82,10 +66,15 @@ type Event struct {
 	// Scope, with ID, makes the trade's unique key where the id alone is not one.
 	Scope  string
 	Serial Serial
+	// Late marks a print that was made long before the venue reported it.
+	Late bool
 
 	// For a quote. A side whose price is 0 is empty.
 	Bid, Ask    market.Level
 	AskExchange string
+
+	// Figures are in the order of the channel's fields.
+	Figures []Figure
 
 	// For a book.
 	Bids, Asks []market.Level
@@ -98,8 +87,6 @@ type Event struct {
 	Checksummed bool
 	Checksum    uint32
 
-	// For a status, gap or invalid event. Missed is 0 if the count is not known.
-	State  market.State
+	// For a halt or an invalid event.
 	Reason string
-	Missed uint64
 }

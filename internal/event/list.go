@@ -22,12 +22,12 @@ func (l *List) LevelsFrom(start int) []market.Level {
 	return l.Levels[start:len(l.Levels):len(l.Levels)]
 }
 
-// Reset empties the list. It keeps its memory, unless a rare large frame made that grow, and with
-// it what the old events point to.
+// Reset empties the list. It keeps its memory, unless a rare large frame made that grow.
 func (l *List) Reset() {
 	const keptEvents, keptLevels = 1 << 10, 1 << 14
 	if cap(l.Events) > keptEvents || cap(l.Levels) > keptLevels {
 		*l = List{}
 	}
+	clear(l.Events) // or they would keep their frames alive
 	l.Events, l.Levels = l.Events[:0], l.Levels[:0]
 }

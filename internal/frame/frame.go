@@ -80,12 +80,16 @@ type Detail struct {
 	Reason string
 	// Fetch is what a Reply answers. It is zero in another recorder's capture.
 	Fetch venue.Fetch
-	// Heard is when a dropped connection last showed that it worked, if only by a pong.
+	// Heard is when a dropped connection last showed that it worked, if only by a pong. In
+	// CaughtUp, it is when subscribers were told stale.
 	Heard       int64
 	Topics      []venue.Topic
 	Description *Description
 	State       *checkpoint.State
 }
+
+// IsPayload reports whether the frame's Data is for a decoder.
+func (f *Frame) IsPayload() bool { return f.Kind == Data || f.Kind == Reply }
 
 // A Description is all that the pipeline needs to know about a feed. It is never changed.
 type Description struct {
@@ -97,6 +101,8 @@ type Description struct {
 	Depth    int
 	// QuietAfter and MaxLag are off when 0.
 	QuietAfter, MaxLag time.Duration
+	// Live means that the frames' times are this machine's, now, as those of a recording are not.
+	Live bool
 	// History is how many bytes are kept for resume.
 	History int
 	// Origin changes when the feed's name comes to stand for other data.
@@ -105,13 +111,24 @@ type Description struct {
 	Secrets *strings.Replacer
 }
 
+// SourceOf returns the channel at the venue that one of the feed's is made from.
+func (d *Description) SourceOf(channel market.Channel) market.Channel {
+	if channel == market.Quotes && d.Venue.Rules.QuotesFromBook {
+		return market.Books
+	}
+	return channel
+}
+
+// Emptied returns what is left of the description once the feed has been Removed.
+func (d *Description) Emptied() *Description {
+	return &Description{Name: d.Name, Venue: d.Venue, Origin: d.Origin}
+}
+
 // Topics returns what must be subscribed at the venue to serve the feed's streams, symbol by symbol.
 func (d *Description) Topics() []venue.Topic {
 	var channels []market.Channel
 	for _, channel := range d.Channels {
-		if channel == market.Quotes && d.Venue.Rules.QuotesFromBook {
-			channel = market.Books
-		}
+		channel = d.SourceOf(channel)
 		if !slices.Contains(channels, channel) {
 			channels = append(channels, channel)
 		}

@@ -5,19 +5,20 @@ import (
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/validate"
-	"github.com/tickd/tickd/internal/venue"
 )
 
 // An overlap takes in the frames of a file whose time has been covered already, as when two daemons
 // recorded one feed, so that the rest of the file can start from a checkpoint.
 type overlap struct {
 	header    Header
-	decoder   venue.Decoder
+	parser    frame.Parser
 	validator *validate.Validator
 	frames    int
 
-	parsed, checked event.List
+	parsed  event.List
+	checked record.List
 }
 
 func newOverlap(h *Header) *overlap {
@@ -32,18 +33,10 @@ func (o *overlap) take(f *frame.Frame) {
 	o.frames++
 	o.parsed.Reset()
 	o.checked.Reset()
-	var unreadable error
-	switch f.Kind {
-	case frame.Described:
-		o.decoder = f.Description.Venue.NewDecoder(venue.Options{Depth: f.Description.Depth})
-	case frame.Data:
-		unreadable = o.decoder.Decode(&o.parsed, f.Data, "")
-	case frame.Reply:
-		unreadable = o.decoder.Decode(&o.parsed, f.Data, f.URL)
+	if f.Kind == frame.Described {
+		o.header.Description = f.Description
 	}
-	for i := range o.parsed.Events {
-		o.parsed.Events[i].Received = f.Time
-	}
+	unreadable := o.parser.Parse(&o.parsed, o.header.Description, f)
 	o.validator.Check(&o.checked, f, o.parsed.Events, unreadable)
 }
 

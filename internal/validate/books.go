@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -151,7 +152,7 @@ func (b *books) promote(to *source) {
 // serveFrom serves the source's book, from a snapshot.
 func (b *books) serveFrom(s *source) {
 	b.leader, b.seq, b.behind = s, s.replica.seq, false
-	b.publish(new(s.replica.snapshot(b.validator.out)))
+	b.publish(&event.Event{Snapshot: true, Time: s.replica.time, Received: s.replica.received, Delay: s.replica.delay})
 }
 
 func (b *books) expire(reason string) {
@@ -163,20 +164,26 @@ func (b *books) expire(reason string) {
 func (b *books) publish(e *event.Event) {
 	r := b.leader.replica
 	flags := r.flags()
-	b.deliver(e, flags)
-	if flags&event.Partial != 0 {
+	body := b.validator.out.Update(record.Update{Bids: e.Bids, Asks: e.Asks})
+	if (e.Snapshot || b.owesValue) && b.isServed() && !b.judgeLateness(e) {
+		body = record.Snapshot{Book: r.book.Clone()}
+	}
+	b.deliver(e, body, flags)
+	if flags&record.Partial != 0 {
 		b.refresh()
 	}
 	if derived := b.derived(); derived != nil {
-		derived.checker.(*quotes).derive(r.book, e)
+		derived.checker.(*values).derive(r.book, e)
 	}
 }
 
-// restate brings a stream that has just been added to the config level with the book kept for it.
 func (b *books) restate() {
 	if b.leader != nil && !b.behind {
+		if b.lateness.Stamped == 0 {
+			b.leader.replica.delay = 0 // it has been overtaken by the connection's word
+		}
 		b.serveFrom(b.leader)
-	} else {
+	} else if !b.isLate() {
 		b.set(b.condition, b.reason)
 	}
 }

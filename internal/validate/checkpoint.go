@@ -2,6 +2,7 @@ package validate
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/tickd/tickd/internal/event"
@@ -12,15 +13,33 @@ import (
 
 const missingReason = "part of the recording is missing"
 
+const privateVersion = 1
+
+// private is the part of a checkpoint that only the validator reads. One of another version is passed
+// over, so it may hold only what the frames that follow would show again.
+type private struct {
+	Version int             `json:"version"`
+	Paces   map[uint32]pace `json:"paces,omitempty"`
+	// Late is by the stream's place in the checkpoint.
+	Late map[int]lateness `json:"late,omitempty"`
+}
+
 // Checkpoint returns what another validator needs in order to judge the frames to come as this one will.
 func (v *Validator) Checkpoint() (*frame.Description, *checkpoint.State) {
 	state := &checkpoint.State{
 		Connections: convert(v.openConnections(), (*connection).save), Keys: v.seen.newest(),
 		UsualLag: v.lastLag.usual, UsualUntil: v.lastLag.until,
 	}
-	for _, s := range v.streams {
+	own := private{Version: privateVersion, Paces: map[uint32]pace{}, Late: map[int]lateness{}}
+	for id, conn := range v.connections {
+		own.Paces[id] = conn.pace
+	}
+	for i, s := range v.streams {
+		if s.isLate() {
+			own.Late[i] = s.lateness
+		}
 		saved := checkpoint.Stream{
-			Channel: s.channel, Symbol: s.symbol.name, State: s.condition, Reason: s.reason,
+			Channel: s.channel.Name, Symbol: s.symbol.name, State: s.condition, Reason: s.reason,
 			Delivered: s.delivered, Time: s.time, Sources: convert(s.sources, (*source).save),
 		}
 		if halt := s.symbol.halt; halt != nil {
@@ -38,6 +57,7 @@ func (v *Validator) Checkpoint() (*frame.Description, *checkpoint.State) {
 		s.checker.save(&saved)
 		state.Streams = append(state.Streams, saved)
 	}
+	state.Private, _ = json.Marshal(own) // it holds nothing that cannot be encoded
 	return v.description, state
 }
 
@@ -46,8 +66,13 @@ func (v *Validator) restore(state *checkpoint.State) {
 	if len(v.connections) > 0 {
 		v.closeAll(market.Stale, missingReason)
 	}
+	var own private
+	if json.Unmarshal(state.Private, &own) != nil || own.Version != privateVersion {
+		own = private{}
+	}
 	for _, saved := range state.Connections {
 		v.connections[saved.Conn] = restoreConnection(saved)
+		v.connections[saved.Conn].pace = cmp.Or(own.Paces[saved.Conn], pace{Current: saved.Heard})
 	}
 	for _, key := range state.Keys {
 		v.seen.add(key)
@@ -62,17 +87,17 @@ func (v *Validator) restore(state *checkpoint.State) {
 		if sym == nil {
 			continue
 		}
-		if s := *sym.place(saved.Channel); s != nil && !s.isDerived() {
+		if s := sym.stream(saved.Channel); s != nil && !s.isDerived() {
 			if sym.halt = nil; saved.Halt != nil {
 				sym.halt = &halt{saved.Halt.Reason, saved.Halt.Since, saved.Halt.Unsure}
 			}
-			s.restore(saved)
+			s.restore(saved, own.Late[i])
 		}
 	}
 	v.restored = true
 }
 
-func (s *stream) restore(saved *checkpoint.Stream) {
+func (s *stream) restore(saved *checkpoint.Stream, late lateness) {
 	open := s.validator.connections
 	s.sources = nil
 	for _, savedSource := range saved.Sources {
@@ -85,6 +110,9 @@ func (s *stream) restore(saved *checkpoint.Stream) {
 		s.set(market.Waiting, "") // until this validator has given a value of its own
 	} else if slices.Contains([]market.State{market.Waiting, market.Stale, market.Rejected}, saved.State) {
 		s.set(saved.State, saved.Reason)
+	}
+	if s.lateness = late; s.isLate() {
+		s.becomeLate(late.Reason)
 	}
 	s.checker.restore(saved)
 	s.delivered, s.time, s.deliveredBy = saved.Delivered, saved.Time, open[saved.Giver]
@@ -139,24 +167,22 @@ func (t *trades) bridge(next serials, saved *checkpoint.Stream) {
 	t.serials, t.owed = next, cmp.Or(t.owed, saved.Owed)
 }
 
-func (q *quotes) save(saved *checkpoint.Stream) {
-	if q.ordered {
-		saved.Seq = new(q.seq)
+func (v *values) save(saved *checkpoint.Stream) {
+	if v.ordered {
+		saved.Seq = new(v.seq)
 	}
-	if q.condition.Actionable() && !q.isDerived() {
-		saved.Quote = &checkpoint.Quote{
-			Received: q.received, Bid: q.bid, Ask: q.ask, BidExchange: string(q.bidExchange), AskExchange: string(q.askExchange),
-		}
+	if v.condition.Actionable() && !v.isDerived() {
+		saved.Quote = saveQuote(v.served())
 	}
 }
 
-func (q *quotes) restore(saved *checkpoint.Stream) {
-	if q.ordered = saved.Seq != nil; q.ordered {
-		q.seq = *saved.Seq
+func (v *values) restore(saved *checkpoint.Stream) {
+	if v.ordered = saved.Seq != nil; v.ordered {
+		v.seq = *saved.Seq
 	}
-	if held := restoreQuote(saved.Quote); held != nil && len(q.sources) > 0 {
+	if held := restoreQuote(saved.Quote); held != nil && len(v.sources) > 0 && v.faultOf(held) == "" {
 		held.Time = saved.Time
-		q.publish(held)
+		v.publish(held)
 	}
 }
 

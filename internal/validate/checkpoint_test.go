@@ -94,7 +94,7 @@ func (r *rig) told() string {
 	return strings.Join(said, " ")
 }
 
-func TestLedgerRestoredAtAnyMomentGoesOnAsTheOriginal(t *testing.T) {
+func TestValidatorRestoredAtAnyMomentGoesOnAsTheOriginal(t *testing.T) {
 	for name, test := range map[string]struct {
 		channel market.Channel
 		rules   venue.Rules

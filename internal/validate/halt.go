@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/market"
 )
@@ -30,19 +31,28 @@ func (h *halt) isEndedBy(e *event.Event) bool {
 	return h != nil && h.unsure && e.Kind == event.Trade && e.Time > h.since+latePrints
 }
 
-func (sym *symbol) takeHalt(e *event.Event) {
+// checkHalt begins or ends the symbol's halt, if the event does.
+func (sym *symbol) checkHalt(e *event.Event) {
+	if e.Kind != event.Halt && e.Kind != event.Resume && !sym.halt.isEndedBy(e) {
+		return
+	}
 	resumed := sym.halt != nil && e.Kind != event.Halt
 	sym.halt = nil
 	if e.Kind == event.Halt {
 		sym.halt = &halt{reason: strings.Clone(e.Reason), since: cmp.Or(e.Time, e.Received)}
 	}
-	for _, s := range [...]*stream{sym.trades, sym.quotes, sym.book} {
-		switch {
-		case s == nil:
-		case resumed && s.condition.Actionable():
-			s.set(market.Waiting, "trading has resumed") // a value from before the halt no longer holds
-		default:
+	var inSync *stream
+	for _, s := range sym.streams {
+		if !resumed || !s.condition.Actionable() || s.isLate() {
 			s.announce()
+			continue
 		}
+		if s.channel.Keeps == channel.Book {
+			inSync = s
+		}
+		s.set(market.Waiting, "trading has resumed") // a value from before the halt no longer holds
+	}
+	if inSync != nil { // but a book has been kept up throughout
+		inSync.checker.restate()
 	}
 }

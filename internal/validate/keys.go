@@ -109,7 +109,7 @@ func (t *trades) prove(s *source) {
 		t.owed = ""
 	}
 	for i, held := 0, s.trades.held; i < len(held); i++ {
-		if key := t.keyOf(&held[i]); held[i].Kind != event.Gap && !t.validator.seen.has(key) {
+		if key := t.keyOf(&held[i]); held[i].Kind != unreadableFrame && !t.validator.seen.has(key) {
 			t.validator.seen.add(key)
 			t.owed = lateReason
 		}
@@ -131,7 +131,7 @@ func (t *trades) join(s *source) {
 	held := s.trades.held
 	s.trades.joined, s.trades.held = true, nil
 	for i := range held {
-		if held[i].Kind == event.Gap {
+		if held[i].Kind == unreadableFrame {
 			t.doubt(s, true)
 		} else {
 			t.takeKeyed(s, &held[i])

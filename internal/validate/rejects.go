@@ -1,6 +1,10 @@
 package validate
 
-import "github.com/tickd/tickd/market"
+import (
+	"strings"
+
+	"github.com/tickd/tickd/market"
+)
 
 // A Cause is a class of reject.
 type Cause int
@@ -27,11 +31,13 @@ type Reject struct {
 	Stream string
 	Reason string
 	Frame  []byte
+	// Secrets are the feed's, which Reason and Frame may hold.
+	Secrets *strings.Replacer
 }
 
 func (v *Validator) reject(cause Cause, s *stream, reason string) {
 	v.counts.Rejects[cause]++
-	reject := Reject{Time: v.now(), Cause: cause, Reason: reason, Frame: v.frame.Data}
+	reject := Reject{Time: v.now(), Cause: cause, Reason: reason, Frame: v.frame.Data, Secrets: v.description.Secrets}
 	if s != nil {
 		reject.Stream = s.String()
 	}

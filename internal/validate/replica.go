@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
@@ -27,8 +28,8 @@ type replica struct {
 	// These say how the venue's messages would show a loss.
 	sequenced, checksummed bool
 	covered                streak
-	// time is the venue's, and received ours, of the newest message.
-	time, received int64
+	// These are of the newest message, as in its event.
+	time, received, delay int64
 	// asked is when a snapshot was last asked for.
 	asked int64
 
@@ -79,7 +80,7 @@ func (r *replica) apply(v *Validator, e *event.Event) error {
 		}
 	}
 	r.book.Apply(e.Bids, e.Asks)
-	r.sequenced, r.checksummed, r.time, r.received = e.Sequenced, e.Checksummed, e.Time, e.Received
+	r.sequenced, r.checksummed, r.time, r.received, r.delay = e.Sequenced, e.Checksummed, e.Time, e.Received, e.Delay
 
 	rules := &v.description.Venue.Rules
 	if depth := v.description.Depth; rules.CutToDepth && depth > 0 {
@@ -102,7 +103,7 @@ func (r *replica) apply(v *Validator, e *event.Event) error {
 }
 
 // cut removes the levels beyond depth, and returns changes with their deletes added.
-func cut(out *event.List, side *market.Ladder, depth int, changes []market.Level, remove func([]market.Level)) []market.Level {
+func cut(out *record.List, side *market.Ladder, depth int, changes []market.Level, remove func([]market.Level)) []market.Level {
 	if side.Len() <= depth {
 		return changes
 	}
@@ -113,27 +114,15 @@ func cut(out *event.List, side *market.Ladder, depth int, changes []market.Level
 		out.Levels = append(out.Levels, market.Level{Price: worst.Price})
 		remove(out.Levels[len(out.Levels)-1:])
 	}
-	return out.LevelsFrom(start)
+	return slices.Clip(out.Levels[start:])
 }
 
-func (r *replica) flags() (flags event.Flags) {
+func (r *replica) flags() (flags record.Flags) {
 	if r.book.Crossed() {
-		flags |= event.Crossed
+		flags |= record.Crossed
 	}
 	if !r.known.holds(r.book, 1) {
-		flags |= event.Partial
+		flags |= record.Partial
 	}
 	return flags
-}
-
-// snapshot returns the whole book as an event whose levels live in out.
-func (r *replica) snapshot(out *event.List) event.Event {
-	e := event.Event{Kind: event.Book, Snapshot: true, Time: r.time, Received: r.received}
-	start := len(out.Levels)
-	out.Levels = slices.Grow(out.Levels, r.book.Bids.Len()+r.book.Asks.Len())
-	out.Levels = r.book.Bids.AppendTop(out.Levels, maxLevels)
-	e.Bids, start = out.LevelsFrom(start), len(out.Levels)
-	out.Levels = r.book.Asks.AppendTop(out.Levels, maxLevels)
-	e.Asks = out.LevelsFrom(start)
-	return e
 }

@@ -81,15 +81,9 @@ func (b *books) refresh() {
 	}
 }
 
-// askAgainOn follows a reply that could not be read, and so names no book: it asks for every one
-// that the connection awaits. The feed passes over those that it is still fetching.
-func (v *Validator) askAgainOn(conn *connection) {
-	for _, s := range v.streams {
-		if b, ok := s.checker.(*books); ok && b.isREST() && b.awaitsReply() {
-			if source := s.sourceOn(conn); source != nil {
-				b.ask(source)
-			}
-		}
+func (b *books) fetchAgain(s *source) {
+	if b.isREST() && b.awaitsReply() {
+		b.ask(s)
 	}
 }
 

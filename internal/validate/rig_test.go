@@ -11,6 +11,7 @@ import (
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -44,13 +45,13 @@ func (r *rig) redescribe(change func(*frame.Description)) {
 }
 
 func (r *rig) check(frame frame.Frame, events []event.Event, unreadable error) {
-	var out event.List
+	var out record.List
 	frame.Time = r.clock
 	for i := range events {
 		events[i].Received = r.clock
 	}
 	r.Check(&out, &frame, events, unreadable)
-	for _, e := range out.Events {
+	for _, e := range out.Records {
 		r.said = append(r.said, word(e))
 	}
 }
@@ -80,7 +81,11 @@ func (r *rig) reply(conn uint32, e event.Event) {
 func (r *rig) garble(conn uint32) { r.junk(conn, `{"p":`) }
 
 func (r *rig) junk(conn uint32, text string) {
-	r.check(frame.Frame{Kind: frame.Data, Conn: conn, Data: []byte(text)}, nil, errors.New("not JSON"))
+	unreadable := venue.ErrStray
+	if strings.HasPrefix(text, "{") {
+		unreadable = errors.New("cut short")
+	}
+	r.check(frame.Frame{Kind: frame.Data, Conn: conn, Data: []byte(text)}, nil, unreadable)
 }
 
 func (r *rig) trades(conn uint32, ids ...uint64) {
@@ -112,23 +117,25 @@ func (r *rig) expectDemands(want ...frame.Demand) {
 	}
 }
 
-func word(e event.Event) string {
+func word(e record.Record) string {
 	var text string
-	switch e.Kind {
-	case event.Status:
-		text = string(e.State)
-	case event.Gap:
-		text = fmt.Sprintf("gap(%d)", e.Missed)
-	case event.Trade:
-		text = "t" + e.ID
-	case event.Cancel:
-		text = "cancel" + e.ID
-	case event.Quote:
-		text = fmt.Sprintf("q%v/%v", e.Bid.Price, e.Ask.Price)
-	case event.Book:
-		text = map[bool]string{true: "snapshot", false: "update"}[e.Snapshot] + "[" + spell(e.Bids) + "|" + spell(e.Asks) + "]"
+	switch body := e.Body.(type) {
+	case *record.Status:
+		text = string(body.State)
+	case *record.Gap:
+		text = fmt.Sprintf("gap(%d)", body.Missed)
+	case *record.Trade:
+		text = map[event.Kind]string{event.Trade: "t", event.Cancel: "cancel"}[body.Kind] + body.ID
+	case *record.Quote:
+		text = fmt.Sprintf("q%v/%v", body.Bid.Price, body.Ask.Price)
+	case record.Figures:
+		text = "f" + body[0].Decimal.String()
+	case record.Snapshot:
+		text = "snapshot[" + spell(slices.Collect(body.Bids.All())) + "|" + spell(slices.Collect(body.Asks.All())) + "]"
+	case *record.Update:
+		text = "update[" + spell(body.Bids) + "|" + spell(body.Asks) + "]"
 	}
-	for i, name := range []string{"+crossed", "+jump", "+partial"} {
+	for i, name := range []string{"+crossed", "+jump", "+partial", "+late"} {
 		if e.Flags&(1<<i) != 0 {
 			text += name
 		}

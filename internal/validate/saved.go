@@ -9,7 +9,7 @@ import (
 )
 
 // heldKinds name what may be held back among trades. They are part of the recording format.
-var heldKinds = map[event.Kind]string{event.Trade: "trade", event.Invalid: "rejected", event.LastTrade: "mention", event.Gap: "unreadable"}
+var heldKinds = map[event.Kind]string{event.Trade: "trade", event.Invalid: "rejected", event.LastTrade: "mention", unreadableFrame: "unreadable"}
 
 func saveTrade(e event.Event) checkpoint.Trade {
 	return checkpoint.Trade{
@@ -20,7 +20,7 @@ func saveTrade(e event.Event) checkpoint.Trade {
 
 func restoreTrade(t checkpoint.Trade) event.Event {
 	e := event.Event{
-		Kind: event.Gap, Time: t.Time, Received: t.Received, ID: t.ID, Scope: t.Scope, Serial: event.Serial(t.Serial),
+		Kind: unreadableFrame, Time: t.Time, Received: t.Received, ID: t.ID, Scope: t.Scope, Serial: event.Serial(t.Serial),
 		Price: t.Price, Size: t.Size, Side: t.Side, Exchange: t.Exchange, Conditions: t.Conditions, Reason: t.Reason,
 	}
 	for kind, name := range heldKinds {
@@ -35,7 +35,7 @@ func saveQuote(e *event.Event) *checkpoint.Quote {
 	if e == nil {
 		return nil
 	}
-	q := &checkpoint.Quote{Time: e.Time, Received: e.Received, Bid: e.Bid, Ask: e.Ask, BidExchange: e.Exchange, AskExchange: e.AskExchange}
+	q := &checkpoint.Quote{Time: e.Time, Received: e.Received, Bid: e.Bid, Ask: e.Ask, BidExchange: e.Exchange, AskExchange: e.AskExchange, Figures: e.Figures}
 	if e.Sequenced {
 		q.Seq = new(e.Seq)
 	}
@@ -46,7 +46,7 @@ func restoreQuote(q *checkpoint.Quote) *event.Event {
 	if q == nil {
 		return nil
 	}
-	e := &event.Event{Kind: event.Quote, Time: q.Time, Received: q.Received, Bid: q.Bid, Ask: q.Ask, Exchange: q.BidExchange, AskExchange: q.AskExchange}
+	e := &event.Event{Kind: event.Quote, Time: q.Time, Received: q.Received, Bid: q.Bid, Ask: q.Ask, Exchange: q.BidExchange, AskExchange: q.AskExchange, Figures: q.Figures}
 	if q.Seq != nil {
 		e.Seq, e.Sequenced = *q.Seq, true
 	}
@@ -77,15 +77,11 @@ func convert[From, To any](items []From, one func(From) To) []To {
 	return converted
 }
 
-func (s streak) save() checkpoint.Streak { return checkpoint.Streak{Count: s.count, Since: s.since} }
-
-func restoreStreak(s checkpoint.Streak) streak { return streak{count: s.Count, since: s.Since} }
-
 func (c *connection) save() checkpoint.Connection {
 	m := &c.lag
 	return checkpoint.Connection{
 		Conn: c.id, Opened: c.opened, Heard: c.heard, Wildcards: slices.Clone(c.wildcards),
-		Lag: checkpoint.Lag{Usual: m.usual, Inherited: m.inherited, Least: m.least, Windows: m.windows, Since: m.opened, Late: m.late.save()},
+		Lag: checkpoint.Lag{Usual: m.usual, Inherited: m.inherited, Least: m.least, Windows: m.windows, Since: m.opened, Late: checkpoint.Streak(m.late)},
 	}
 }
 
@@ -93,12 +89,12 @@ func restoreConnection(c checkpoint.Connection) *connection {
 	m := &c.Lag
 	return &connection{
 		id: c.Conn, opened: c.Opened, heard: c.Heard, wildcards: c.Wildcards,
-		lag: lagMeter{usual: m.Usual, inherited: m.Inherited, least: m.Least, windows: max(m.Windows, 0), opened: m.Since, late: restoreStreak(m.Late)},
+		lag: lagMeter{usual: m.Usual, inherited: m.Inherited, least: m.Least, windows: max(m.Windows, 0), opened: m.Since, late: streak(m.Late)},
 	}
 }
 
 func (s *source) save() checkpoint.Source {
-	t, q, r := &s.trades, &s.quotes, s.replica
+	t, q, r := &s.trades, &s.values, s.replica
 	saved := checkpoint.Source{
 		Conn: s.conn.id, Since: s.since, Reached: max(t.reached, q.reached), Unanswered: s.unanswered,
 		Unread: s.unreadable.all != s.conn.unreadable.all, Mangled: s.unreadable.mangled != s.conn.unreadable.mangled, Garbled: s.unreadableAt,
@@ -108,11 +104,13 @@ func (s *source) save() checkpoint.Source {
 	if r == nil {
 		return saved
 	}
-	saved.Reached, saved.Covered = r.seq, r.covered.save()
+	saved.Reached, saved.Covered = r.seq, checkpoint.Streak(r.covered)
 	if r.book != nil {
-		saved.Book = new(saveBook(new(r.snapshot(new(event.List)))))
-		saved.Book.Prev, saved.Book.Seq, saved.Book.Sequenced, saved.Book.Checksummed = r.prev, r.seq, r.sequenced, r.checksummed
-		saved.Book.Lowest, saved.Book.Highest = r.known.lowest, r.known.highest
+		saved.Book = new(saveBook(&event.Event{
+			Prev: r.prev, Seq: r.seq, Sequenced: r.sequenced, Time: r.time, Received: r.received,
+			Bids: r.book.Bids.AppendTop(nil, maxLevels), Asks: r.book.Asks.AppendTop(nil, maxLevels),
+		}))
+		saved.Book.Checksummed, saved.Book.Lowest, saved.Book.Highest = r.checksummed, r.known.lowest, r.known.highest
 	}
 	for i := range r.queue.updates {
 		saved.Queued = append(saved.Queued, saveBook(&r.queue.updates[i]))
@@ -121,7 +119,7 @@ func (s *source) save() checkpoint.Source {
 }
 
 func restoreSource(conn *connection, saved checkpoint.Source) *source {
-	r := &replica{asked: conn.heard, seq: saved.Reached, covered: restoreStreak(saved.Covered)}
+	r := &replica{asked: conn.heard, seq: saved.Reached, covered: streak(saved.Covered)}
 	if b := saved.Book; b != nil {
 		whole := restoreBook(b)
 		r.book, r.known = market.NewBook(), priceRange{b.Lowest, b.Highest}
@@ -137,7 +135,7 @@ func restoreSource(conn *connection, saved checkpoint.Source) *source {
 		trades: tradeSource{
 			reached: saved.Reached, old: saved.Old, joined: saved.Joined, held: convert(saved.Held, restoreTrade), behind: saved.Behind, time: saved.Time,
 		},
-		quotes: quoteSource{newest: restoreQuote(saved.Quote), reached: saved.Reached, fallen: saved.Fallen},
+		values: valueSource{newest: restoreQuote(saved.Quote), reached: saved.Reached, fallen: saved.Fallen},
 	}
 	// Only a difference from the connection's counts matters, so these may wrap.
 	if saved.Unread {

@@ -49,7 +49,7 @@ func TestRedialDoesNotMakeLagNormal(t *testing.T) {
 			r.wait(frame.TickEvery)
 			id++
 		}
-		if last := r.said[len(r.said)-1]; last != "stale" {
+		if last := r.streams[0].told.State; last != market.Stale || r.Connected() {
 			t.Errorf("on connection %d the stream ends as %q, want stale", conn, last)
 		}
 		r.connect(conn + 1)
@@ -112,7 +112,7 @@ func TestLag(t *testing.T) {
 				r.send(1, e)
 				r.wait(frame.TickEvery)
 			}
-			stale, demands := r.said[len(r.said)-1] == "stale", r.demands.Take()
+			stale, demands := r.streams[0].told.State == market.Stale, r.demands.Take()
 			if stale != c.stale || (len(demands) == 1) != c.stale {
 				t.Errorf("stale = %v with demands %v, want stale and a redial = %v", stale, demands, c.stale)
 			}

@@ -4,13 +4,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
 	"github.com/tickd/tickd/market"
 )
 
-// patience is how long a doubt about a stream's value may wait for the next value to settle it, and
-// how long the connection that a stream follows may bring nothing while another has something newer.
+// patience is how long a doubt about a stream's value may wait for the next value to settle it.
 const patience = int64(2 * time.Second)
 
 const behindReason = "the connection that is left is behind the one that was lost"
@@ -23,7 +24,7 @@ const unserved = -1
 type stream struct {
 	validator *Validator
 	symbol    *symbol
-	channel   market.Channel
+	channel   *channel.Channel
 	slot      int
 	checker   checker
 
@@ -31,10 +32,13 @@ type stream struct {
 	// leader is the source that gave the value now served.
 	leader *source
 
-	// condition is the state, a halt aside.
+	// condition is the state, a halt and lateness aside.
 	condition market.State
 	reason    string
-	told      status
+	told      record.Status
+	// owesValue means that subscribers have been told to drop the value, and have had none since.
+	owesValue bool
+	lateness  lateness
 	// delivered is when it last had a value, and time the venue's stamp on that.
 	delivered, time int64
 	// deliveredBy is the connection that brought that value.
@@ -44,19 +48,14 @@ type stream struct {
 	doubtReason string
 }
 
-type status struct {
-	state  market.State
-	reason string
-}
-
 // A checker applies the rules of one channel.
 type checker interface {
 	// attached and detached follow a change to the stream's sources.
 	attached(*source)
 	detached(*source)
 	take(*source, *event.Event)
-	// doubt says that the source sent a frame that could not be read. Mangled means that it began
-	// like JSON, and so was more likely data than a stray remark.
+	// doubt says that the source sent a frame that could not be read. Mangled means that it was more
+	// likely data than a stray remark.
 	doubt(from *source, mangled bool)
 	// expire says that no value has come to settle a doubt.
 	expire(reason string)
@@ -64,17 +63,19 @@ type checker interface {
 	promote(*source)
 	// lost says that data went missing inside tickd.
 	lost(reason string)
+	// restate gives the value that still holds, to subscribers who have been told to drop it.
+	restate()
 	tick()
 	save(*checkpoint.Stream)
 	restore(*checkpoint.Stream)
 }
 
 func newChecker(s *stream) checker {
-	switch s.channel {
-	case market.Trades:
+	switch s.channel.Keeps {
+	case channel.Log:
 		return &trades{stream: s}
-	case market.Quotes:
-		return &quotes{stream: s}
+	case channel.LastValue:
+		return &values{stream: s}
 	default:
 		return &books{stream: s}
 	}
@@ -93,7 +94,7 @@ type source struct {
 
 	// Each is used by one kind of checker.
 	trades  tradeSource
-	quotes  quoteSource
+	values  valueSource
 	replica *replica
 }
 
@@ -101,14 +102,14 @@ type source struct {
 // so that nothing has passed between the two unless it lagged by more.
 func (s *source) overlaps(other *source, span int64) bool { return other.conn.heard > s.since+span }
 
-func newStream(v *Validator, sym *symbol, channel market.Channel) *stream {
-	s := &stream{validator: v, symbol: sym, channel: channel, slot: unserved, condition: market.Waiting}
+func newStream(v *Validator, sym *symbol, c *channel.Channel) *stream {
+	s := &stream{validator: v, symbol: sym, channel: c, slot: unserved, condition: market.Waiting}
 	s.checker = newChecker(s)
 	return s
 }
 
 func (s *stream) String() string {
-	return market.Stream{Feed: s.validator.description.Name, Channel: s.channel, Symbol: s.symbol.name}.String()
+	return market.Stream{Feed: s.validator.description.Name, Channel: s.channel.Name, Symbol: s.symbol.name}.String()
 }
 
 func (s *stream) now() int64 { return s.validator.now() }
@@ -117,19 +118,19 @@ func (s *stream) isServed() bool { return s.slot != unserved }
 
 // isDerived reports whether the stream is made from the book, and so has no sources of its own.
 func (s *stream) isDerived() bool {
-	return s.channel == market.Quotes && s.validator.description.Venue.Rules.QuotesFromBook
+	return s.validator.description.SourceOf(s.channel.Name) != s.channel.Name
 }
 
 // derived returns the stream that is made from this one, if any.
 func (s *stream) derived() *stream {
-	if quotes := s.symbol.quotes; s.channel == market.Books && quotes != nil && quotes.isDerived() {
-		return quotes
+	if s.channel.Name == market.Books && s.validator.description.Venue.Rules.QuotesFromBook {
+		return s.symbol.stream(market.Quotes)
 	}
 	return nil
 }
 
 func (s *stream) serve() {
-	s.slot, s.told = s.validator.slots.take(), status{}
+	s.slot, s.told = s.validator.slots.take(), record.Status{}
 	if s.condition.Actionable() {
 		s.condition = market.Waiting
 	}
@@ -138,7 +139,7 @@ func (s *stream) serve() {
 
 func (s *stream) withdraw() {
 	if s.isServed() {
-		s.tell(status{market.Removed, "taken out of the config"})
+		s.tell(record.Status{State: market.Removed, Reason: "taken out of the config"})
 		s.validator.slots.free = append(s.validator.slots.free, s.slot)
 		s.slot = unserved
 	}
@@ -237,7 +238,7 @@ func (s *stream) checkUnreadable() {
 func (s *stream) tick() {
 	s.checkUnreadable()
 	for _, source := range s.sources {
-		if source != s.leader && source.unanswered > s.delivered && s.now()-source.unanswered >= patience {
+		if source != s.leader && source.unanswered > s.delivered && s.now()-source.unanswered >= s.validator.leaderPatience() {
 			source.unanswered = 0
 			s.checker.promote(source)
 		}
@@ -247,6 +248,7 @@ func (s *stream) tick() {
 		s.doubted = 0
 		s.checker.expire(s.doubtReason)
 	}
+	s.reviewLateness()
 	quietAfter := int64(s.validator.description.QuietAfter)
 	if s.condition == market.Live && quietAfter > 0 && s.now()-s.delivered >= quietAfter {
 		s.set(market.Quiet, "")
@@ -255,57 +257,10 @@ func (s *stream) tick() {
 
 func (s *stream) lost(reason string) {
 	s.symbol.mayMissResume()
-	s.told = status{} // the broadcaster may have missed it
+	s.told = record.Status{} // the broadcaster may have missed it
 	if s.condition.Actionable() {
 		s.set(market.Stale, reason)
 	}
 	s.announce()
 	s.checker.lost(reason)
-}
-
-// emit passes an event on as the stream's, and returns the copy.
-func (s *stream) emit(e *event.Event) *event.Event {
-	out := s.validator.out
-	out.Events = append(out.Events, *e)
-	sent := &out.Events[len(out.Events)-1]
-	sent.Channel, sent.Symbol, sent.Slot = s.channel, s.symbol.name, s.slot
-	return sent
-}
-
-// deliver passes on a good value, which makes the stream live.
-func (s *stream) deliver(e *event.Event, flags event.Flags) {
-	if s.isServed() {
-		s.validator.counts.Events++
-		s.emit(e).Flags |= flags
-	}
-	s.delivered, s.time, s.doubted = s.now(), e.Time, 0
-	if s.leader != nil {
-		s.deliveredBy = s.leader.conn
-	}
-	if s.condition != market.Live {
-		s.set(market.Live, "")
-	}
-}
-
-func (s *stream) set(condition market.State, reason string) {
-	s.condition, s.reason = condition, reason
-	s.announce()
-	if derived := s.derived(); derived != nil && !condition.Actionable() {
-		derived.set(condition, reason)
-	}
-}
-
-func (s *stream) announce() {
-	shown := status{s.condition, s.reason}
-	if halt := s.symbol.halt; halt != nil && (s.condition.Actionable() || s.condition == market.Waiting) {
-		shown = status{market.Halted, halt.reason}
-	}
-	if shown != s.told && s.isServed() {
-		s.tell(shown)
-	}
-}
-
-func (s *stream) tell(shown status) {
-	s.told = shown
-	s.emit(&event.Event{Kind: event.Status, State: shown.state, Reason: shown.reason, Received: s.now()})
 }

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -24,34 +26,19 @@ const (
 // A symbol holds those of its streams that the feed needs. On a wildcard feed, the symbol "*" gets
 // no data, and its states are those of the symbols not yet seen.
 type symbol struct {
-	name                 string
-	trades, quotes, book *stream
-	halt                 *halt
+	name    string
+	streams []*stream
+	halt    *halt
 }
 
-func (sym *symbol) place(channel market.Channel) **stream {
-	switch channel {
-	case market.Trades:
-		return &sym.trades
-	case market.Quotes:
-		return &sym.quotes
-	default:
-		return &sym.book
+// stream returns the symbol's stream on the channel, or nil.
+func (sym *symbol) stream(name market.Channel) *stream {
+	for _, s := range sym.streams {
+		if s.channel.Name == name {
+			return s
+		}
 	}
-}
-
-func (sym *symbol) take(conn *connection, e *event.Event) {
-	if e.Kind == event.Halt || e.Kind == event.Resume {
-		sym.takeHalt(e)
-		return
-	}
-	if sym.halt.isEndedBy(e) {
-		sym.takeHalt(e)
-	}
-	if s := *sym.place(e.Channel); s != nil && !s.isDerived() {
-		s.checkUnreadable()
-		s.checker.take(s.attach(conn), e)
-	}
+	return nil
 }
 
 // symbolOf returns the event's symbol, or rejects the event.
@@ -79,12 +66,14 @@ func (v *Validator) discover(name string) *symbol {
 	v.symbols[name] = found
 	first := len(v.streams)
 	v.equip(found)
-	if unseen := v.symbols[market.Any].trades; unseen != nil {
-		found.trades.checker.(*trades).owed = unseen.checker.(*trades).lastGap()
+	for _, unseen := range v.symbols[market.Any].streams {
+		if log, ok := unseen.checker.(*trades); ok {
+			found.stream(unseen.channel.Name).checker.(*trades).owed = log.lastGap()
+		}
 	}
 	for _, conn := range v.openConnections() {
 		for _, s := range v.streams[first:] {
-			if slices.Contains(conn.wildcards, s.channel) {
+			if slices.Contains(conn.wildcards, s.channel.Name) {
 				s.attach(conn)
 			}
 		}
@@ -104,7 +93,11 @@ func (v *Validator) isWildcard() bool {
 func (v *Validator) describe(d *frame.Description) {
 	moved := v.description != nil && v.description.Origin != d.Origin
 	v.description = d
-	v.feed = &event.Feed{Name: d.Name, Simulated: d.Venue.Simulated, History: d.History, Origin: d.Origin}
+	v.feed = &record.Feed{Name: d.Name, Simulated: d.Venue.Simulated, History: d.History, Origin: d.Origin}
+	if d.Live {
+		v.feed.MaxLag = d.MaxLag
+	}
+	v.lagReason = fmt.Sprintf("data lags by more than max_lag (%v)", d.MaxLag)
 	names := d.Symbols
 	if v.isWildcard() {
 		v.feed.Wildcard, names = d.Channels, []string{market.Any}
@@ -132,13 +125,13 @@ func (v *Validator) describe(d *frame.Description) {
 	}
 	v.streams = slices.DeleteFunc(v.streams, func(s *stream) bool {
 		listed := v.symbols[d.Venue.Spell(s.symbol.name)] == s.symbol
-		if !listed || !slices.Contains(d.Channels, s.channel) {
+		if !listed || !slices.Contains(d.Channels, s.channel.Name) {
 			s.withdraw()
 		}
-		if listed && v.needs(s.channel) {
+		if listed && v.needs(s.channel.Name) {
 			return false
 		}
-		*s.symbol.place(s.channel) = nil
+		s.symbol.streams = slices.DeleteFunc(s.symbol.streams, func(other *stream) bool { return other == s })
 		return true
 	})
 	for _, name := range names {
@@ -147,28 +140,27 @@ func (v *Validator) describe(d *frame.Description) {
 }
 
 // needs reports whether the feed serves the channel, or makes another from it.
-func (v *Validator) needs(channel market.Channel) bool {
+func (v *Validator) needs(name market.Channel) bool {
 	d := v.description
-	return slices.Contains(d.Channels, channel) ||
-		channel == market.Books && d.Venue.Rules.QuotesFromBook && slices.Contains(d.Channels, market.Quotes)
+	return slices.ContainsFunc(d.Channels, func(served market.Channel) bool { return served == name || d.SourceOf(served) == name })
 }
 
 // equip gives a symbol the streams that it lacks.
 func (v *Validator) equip(sym *symbol) {
 	added := false
-	for _, channel := range [...]market.Channel{market.Trades, market.Quotes, market.Books} {
-		place := sym.place(channel)
-		if *place == nil && v.needs(channel) {
-			*place = newStream(v, sym, channel)
-			v.streams = append(v.streams, *place)
+	for _, c := range channel.Table {
+		s := sym.stream(c.Name)
+		if s == nil && v.needs(c.Name) {
+			s = newStream(v, sym, c)
+			sym.streams, v.streams = append(sym.streams, s), append(v.streams, s)
 		}
-		if slices.Contains(v.description.Channels, channel) && !(*place).isServed() {
-			(*place).serve()
-			added = added || channel != market.Trades
+		if slices.Contains(v.description.Channels, c.Name) && !s.isServed() {
+			s.serve()
+			added = added || v.description.SourceOf(c.Name) == market.Books
 		}
 	}
-	if added && sym.book != nil && v.description.Venue.Rules.QuotesFromBook {
-		sym.book.checker.(*books).restate()
+	if added && v.description.Venue.Rules.QuotesFromBook { // the book may have been kept all along, for the other
+		sym.stream(market.Books).checker.restate()
 	}
 }
 
@@ -182,10 +174,10 @@ func (v *Validator) streamsOf(topics []venue.Topic) iter.Seq[*stream] {
 				if sym == nil {
 					continue
 				}
-				candidates = []*stream{*sym.place(topic.Channel)}
+				candidates = []*stream{sym.stream(topic.Channel)}
 			}
 			for _, s := range candidates {
-				if s != nil && s.channel == topic.Channel && !yield(s) {
+				if s != nil && s.channel.Name == topic.Channel && !yield(s) {
 					return
 				}
 			}

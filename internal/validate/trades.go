@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -20,6 +21,9 @@ const (
 	lateReason   = "trades came too late to be delivered in order"
 	silentReason = "the connection went silent, and trades may have been missed"
 )
+
+// unreadableFrame is the kind of a held event that stands for a frame that could not be read.
+const unreadableFrame event.Kind = 0
 
 // trades delivers each trade once and in order, or covers it with a gap. How it can tell depends
 // on the venue's ids: see serials.go for those that count up, and keys.go for those that are only
@@ -39,7 +43,7 @@ type tradeSource struct {
 	reached uint64
 	old     bool
 	// joined means that its trades are known to follow on from those delivered. Until then they
-	// are held, with a Gap in the place of any frame that could not be read.
+	// are held, with the frames that could not be read in their places.
 	joined bool
 	held   []event.Event
 	// behind means that it may yet bring trades from within a gap. time is the venue's stamp on its
@@ -87,22 +91,39 @@ func (t *trades) accept(from *source, e *event.Event) {
 	if from != nil {
 		t.leader = from
 	}
-	if e.Kind != event.Trade {
+	body := t.validator.out.Trade(record.Trade{
+		Kind: e.Kind, ID: e.ID, Replaces: e.Replaces, Price: e.Price, Size: e.Size, Side: e.Side, Exchange: e.Exchange, Conditions: e.Conditions,
+	})
+	var flags record.Flags
+	if e.Kind != event.Trade || e.Late { // neither says anything of the market now
+		if e.Late {
+			flags = record.Late
+		}
 		t.validator.counts.Events++
-		t.emit(e)
+		t.emit(body, e.Time, e.Received, flags)
 		return
 	}
-	var flags event.Flags
 	if last := t.lastPrice.Float64(); last != 0 && math.Abs(e.Price.Float64()-last) > last*jumpShare {
-		flags = event.Jump
+		flags = record.Jump
 	}
 	t.lastPrice = e.Price
-	t.deliver(e, flags)
+	e.Delay += t.now() - e.Received // it may have been held back
+	t.deliver(e, body, flags)
 }
 
 func (t *trades) gap(reason string, missed uint64) {
 	t.validator.counts.Gaps++
-	t.emit(&event.Event{Kind: event.Gap, Reason: reason, Missed: missed, Received: t.now()})
+	t.emit(&record.Gap{Reason: reason, Missed: missed}, 0, t.now(), 0)
+}
+
+// restate gives no trade twice. Live comes only after one, so with none since the stream became late
+// it is quiet until its next.
+func (t *trades) restate() {
+	if t.delivered <= t.lateness.Since {
+		t.condition = market.Quiet
+	}
+	t.lateness = lateness{}
+	t.announce()
 }
 
 // settle sends the gap that is owed, if any.
@@ -119,6 +140,7 @@ func (t *trades) lastGap() string { return cmp.Or(t.owed, t.settled) }
 func kept(e *event.Event) event.Event {
 	own := *e
 	own.Conditions, own.Bids, own.Asks = slices.Clone(e.Conditions), slices.Clone(e.Bids), slices.Clone(e.Asks)
+	own.Figures = slices.Clone(e.Figures)
 	return own
 }
 
@@ -155,8 +177,8 @@ func (t *trades) doubt(from *source, mangled bool) {
 			t.owed = reason
 		}
 	case len(from.trades.held) > 0:
-		if held := from.trades.held; held[len(held)-1].Kind != event.Gap {
-			from.trades.held = append(held, event.Event{Kind: event.Gap})
+		if held := from.trades.held; held[len(held)-1].Kind != unreadableFrame {
+			from.trades.held = append(held, event.Event{Kind: unreadableFrame})
 		}
 	default:
 		// Another source covers the loss, unless it is in doubt too.

@@ -4,12 +4,14 @@
 package validate
 
 import (
-	"bytes"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
@@ -22,7 +24,7 @@ type Validator struct {
 	report  func(Reject)
 
 	description *frame.Description
-	feed        *event.Feed
+	feed        *record.Feed
 	symbols     map[string]*symbol // by the venue's spelling
 	streams     []*stream          // in a fixed order, so that output is repeatable
 	slots       slots
@@ -33,10 +35,14 @@ type Validator struct {
 	scratch     []byte
 	// restored means that a checkpoint has been taken up, so that another follows an interruption.
 	restored bool
+	// lagReason is given for data that is late.
+	lagReason string
 
 	// The frame in hand, and where its results go.
 	frame *frame.Frame
-	out   *event.List
+	out   *record.List
+	// waited is how late that frame is, and delay the most of any live value since TakeDelay.
+	waited, delay int64
 }
 
 // A connection is one that is open and trusted.
@@ -45,12 +51,13 @@ type connection struct {
 	opened     int64
 	heard      int64
 	lag        lagMeter
+	pace       pace
 	unreadable unreadableCounts
 	// wildcards are the channels on which it carries every symbol.
 	wildcards []market.Channel
 }
 
-// unreadableCounts counts the frames that could not be read, and those of them that began like JSON.
+// unreadableCounts counts the frames that could not be read, and those of them that looked like data.
 type unreadableCounts struct{ all, mangled uint32 }
 
 // New returns a validator that raises its demands on demands, and tells report of each reject.
@@ -59,18 +66,33 @@ func New(demands *frame.Demands, report func(Reject)) *Validator {
 }
 
 // Feed describes the feed to the broadcaster. It is nil before the first Described frame.
-func (v *Validator) Feed() *event.Feed { return v.feed }
+func (v *Validator) Feed() *record.Feed { return v.feed }
+
+// Connected reports whether the feed has a connection that is trusted.
+func (v *Validator) Connected() bool { return len(v.connections) > 0 }
+
+// TakeDelay returns the most by which a value given as live since the last call was later than usual.
+func (v *Validator) TakeDelay() time.Duration {
+	defer func() { v.delay = 0 }()
+	return time.Duration(v.delay)
+}
 
 // Check takes one frame, with the events parsed from it or the reason why there are none, and
 // adds the results to out.
-func (v *Validator) Check(out *event.List, f *frame.Frame, events []event.Event, unreadable error) {
-	v.out, v.frame = out, f
+func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event, unreadable error) {
+	v.out, v.frame, v.waited = out, f, 0
 	if v.description == nil && f.Kind != frame.Described {
 		return
 	}
 	switch f.Kind {
 	case frame.Data:
 		v.data(events, unreadable)
+	case frame.Pong:
+		if conn := v.connections[f.Conn]; conn != nil {
+			v.checkPace(conn)
+		}
+	case frame.CaughtUp:
+		v.caughtUp()
 	case frame.Reply:
 		v.reply(events, unreadable)
 	case frame.Described:
@@ -93,7 +115,7 @@ func (v *Validator) Check(out *event.List, f *frame.Frame, events []event.Event,
 		v.closeAll(market.Ended, "the replay has finished")
 		v.forget()
 	case frame.Removed:
-		v.describe(&frame.Description{Name: v.description.Name, Venue: v.description.Venue, Origin: v.description.Origin})
+		v.describe(v.description.Emptied())
 	case frame.Checkpoint:
 		v.restore(f.State)
 	case frame.Lost:
@@ -116,13 +138,23 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 		v.takeUnreadable(conn, unreadable)
 		return
 	}
+	if len(events) == 0 {
+		v.checkPace(conn)
+	}
 	for i := range events {
 		e := &events[i]
-		if v.lags(conn, e) {
+		sym := v.symbolOf(e)
+		if sym == nil {
+			continue
+		}
+		s := sym.stream(e.Channel)
+		if !v.measure(conn, s, e) {
 			return
 		}
-		if symbol := v.symbolOf(e); symbol != nil {
-			symbol.take(conn, e)
+		sym.checkHalt(e)
+		if s != nil && !s.isDerived() && e.Kind != event.Halt && e.Kind != event.Resume {
+			s.checkUnreadable()
+			s.checker.take(s.attach(conn), e)
 		}
 	}
 }
@@ -130,29 +162,14 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 func (v *Validator) takeUnreadable(conn *connection, err error) {
 	v.reject(Unreadable, nil, err.Error())
 	conn.unreadable.all++
-	if text := bytes.TrimSpace(v.frame.Data); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
+	if !errors.Is(err, venue.ErrStray) {
 		conn.unreadable.mangled++
-	}
-}
-
-func (v *Validator) reply(events []event.Event, unreadable error) {
-	v.counts.Frames++
-	if unreadable != nil {
-		v.reject(Unreadable, nil, unreadable.Error())
-		v.askAgainOn(v.connections[v.frame.Conn])
-		return
-	}
-	for i := range events {
-		e := &events[i]
-		if symbol := v.symbolOf(e); symbol != nil && symbol.book != nil && e.Channel == market.Books {
-			symbol.book.checker.(*books).takeReply(e)
-		}
 	}
 }
 
 func (v *Validator) opened() {
 	if id := v.frame.Conn; v.connections[id] == nil {
-		v.connections[id] = &connection{id: id, opened: v.now(), heard: v.now(), lag: v.lastLag.meter(v.now())}
+		v.connections[id] = &connection{id: id, opened: v.now(), heard: v.now(), pace: pace{Current: v.now()}, lag: v.lastLag.meter(v.now())}
 	}
 }
 

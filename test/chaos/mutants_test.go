@@ -21,8 +21,8 @@ var mutants = []mutant{
 	{"checksum not checked", "internal/validate/replica.go", "sum != e.Checksum {", "sum != e.Checksum && false {", "never had this book"},
 	{"resume off by one", "broadcast/member.go", "s.chunks.after(after)", "s.chunks.after(after - 1)", "seq went from"},
 	{
-		"old quotes stay live", "internal/validate/stream.go", "if shown != s.told && s.isServed() {",
-		"if shown != s.told && s.isServed() && (s.channel != market.Quotes || s.told.state != market.Live) {", "is still live|is older than",
+		"old quotes stay live", "internal/validate/output.go", "if status != s.told && s.isServed() {",
+		"if status != s.told && s.isServed() && (s.channel.Name != market.Quotes || s.told.State != market.Live) {", "is still live|is older than",
 	},
 	{"books never resynced", "feed/resync.go", "c.requests.resubscribe(again)", "_ = again", "has not come back to live"},
 }

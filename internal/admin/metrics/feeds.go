@@ -2,9 +2,6 @@ package metrics
 
 import (
 	"strconv"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/cluster"
@@ -18,7 +15,8 @@ var (
 	connections = describe("feed_connections", "Connections that the feed has (up) or is trying to make (down).", "feed", "state")
 	breaker     = describe("feed_breaker_state", "1 for the state of the feed's healthiest breaker, and 0 for the others.", "feed", "state")
 	quarantined = describe("feed_quarantined", "Whether the feed is shut out for crashing the pipeline.", "feed")
-	lag         = describe("feed_lag_seconds", "Time from the venue's timestamp on the newest event to its receipt.", "feed")
+	lag         = describe("feed_lag_seconds", "Time from the venue's timestamp on the newest event to its receipt, or the lag that pongs show.", "feed")
+	publishing  = describe("feed_publish_delay_seconds", "Time from the reading of a batch's oldest frame to its publishing.", "feed")
 	frames      = describe("feed_frames_total", "Messages received from the venue.", "feed")
 	events      = describe("feed_events_total", "Events that passed validation.", "feed")
 	repeats     = describe("feed_repeats_total", "Events dropped because they had been seen before.", "feed")
@@ -36,11 +34,6 @@ var (
 	breakerStates = []string{"closed", "half-open", "open"}
 	streamStates  = []market.State{market.Waiting, market.Live, market.Quiet, market.Stale, market.Halted, market.Rejected, market.Ended}
 )
-
-type feedState struct {
-	feed  string
-	state market.State
-}
 
 func (s scrape) feeds(feeds []admin.Feed) {
 	for _, feed := range feeds {
@@ -63,15 +56,10 @@ func feedNames(feeds []admin.Feed, node *cluster.Status) map[string]bool {
 	return names
 }
 
-func (s scrape) streams(feeds map[string]bool, statuses [][]byte) {
-	census := map[feedState]int{}
-	for _, status := range statuses {
-		feed, _, _ := strings.Cut(gjson.GetBytes(status, "stream").Str, ":")
-		census[feedState{feed, market.State(gjson.GetBytes(status, "state").Str)}]++
-	}
+func (s scrape) streams(feeds map[string]bool, census map[string]map[market.State]int) {
 	for feed := range feeds {
 		for _, state := range streamStates {
-			s.gauge(streams, float64(census[feedState{feed, state}]), feed, string(state))
+			s.gauge(streams, float64(census[feed][state]), feed, string(state))
 		}
 	}
 }
@@ -96,6 +84,7 @@ func (s scrape) health(feed admin.Feed) {
 }
 
 func (s scrape) traffic(feed admin.Feed) {
+	s.histogram(publishing, feed.Delays, feed.Name)
 	s.counter(frames, feed.Frames, feed.Name)
 	s.counter(events, feed.Events, feed.Name)
 	s.counter(repeats, feed.Repeats, feed.Name)

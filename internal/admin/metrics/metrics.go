@@ -12,6 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/histogram"
+	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/subscriber"
 )
 
@@ -21,8 +23,8 @@ const maxScrapes = 8
 // Sources are what a scrape reads. They are called concurrently.
 type Sources struct {
 	Daemon admin.Daemon
-	// Statuses returns every stream's status object.
-	Statuses func() [][]byte
+	// Census counts the streams by feed and state.
+	Census   func() map[string]map[market.State]int
 	Delivery func() subscriber.Stats
 	Reloads  *Reloads
 	Version  string
@@ -51,7 +53,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s.daemon(Sources(c))
 	feeds, node := c.Daemon.Feeds(), c.Daemon.Cluster()
 	s.feeds(feeds)
-	s.streams(feedNames(feeds, node), c.Statuses())
+	s.streams(feedNames(feeds, node), c.Census())
 	s.cluster(node)
 	s.subscribers(c.Daemon.Subscribers(), c.Delivery())
 }
@@ -69,6 +71,10 @@ func (s scrape) counter(metric *prometheus.Desc, total uint64, labels ...string)
 
 func (s scrape) gauge(metric *prometheus.Desc, value float64, labels ...string) {
 	s <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, labels...)
+}
+
+func (s scrape) histogram(metric *prometheus.Desc, totals histogram.Totals, labels ...string) {
+	s <- prometheus.MustNewConstHistogram(metric, totals.Count, totals.Sum, totals.AtMost, labels...)
 }
 
 func (s scrape) flag(metric *prometheus.Desc, set bool, labels ...string) {

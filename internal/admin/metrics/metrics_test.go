@@ -12,7 +12,9 @@ import (
 	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/cluster"
+	"github.com/tickd/tickd/internal/histogram"
 	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"
@@ -45,11 +47,13 @@ func TestTotalsKeepTheirValuesAndUnits(t *testing.T) {
 	reply := httptest.NewRecorder()
 	Handler(Sources{
 		Daemon: fakeDaemon{}, Reloads: &reloads, Version: "1.2.3", DroppedLogLines: func() uint64 { return 7 },
-		Statuses: func() [][]byte { return [][]byte{[]byte(`{"stream":"a:book:X:\"Y","state":"halted"}`)} },
+		Census: func() map[string]map[market.State]int {
+			return map[string]map[market.State]int{"a": {market.Halted: 1}}
+		},
 		Delivery: func() subscriber.Stats {
 			return subscriber.Stats{
 				Closes: map[int]uint64{4008: 3, 4998: 1, 4999: 1},
-				Delays: 5, DelaySum: 1500 * time.Millisecond, DelayBounds: map[time.Duration]uint64{time.Millisecond: 4},
+				Delays: histogram.Totals{Count: 5, Sum: 1.5, AtMost: map[float64]uint64{0.001: 4}},
 			}
 		},
 	}).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))

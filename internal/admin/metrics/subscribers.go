@@ -3,8 +3,6 @@ package metrics
 import (
 	"cmp"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/tickd/tickd/subscriber"
 )
 
@@ -52,10 +50,5 @@ func (s scrape) subscribers(list []subscriber.Info, stats subscriber.Stats) {
 	for reason, count := range byReason {
 		s.counter(closes, count, reason)
 	}
-
-	buckets := make(map[float64]uint64, len(stats.DelayBounds))
-	for bound, count := range stats.DelayBounds {
-		buckets[bound.Seconds()] = count
-	}
-	s <- prometheus.MustNewConstHistogram(delay, stats.Delays, stats.DelaySum.Seconds(), buckets)
+	s.histogram(delay, stats.Delays)
 }

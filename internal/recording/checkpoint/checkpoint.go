@@ -6,6 +6,7 @@ package checkpoint
 import (
 	"encoding/json"
 
+	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/market"
 )
 
@@ -18,6 +19,8 @@ type State struct {
 	// New connections are held to UsualLag until UsualUntil.
 	UsualLag   int64 `json:"usual_lag,omitzero"`
 	UsualUntil int64 `json:"usual_until,omitzero"`
+	// Private is the validator's own, with a version of its own. New state goes there, and not in new keys.
+	Private json.RawMessage `json:"private,omitempty"`
 }
 
 // A Connection is one that is open.
@@ -122,7 +125,7 @@ type Trade struct {
 
 // A Quote is the top of a market. An empty side is all zeros.
 type Quote struct {
-	// Only a quote that has not been delivered has a Time and a Seq of its own.
+	// Only a quote that has not been delivered has a Seq of its own.
 	Time int64   `json:"time,omitzero"`
 	Seq  *uint64 `json:"seq,omitzero"`
 
@@ -131,6 +134,8 @@ type Quote struct {
 	Ask         market.Level `json:"ask"`
 	BidExchange string       `json:"bid_exchange,omitzero"`
 	AskExchange string       `json:"ask_exchange,omitzero"`
+	// Figures take the place of the sides on a channel that has fields.
+	Figures []event.Figure `json:"figures,omitempty"`
 }
 
 // A Halt is in force. Unsure means that its end may have been missed.

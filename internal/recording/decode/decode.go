@@ -4,6 +4,7 @@ package decode
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/internal/venue"
@@ -22,9 +24,6 @@ import (
 )
 
 const (
-	// A run of frames stays well inside what an inbox holds, since nobody would come to make room.
-	runFrames = 256
-	runBytes  = 1 << 20
 	// takeBytes is how much output is taken at a time.
 	takeBytes = 1 << 20
 	// quietAfter is a configured feed's default.
@@ -96,11 +95,10 @@ type decoder struct {
 	outbox   *broadcast.Outbox
 	out      *bufio.Writer
 
-	// feeds are those met so far, and inbox is that of the frames put since the last print.
-	feeds         []string
-	inbox         *pipeline.Inbox
-	frames, bytes int
-	objects       [][]byte
+	// feeds are those met so far, and engine is that of the frames put since the last print.
+	feeds   []string
+	engine  *pipeline.Engine
+	objects [][]byte
 }
 
 func newDecoder(out io.Writer, patterns []string) *decoder {
@@ -126,8 +124,11 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options) err
 		Name: options.Venue.Name, Venue: options.Venue, Symbols: options.Symbols,
 		Channels: options.Channels, Depth: options.Depth, QuietAfter: quietAfter,
 	}
-	if len(feed.Channels) == 0 {
-		feed.Channels = feed.Venue.Channels
+	if len(feed.Channels) == 0 { // the others must be asked for, so that a new channel changes nobody's output
+		feed.Channels = slices.DeleteFunc(slices.Clone(feed.Venue.Channels), func(name market.Channel) bool {
+			c := channel.Named(name)
+			return !c.Default && c.Keeps != channel.Book
+		})
 	}
 	topics := feed.Topics()
 	for i, path := range in.plain {
@@ -143,22 +144,21 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options) err
 }
 
 func (d *decoder) put(ctx context.Context, feed string, frame frame.Frame) error {
-	if inbox := d.stages.Open(feed); inbox != d.inbox {
+	if engine := d.stages.Open(feed); engine != d.engine {
 		d.stages.Drain() // or this frame could join a batch that is ahead of the other feed's
-		if d.inbox = inbox; !slices.Contains(d.feeds, feed) {
+		if d.engine = engine; !slices.Contains(d.feeds, feed) {
 			d.feeds = append(d.feeds, feed)
 		}
 	}
-	if d.frames == runFrames || d.bytes+len(frame.Data) > runBytes {
+	if !d.engine.HasRoom() || d.outbox.Backlog() > takeBytes { // nobody else would come to make room
 		if err := d.print(); err != nil {
 			return err
 		}
-		if ctx.Err() != nil {
-			return errors.New("interrupted before the end of the captures")
-		}
 	}
-	d.frames, d.bytes = d.frames+1, d.bytes+len(frame.Data)
-	_, err := d.inbox.Put(ctx, frame)
+	if ctx.Err() != nil {
+		return cmp.Or(d.print(), errors.New("interrupted before the end of the captures"))
+	}
+	_, err := d.engine.Put(ctx, frame)
 	return err
 }
 
@@ -184,7 +184,6 @@ func (d *decoder) finish(end error, warn func(string)) error {
 // print runs what has been put through the stages, and writes the result.
 func (d *decoder) print() error {
 	d.stages.Drain()
-	d.frames, d.bytes = 0, 0
 	for {
 		if d.objects = d.outbox.Take(d.objects[:0], takeBytes); len(d.objects) == 0 {
 			return d.out.Flush()

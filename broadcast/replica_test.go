@@ -1,8 +1,9 @@
-package broadcast
+package broadcast_test
 
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,15 +11,18 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/tickd/tickd/internal/event"
+	. "github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/internal/cluster/replication"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
 
 // A node is a hub of a cluster, with feed x.
 type node struct {
 	*source
-	port   *Port
-	inSync bool
+	replica Replica
+	journal *replication.Journal
+	inSync  bool
 }
 
 // A wire carries the journal from the first of its nodes to the others.
@@ -31,15 +35,26 @@ func newWire(t *testing.T, nodes int) *wire {
 	w := &wire{t: t}
 	for range nodes {
 		s := sourceOn(NewHub(Options{}), "x")
-		w.nodes = append(w.nodes, &node{source: s, port: s.hub.Port("x")})
+		w.nodes = append(w.nodes, &node{source: s, replica: s.hub.Replica("x")})
 	}
-	w.nodes[0].port.Lead()
+	w.nodes[0].lead()
 	return w
+}
+
+func runs(body []byte) iter.Seq2[[]record.Record, error] {
+	return (&replication.Reader{Feed: "x"}).Runs(body)
+}
+
+func (n *node) follow(body []byte) error { return n.replica.Follow(runs(body), time.Hour) }
+
+func (n *node) lead() {
+	n.journal = replication.NewJournal()
+	n.replica.Lead(n.journal)
 }
 
 func lines(objects [][]byte) []byte { return bytes.Join(objects, []byte("\n")) }
 
-func (w *wire) carry() { w.deliver(w.nodes[0].port.Take()) }
+func (w *wire) carry() { w.deliver(w.nodes[0].journal.Take()) }
 
 func (w *wire) deliver(journal [][]byte, whole bool) {
 	w.t.Helper()
@@ -47,7 +62,7 @@ func (w *wire) deliver(journal [][]byte, whole bool) {
 		if !n.inSync {
 			continue
 		}
-		if err := n.port.Import(lines(journal)); err != nil || !whole {
+		if err := n.follow(lines(journal)); err != nil || !whole {
 			w.t.Fatalf("import: whole = %v, error = %v", whole, err)
 		}
 	}
@@ -55,37 +70,37 @@ func (w *wire) deliver(journal [][]byte, whole bool) {
 
 func (w *wire) sync(n *node) {
 	w.t.Helper()
-	journal, whole, state := w.nodes[0].port.Sync(n.port.Positions())
+	journal, whole, state := w.nodes[0].journal.Sync(w.nodes[0].replica, n.replica.Positions())
 	if w.deliver(journal, whole); state == nil {
 		return
 	}
-	if err := n.port.Restore(lines(state)); err != nil {
+	if err := n.replica.Restore(runs(lines(state)), time.Hour); err != nil {
 		w.t.Fatal(err)
 	}
 	n.inSync = true
 }
 
 func (n *node) cut() {
-	n.port.Cut("cut")
+	n.replica.Cut("cut")
 	n.inSync = false
 }
 
 func (w *wire) handOver(to int) {
-	w.nodes[0].port.Resign("resigned")
+	w.nodes[0].replica.Resign("resigned")
 	for _, n := range w.nodes {
 		n.cut()
 	}
 	w.nodes[0], w.nodes[to] = w.nodes[to], w.nodes[0]
-	w.nodes[0].port.Lead()
+	w.nodes[0].lead()
 }
 
 // begin gives every stream's status in one batch, as a new leader's validator does.
 func (s *source) begin(names ...string) {
-	batch := event.Batch{Feed: s.feed, Arrived: time.Now()}
+	batch := record.Batch{Feed: s.feed, Arrived: time.Now()}
 	for _, name := range names {
-		batch.Events = append(batch.Events, s.address(name, waiting))
+		batch.Records = append(batch.Records, s.address(name, waiting))
 	}
-	s.hub.Publish(batch)
+	s.hub.Publish(&batch)
 }
 
 func TestMirrorSendsTheLeadersBytes(t *testing.T) {
@@ -97,12 +112,12 @@ func TestMirrorSendsTheLeadersBytes(t *testing.T) {
 	leader.send(odd, trade(1), live)
 	leader.send("quotes:A", quote("5"), live)
 	flagged := fullBook("1=1 2=2")
-	flagged.Time, flagged.Received, flagged.Flags = 1e18+1, 1e18+20, event.Crossed|event.Partial
+	flagged.Time, flagged.Received, flagged.Flags = 1e18+1, 1e18+20, record.Crossed|record.Partial
 	leader.send("book:A", flagged, live)
 	w.sync(mirror)
 
 	near, far := subscribe(t, leader.source, all("*:*:*")), subscribe(t, mirror.source, all("*:*:*"))
-	leader.send(odd, trade(2), event.Event{Kind: event.Gap, Reason: "lost", Missed: 2}, trade(5), event.Event{Kind: event.Cancel, ID: "5"})
+	leader.send(odd, trade(2), record.Record{Body: &record.Gap{Reason: "lost", Missed: 2}}, trade(5), cancel("5"))
 	leader.send("book:A", update("2=0 3=1"), stale, fullBook("4=4"), live, update("5=5"))
 	leader.send("quotes:A", removed)
 	leader.start("quotes:B", quote("6"))
@@ -127,7 +142,7 @@ func TestSyncFillsAHoleInTradesOrResets(t *testing.T) {
 	c.expect("stale A 1", "trade A 2", "trade A 3", "live A 3")
 
 	mirror.cut()
-	leader.change(func(f *event.Feed) { f.History = 0 })
+	leader.change(func(f *record.Feed) { f.History = 0 })
 	leader.send("trades:A", trade(4), trade(5))
 	w.sync(mirror)
 	c.expect("stale A 3", "reset A", "trade* A 5", "live A 5")
@@ -191,7 +206,7 @@ func TestImportRefusesWhatDoesNotFollowOn(t *testing.T) {
 		w.nodes[0].begin("trades:A", "book:A")
 		w.nodes[0].send("trades:A", trade(1), live)
 		w.sync(w.nodes[1])
-		if err := w.nodes[1].port.Import([]byte(journal)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := w.nodes[1].follow([]byte(journal)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("importing %s gave %v, want an error with %q", journal, err, want)
 		}
 	}
@@ -200,13 +215,13 @@ func TestImportRefusesWhatDoesNotFollowOn(t *testing.T) {
 func TestJournalThatNobodyTakesIsBounded(t *testing.T) {
 	leader := newWire(t, 1).nodes[0]
 	leader.begin("trades:A")
-	large := event.Event{Kind: event.Gap, Reason: strings.Repeat("x", maxExport/8)}
-	leader.send("trades:A", slices.Repeat([]event.Event{large}, 9)...)
-	if journal, whole := leader.port.Take(); whole || len(journal) > 0 {
+	large := record.Record{Body: &record.Gap{Reason: strings.Repeat("x", 8<<20)}}
+	leader.send("trades:A", slices.Repeat([]record.Record{large}, 9)...)
+	if journal, whole := leader.journal.Take(); whole || len(journal) > 0 {
 		t.Errorf("got %d objects and whole = %v, want none and false", len(journal), whole)
 	}
 	leader.send("trades:A", trade(1))
-	if journal, whole := leader.port.Take(); !whole || len(journal) != 1 {
+	if journal, whole := leader.journal.Take(); !whole || len(journal) != 1 {
 		t.Errorf("then got %d objects and whole = %v, want 1 and true", len(journal), whole)
 	}
 }
@@ -221,7 +236,7 @@ func TestWhoeverMovesBetweenNodesHoldsTheTrueBook(t *testing.T) {
 
 func runClusterModel(t *testing.T, random *rand.Rand) {
 	w, truth := newWire(t, 3), market.NewBook()
-	send := func(events ...event.Event) { w.nodes[0].send("book:B", events...) }
+	send := func(events ...record.Record) { w.nodes[0].send("book:B", events...) }
 	send(waiting)
 	var followers []*follower
 	for _, mode := range []Mode{All, All, All, Latest} {
@@ -236,18 +251,18 @@ func runClusterModel(t *testing.T, random *rand.Rand) {
 		switch roll := random.IntN(100); {
 		case roll < 30:
 			change := update(fmt.Sprintf("%d=%d", 1+random.IntN(15), random.IntN(3)))
-			truth.Apply(change.Bids, nil)
+			truth.Apply(change.Body.(*record.Update).Bids, nil)
 			send(change)
 		case roll < 38:
-			send(event.Event{Kind: event.Book, Snapshot: true, Bids: slices.Collect(truth.Bids.All())}, live)
+			send(bookOf(slices.Collect(truth.Bids.All())), live)
 		case roll < 40:
 			send(stale)
 		case roll < 41:
 			w.nodes[0].hub.Interrupt("x", "lost")
 		case roll < 43:
-			w.nodes[random.IntN(3)].hub.Suspend("down")
+			w.nodes[random.IntN(3)].hub.Suspend("x", "down")
 		case roll < 49:
-			w.nodes[0].hub.Resume(time.Now())
+			w.nodes[0].restate("book:B", bookOf(slices.Collect(truth.Bids.All())), live)
 		case roll < 50:
 			send(removed, waiting)
 		case roll < 51:
@@ -263,7 +278,7 @@ func runClusterModel(t *testing.T, random *rand.Rand) {
 			f.reconnect(w.nodes[random.IntN(3)].source, roll > 66)
 		default:
 			w.carry()
-			pass(2 * defaultInterval)
+			pass(2 * DefaultInterval)
 			if f.check(truth) {
 				checks++
 			}
@@ -278,10 +293,9 @@ func TestJournalIsRefusedAfterATurnAsLeader(t *testing.T) {
 	w := newWire(t, 2)
 	w.nodes[0].start("trades:A", trade(1))
 	w.sync(w.nodes[1])
-	port := w.nodes[1].port
-	port.Lead()
-	port.Resign("resigned")
-	if err := port.Import(nil); err == nil {
+	w.nodes[1].lead()
+	w.nodes[1].replica.Resign("resigned")
+	if err := w.nodes[1].follow(nil); err == nil {
 		t.Error("the journal was taken, though the streams are stale and it would not say live again")
 	}
 }
@@ -293,13 +307,12 @@ func TestMirrorKeepsTheProfileWhileItsFeedHasNoStream(t *testing.T) {
 	w.sync(mirror)
 	leader.send("trades:A", removed)
 	leader.start("trades:B", trade(1))
-	journal, whole := leader.port.Take()
+	journal, whole := leader.journal.Take()
 	for object := range slices.Chunk(journal, 1) {
 		w.deliver(object, whole)
 	}
-	if got, want := mirror.hub.feeds["x"].History, leader.feed.History; got != want {
-		t.Errorf("the mirror's history = %d, want %d", got, want)
-	}
+	epoch := subscribe(t, mirror.source, all("x:trades:B")).messages()[2].Epoch
+	subscribe(t, mirror.source, resuming("x:trades:B", epoch, 0)).expect("subscribed x:trades:B", "trade B 1", "live B 1")
 }
 
 func TestCancelThatAMirrorMissedReachesWhoeverHoldsTheTrade(t *testing.T) {
@@ -310,7 +323,7 @@ func TestCancelThatAMirrorMissedReachesWhoeverHoldsTheTrade(t *testing.T) {
 	c := follow(t, mirror.source, Request{Streams: []string{"x:trades:A"}, Mode: Latest})
 
 	mirror.cut()
-	leader.send("trades:A", event.Event{Kind: event.Cancel, ID: "1"})
+	leader.send("trades:A", cancel("1"))
 	w.sync(mirror)
 	c.expect("stale A 1", "cancel A 2", "live A 2")
 	subscribe(t, mirror.source, all("x:trades:A")).expect("subscribed x:trades:A", "live A 2")

@@ -1,0 +1,204 @@
+package broadcast
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/market"
+)
+
+var errCut = errors.New("this node's copy of the feed was broken off, by a pause or its own turn as the owner")
+
+// whileFollowing calls do as the feed's writer, unless this node leads it.
+func (r Replica) whileFollowing(do func(*feed)) {
+	r.hub.writeTo(r.name, func(f *feed) {
+		if f.follows() {
+			do(f)
+		}
+	})
+}
+
+// Expect makes the streams exist, as stale, if the feed has none yet.
+func (r Replica) Expect(streams []market.Stream, reason string) {
+	r.whileFollowing(func(f *feed) {
+		if f.present > 0 {
+			return
+		}
+		inSlices(r.hub, streams, func(id market.Stream) {
+			if !id.IsPattern() {
+				stream := &record.Record{Channel: channel.Named(id.Channel), Symbol: id.Symbol, Slot: -1}
+				r.hub.restate(f, nil, stream, record.Status{State: market.Stale, Reason: reason})
+			}
+		})
+	})
+}
+
+// Cut says that the leader's records have broken off. Every stream is stale until the next Restore.
+func (r Replica) Cut(reason string) { r.whileFollowing(func(f *feed) { r.hub.cut(f, reason) }) }
+
+func (h *Hub) cut(f *feed, reason string) {
+	h.locked(func() {
+		f.resume() // so that this reason replaces any other
+		h.suspend(f, reason)
+		for channel := range f.unseen {
+			f.unseen[channel] = f.suspension
+		}
+	})
+	h.Expire()
+}
+
+// Remove ends every stream, since no node has the feed any more.
+func (r Replica) Remove() {
+	const reason = "taken out of the config"
+	r.whileFollowing(func(f *feed) {
+		r.hub.locked(func() { r.hub.setFeed(f, &record.Feed{}) })
+		r.hub.eachOf(f, func(s *stream) { r.hub.remove(s, reason, 0) })
+		r.hub.cut(f, reason)
+	})
+}
+
+// Positions says, for the leader's State, where the logs are. The other streams need only their value.
+func (r Replica) Positions() map[string]Position {
+	positions := map[string]Position{}
+	r.whileFollowing(func(f *feed) {
+		r.hub.eachOf(f, func(s *stream) {
+			if s.present && s.channel.Keeps == channel.Log {
+				positions[s.name] = Position{s.epoch.name, s.seq}
+			}
+		})
+	})
+	return positions
+}
+
+// Follow applies records that the leader has numbered, a run at a time. The feed is suspended unless
+// more come, if only an empty run, within silence. After an error it must be Cut.
+func (r Replica) Follow(runs iter.Seq2[[]record.Record, error], silence time.Duration) error {
+	return r.follow(runs, silence, nil)
+}
+
+// Restore is Follow for the leader's State, which ends a Cut.
+func (r Replica) Restore(runs iter.Seq2[[]record.Record, error], silence time.Duration) error {
+	return r.follow(runs, silence, map[*stream]bool{})
+}
+
+// follow notes in restored, if that is not nil, the streams that the records name.
+func (r Replica) follow(runs iter.Seq2[[]record.Record, error], silence time.Duration, restored map[*stream]bool) error {
+	h, arrived, err := r.hub, time.Now(), errCut
+	r.whileFollowing(func(f *feed) {
+		h.locked(func() {
+			if restored != nil {
+				f.resume()
+			}
+			h.setDeadlines(f, arrived, 0, false)
+			h.setDeadline(f, h.now+silence)
+			if !f.isSuspended() {
+				err = nil
+			}
+		})
+		if err != nil {
+			return
+		}
+		for records, unreadable := range runs {
+			err = cmp.Or(unreadable, h.inTurns(f, records, func(r *record.Record, applied *market.Book) error {
+				if f.isSuspended() {
+					return errCut
+				}
+				return h.enter(f, r, applied, restored)
+			}))
+			if err != nil {
+				return
+			}
+		}
+		if restored != nil {
+			h.retire(f, func(s *stream) bool { return !restored[s] })
+		}
+	})
+	return err
+}
+
+func (h *Hub) enter(f *feed, r *record.Record, applied *market.Book, restored map[*stream]bool) error {
+	if profile, ok := r.Body.(*record.Profile); ok {
+		h.setFeed(f, &profile.Feed)
+		clear(f.unseen)
+		for channel, status := range profile.Unseen {
+			h.restateUnseen(f, channel, status)
+		}
+		return nil
+	}
+	s := h.find(f, r)
+	switch body := r.Body.(type) {
+	case *record.Reset:
+		h.adopt(f, r, body.Epoch)
+		return nil
+	case *record.NumberedStatus:
+		return h.enterStatus(f, s, r, body, restored)
+	}
+	_, isUpdate := r.Body.(*record.Update)
+	switch {
+	case s == nil:
+		return fmt.Errorf("%.20s:%.100s has had no status", r.Channel.Name, r.Symbol)
+	case isUpdate && s.value.book == nil:
+		return fmt.Errorf("%s was sent an update before a snapshot", s.name)
+	case r.Seq == s.seq+1:
+		s.publish(r, applied)
+	case r.Seq <= s.seq && r.Last && restored != nil:
+		s.keep(r, codec.UnmarkLast(r.Object), nil)
+		s.value.seq = r.Seq
+	default:
+		return fmt.Errorf("%s is at seq %d, and was sent %d", s.name, s.seq, r.Seq)
+	}
+	return nil
+}
+
+func (h *Hub) enterStatus(f *feed, s *stream, r *record.Record, numbered *record.NumberedStatus, restored map[*stream]bool) error {
+	status := numbered.Status
+	if status.State == market.Removed {
+		if s != nil {
+			h.remove(s, status.Reason, r.Received)
+		}
+		return nil
+	}
+	if s == nil || numbered.Epoch != s.epoch.name {
+		s = h.adopt(f, r, numbered.Epoch)
+	}
+	if r.Seq != s.seq {
+		return fmt.Errorf("%s is at seq %d, and was sent a status at %d", s.name, s.seq, r.Seq)
+	}
+	if restored != nil {
+		restored[s] = true
+	}
+	if s.status.State != "" {
+		s.setStatus(status, r.Received)
+		return nil
+	}
+	h.round.commit()
+	s.noteStatus(status, r.Received)
+	for _, seat := range slices.Concat(s.all, s.latest) {
+		seat.member.greet()
+	}
+	h.offerToPatterns(s)
+	return nil
+}
+
+// adopt puts a stream at the leader's epoch and seq. Its subscribers are greeted with its status.
+func (h *Hub) adopt(f *feed, r *record.Record, epoch string) *stream {
+	id := market.Stream{Feed: f.name, Channel: r.Channel.Name, Symbol: strings.Clone(r.Symbol)}
+	s := h.streams.exact[id]
+	if s == nil {
+		s = newStream(h, id)
+		h.streams.exact[id] = s
+	}
+	if s.feed = f; !s.present {
+		h.streams.list(s)
+	}
+	s.enterEpoch(epoch, r.Seq, "this node has taken the stream up afresh from the feed's owner")
+	return s
+}

@@ -1,0 +1,73 @@
+package broadcast
+
+import (
+	"time"
+
+	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/market"
+)
+
+const overdueReason = "data waited for more than max_lag to be written to this connection"
+
+// Excuse says that the subscriber's socket was full. Until it has taken all that waits, the age of that
+// is its own affair: it is owed every object, and no warning could overtake those in the socket.
+func (o *Outbox) Excuse() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.queue.excused = o.queue.peek() != nil
+}
+
+// warnOfDelay deals with objects that have grown late in this queue, as when the process was paused.
+// Their stream is stale from there on. A log keeps its objects, and then gets its status; any other
+// stream starts afresh.
+func (o *Outbox) warnOfDelay() {
+	o.hub.locked(func() {
+		for _, s := range o.markOverdue() {
+			m := o.members[s]
+			if s.channel.Keeps != channel.Log {
+				o.answer(codec.Reset(s.label, overdueReason))
+			}
+			if m != nil && (s.channel.Keeps != channel.Log || m.terms.mode == Latest) {
+				m.greet()
+			} else if m != nil || s.status.State == market.Removed {
+				o.push(s.statusItem())
+			}
+		}
+	})
+}
+
+// markOverdue rebuilds the queue, and returns the streams that it has made stale.
+func (o *Outbox) markOverdue() (streams []*stream) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	h, old, late := o.hub, o.queue, map[*stream]bool{}
+	o.queue = queue{}
+	for it := range old.drain {
+		t := it.tag
+		if t == nil || t.epoch == nil {
+			o.queue.push(it)
+			continue
+		}
+		s, isLog := t.epoch.stream, t.epoch.stream.channel.Keeps == channel.Log
+		first := !late[s] && h.now > t.due
+		if first {
+			late[s], streams = true, append(streams, s)
+		}
+		if first || late[s] && isLog && t.actionable {
+			seq := t.seq
+			if !t.isStatus {
+				seq--
+			}
+			stale := record.Status{State: market.Stale, Reason: overdueReason}
+			o.queue.push(item{data: h.encoder.Status(s.label, t.epoch.name, seq, stale, time.Now().UnixNano()), account: answers})
+		}
+		if !late[s] {
+			o.queue.push(it)
+		} else if isLog && !t.actionable {
+			o.queue.push(item{data: it.data, account: it.account})
+		}
+	}
+	return streams
+}

@@ -1,0 +1,62 @@
+package validate
+
+import (
+	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/market"
+)
+
+// emit adds a record of the stream to the output.
+func (s *stream) emit(body record.Body, time, received int64, flags record.Flags) {
+	out := s.validator.out
+	out.Records = append(out.Records, record.Record{
+		Body: body, Channel: s.channel, Symbol: s.symbol.name, Slot: s.slot, Time: time, Received: received, Flags: flags,
+	})
+}
+
+// deliver passes on a good value, which makes the stream live unless it is late. A late trade follows
+// the status that says so. Any other late value is withheld, since the next will replace it.
+func (s *stream) deliver(e *event.Event, body record.Body, flags record.Flags) {
+	late := s.judgeLateness(e)
+	if s.isServed() && (!late || s.channel.Keeps == channel.Log) {
+		s.validator.counts.Events++
+		s.emit(body, e.Time, e.Received, flags)
+	}
+	s.delivered, s.time, s.doubted, s.owesValue = s.now(), e.Time, 0, late
+	if s.leader != nil {
+		s.deliveredBy = s.leader.conn
+	}
+	if s.condition != market.Live || s.told.State != market.Live {
+		s.set(market.Live, "")
+	}
+}
+
+func (s *stream) set(condition market.State, reason string) {
+	if s.condition, s.reason = condition, reason; !condition.Actionable() {
+		s.lateness = lateness{}
+	}
+	s.announce()
+	if derived := s.derived(); derived != nil && !condition.Actionable() {
+		derived.set(condition, reason)
+	}
+}
+
+// announce tells subscribers the status, if it has changed. This alone decides what they are told.
+func (s *stream) announce() {
+	status := record.Status{State: s.condition, Reason: s.reason}
+	switch halt := s.symbol.halt; {
+	case s.isLate():
+		status = record.Status{State: market.Stale, Reason: s.lateness.Reason}
+	case halt != nil && (s.condition.Actionable() || s.condition == market.Waiting):
+		status = record.Status{State: market.Halted, Reason: halt.reason}
+	}
+	if status != s.told && s.isServed() {
+		s.tell(status)
+	}
+}
+
+func (s *stream) tell(status record.Status) {
+	s.told, s.owesValue = status, s.owesValue || !status.ServesValue()
+	s.emit(&status, 0, s.now(), 0)
+}

@@ -1,0 +1,55 @@
+package validate
+
+import (
+	"slices"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/venue"
+)
+
+// A fetcher is a checker that demands things over REST.
+type fetcher interface {
+	takeReply(*event.Event)
+	// fetchAgain repeats what it awaits on the source, if anything.
+	fetchAgain(*source)
+}
+
+func (s *stream) fetcher() (f fetcher, ok bool) {
+	if s != nil {
+		f, ok = s.checker.(fetcher)
+	}
+	return f, ok
+}
+
+func (v *Validator) reply(events []event.Event, unreadable error) {
+	v.counts.Frames++
+	if unreadable != nil {
+		v.reject(Unreadable, nil, unreadable.Error())
+		v.fetchAgain()
+		return
+	}
+	for i := range events {
+		e := &events[i]
+		if sym := v.symbolOf(e); sym != nil {
+			if fetcher, ok := sym.stream(e.Channel).fetcher(); ok {
+				fetcher.takeReply(e)
+			}
+		}
+	}
+}
+
+// fetchAgain follows a reply that could not be read. One from a capture does not say what it answers,
+// so then all that its connection awaits is demanded.
+func (v *Validator) fetchAgain() {
+	streams := slices.Values(v.streams)
+	if detail := v.frame.Detail; detail != nil && detail.Fetch.Kind != "" {
+		streams = v.streamsOf([]venue.Topic{detail.Fetch.Topic})
+	}
+	for s := range streams {
+		if f, ok := s.fetcher(); ok {
+			if source := s.sourceOn(v.connections[v.frame.Conn]); source != nil {
+				f.fetchAgain(source)
+			}
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package pipeline
+
+import (
+	"time"
+
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/internal/validate"
+)
+
+// parse decodes a batch's frames. One that cannot be read is for the validator to judge.
+func (e *Engine) parse(b *batch, parser *frame.Parser) {
+	for b.outcomes = b.outcomes[:b.next]; b.next < len(b.frames); b.next++ {
+		result := outcome{first: len(b.parsed.Events)}
+		if f := &b.frames[b.next]; e.isWanted(b, f) {
+			result.unreadable = parser.Parse(&b.parsed, b.description, f)
+		}
+		result.end = len(b.parsed.Events)
+		b.outcomes = append(b.outcomes, result)
+	}
+}
+
+// validate puts a batch's frames and events before the feed's validator. Recording happens here, since
+// a recording must start with what the validator knows.
+func (e *Engine) validate(b *batch, validator *validate.Validator) {
+	recorder := e.recorder.Load()
+	var f frame.Frame // a copy, so that the batch's frames never change during a turn
+	for b.checked.Records = b.checked.Records[:b.sound]; b.next < len(b.frames); b.next++ {
+		result := b.outcomes[b.next]
+		if f = b.frames[b.next]; !e.isWanted(b, &f) {
+			continue
+		}
+		if result.end == result.first && len(f.Data) > 0 && b.description != nil && b.description.Secrets != nil {
+			f.Data = []byte(b.description.Secrets.Replace(string(f.Data))) // it may be an error that quotes a key
+		}
+		if recorder != nil && recorder.Due(f.Time) && validator.Feed() != nil {
+			description, state := validator.Checkpoint()
+			recorder.Begin(f.Time, description, state)
+		}
+		validator.Check(&b.checked, &f, b.parsed.Events[result.first:result.end], result.unreadable)
+		if recorder != nil && !b.abandoned.Load() {
+			recorder.Record(&f)
+		}
+		b.sound = len(b.checked.Records)
+	}
+	b.out = record.Batch{
+		Feed: validator.Feed(), Records: b.checked.Records, Arrived: b.arrived, Delay: validator.TakeDelay(),
+		Connected: validator.Connected(), Restates: b.restates(), Afresh: b.afresh, Abandoned: &b.abandoned,
+	}
+}
+
+func (e *Engine) isWanted(b *batch, f *frame.Frame) bool {
+	return !b.abandoned.Load() && (!f.IsPayload() || b.number > e.condemned.Load())
+}
+
+// publish hands a batch's records to the hub.
+func (e *Engine) publish(b *batch) {
+	hub := e.pipeline.hub
+	if b.interrupted {
+		b.interrupted = false
+		hub.Interrupt(e.name, lostReason)
+	}
+	if b.out.Feed != nil {
+		hub.Publish(&b.out)
+	}
+	if len(b.out.Records) > 0 {
+		e.delays.Observe(time.Since(b.arrived))
+	}
+}
