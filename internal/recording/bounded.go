@@ -16,11 +16,11 @@ import (
 // is made of short values, and takes memory in proportion to its text and to its size in the file.
 const (
 	maxHeader = 1 << 30
-	// maxValue is more than any name, reason or definition of a venue.
-	maxValue = 16 << 20
+	// A value may take this part of a line's limit, which is more than any name, reason or definition needs.
+	valuesPerLine = 8
 	// maxList is more levels than one message of a venue can hold.
 	maxList = 3_000_000
-	// These apply beyond the first maxLine bytes. They leave room for the true header that packs best:
+	// These apply beyond a line's limit. They leave room for the true header that packs best:
 	// hundreds of thousands of streams that differ only in name.
 	maxTextPerFileByte   = 128
 	maxMemoryPerTextByte = 16
@@ -31,8 +31,7 @@ const (
 // line's text and can stop as soon as the line is out of proportion.
 type boundedDecoder struct {
 	text io.Reader
-	// fileBytes is how much of the file has been read.
-	fileBytes *int64
+	from *file
 	// read counts the text, valueStart is where the value in hand began, and held counts memory.
 	read, valueStart, held int64
 	// err is why the text ended or was refused, without what jx adds to it.
@@ -40,14 +39,14 @@ type boundedDecoder struct {
 }
 
 // decodeBounded fills in the struct that target points to.
-func decodeBounded(text io.Reader, fileBytes *int64, target any) error {
-	b := &boundedDecoder{text: text, fileBytes: fileBytes}
+func decodeBounded(text io.Reader, from *file, target any) error {
+	b := &boundedDecoder{text: text, from: from}
 	d := jx.Decode(b, 0)
 	err := b.decode(d, "", reflect.ValueOf(target).Elem())
 	switch {
-	case err == nil && d.Next() == jx.Invalid && b.err == io.EOF:
+	case err == nil && d.Next() == jx.Invalid && errors.Is(b.err, io.EOF):
 		return nil
-	case b.err == io.EOF:
+	case errors.Is(b.err, io.EOF):
 		return errUnfinished
 	case b.err != nil:
 		return b.err
@@ -59,14 +58,14 @@ func decodeBounded(text io.Reader, fileBytes *int64, target any) error {
 
 // Read gives jx the text.
 func (b *boundedDecoder) Read(p []byte) (n int, err error) {
-	switch {
+	switch limit := int64(b.from.limit); {
 	case b.err != nil:
-	case b.read-b.valueStart > maxValue:
-		b.err = fmt.Errorf("a value is %w of %d MiB", errTooLong, maxValue>>20)
+	case b.read-b.valueStart > limit/valuesPerLine:
+		b.err = fmt.Errorf("a value is %w of %d MiB", errTooLong, limit/valuesPerLine>>20)
 	case b.read > maxHeader:
 		b.err = fmt.Errorf("the header is %w of %d MiB", errTooLong, maxHeader>>20)
-	case b.read > maxLine+*b.fileBytes*maxTextPerFileByte,
-		b.held > maxLine+min(b.read*maxMemoryPerTextByte, *b.fileBytes*maxMemoryPerFileByte):
+	case b.read > limit+b.from.size*maxTextPerFileByte,
+		b.held > limit+min(b.read*maxMemoryPerTextByte, b.from.size*maxMemoryPerFileByte):
 		b.err = errOutOfProportion
 	default:
 		n, b.err = b.text.Read(p)

@@ -102,10 +102,10 @@ func (f *file) next() (l line, err error) {
 	text, err := f.nextText()
 	switch {
 	case err == nil:
-		l, err = parseLine(text, f.own, &f.size)
+		l, err = parseLine(text, f)
 	case errors.Is(err, errLongHeader):
 		f.own, f.end = true, nil
-		l, err = parseOwn(f.restOfLine(text), &f.size)
+		l, err = parseOwn(f.restOfLine(text), f)
 	case errors.Is(err, io.EOF):
 		return l, io.EOF
 	}

@@ -93,8 +93,8 @@ func TestSmallFileOfHugeContentIsRefusedEarly(t *testing.T) {
 		"line feeds":       {first, "\n", "a run of blank lines is longer", 4 * limit},
 		"lines of spaces":  {first, strings.Repeat(" ", 999) + "\n", "a run of blank lines is longer", 4 * limit},
 		"spaces in header": {headerStart, " ", "x:1: a value is longer", 4 * limit},
-		"text in header":   {headerStart + `,"run":"`, "a", "x:1: a value is longer", 8 * maxValue},
-		"empty streams":    {headerStart + `,"checkpoint":{"streams":[`, "{},", errOutOfProportion.Error(), 8 * maxLine},
+		"text in header":   {headerStart + `,"run":"`, "a", "x:1: a value is longer", 4 * limit},
+		"empty streams":    {headerStart + `,"checkpoint":{"streams":[`, "{},", errOutOfProportion.Error(), 16 * limit},
 	} {
 		content := zipped(test.start) + strings.Repeat(zipped(strings.Repeat(test.repeated, 1<<20/len(test.repeated))), 1024)
 		var before, after runtime.MemStats

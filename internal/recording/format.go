@@ -134,12 +134,12 @@ func (f *feedEntry) description() (*frame.Description, error) {
 }
 
 // parseOwn reads a line that has a kind.
-func parseOwn(text io.Reader, fileBytes *int64) (l line, err error) {
+func parseOwn(text io.Reader, from *file) (l line, err error) {
 	var e struct {
 		entry
 		Time json.RawMessage `json:"time"` // in any of its spellings
 	}
-	if err = decodeBounded(text, fileBytes, &e); e.Version > version {
+	if err = decodeBounded(text, from, &e); e.Version > version {
 		return l, fmt.Errorf("the recording is in format %d, and this tickd reads up to %d; upgrade tickd", e.Version, version)
 	} else if err != nil {
 		return l, err

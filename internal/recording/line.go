@@ -30,7 +30,8 @@ type line struct {
 }
 
 // parseLine reads one line. Only in tickd's own recordings do keys but time, url and data count.
-func parseLine(text []byte, own bool, fileBytes *int64) (f line, err error) {
+func parseLine(text []byte, from *file) (f line, err error) {
+	own := from.own
 	if text[0] != '{' {
 		return f, fmt.Errorf("found %.40q; %s", text, lineShape)
 	}
@@ -67,7 +68,7 @@ func parseLine(text []byte, own bool, fileBytes *int64) (f line, err error) {
 	}
 	switch {
 	case kind.Str == headerKind && !data.Exists(), own && kind.Exists():
-		return parseOwn(bytes.NewReader(text), fileBytes)
+		return parseOwn(bytes.NewReader(text), from)
 	case own && binary.Exists():
 		if f.Data, err = base64.StdEncoding.DecodeString(binary.Str); err != nil {
 			return f, wrongField("bytes", binary, "in base64")

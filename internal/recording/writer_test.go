@@ -13,6 +13,7 @@ import (
 
 func TestFramesAreReadAsTheyWereWritten(t *testing.T) {
 	topic := venue.Topic{Channel: market.Books, Symbol: "A-B"}
+	from := &file{own: true, limit: maxLine}
 	for _, want := range []frame.Frame{
 		{Conn: 1, Data: []byte("prompt")},
 		{Conn: 1, Data: []byte("late"), Waited: 1<<53 + 1},
@@ -29,7 +30,7 @@ func TestFramesAreReadAsTheyWereWritten(t *testing.T) {
 		if err := w.Frame(&want); err != nil || w.Flush() != nil {
 			t.Fatal(err)
 		}
-		if got, err := parseLine([]byte(text.String()), true, new(int64)); err != nil || !reflect.DeepEqual(got.Frame, want) {
+		if got, err := parseLine([]byte(text.String()), from); err != nil || !reflect.DeepEqual(got.Frame, want) {
 			t.Errorf("%s was read as %+v with %+v, %v; want %+v with %+v", &text, got.Frame, got.Detail, err, want, want.Detail)
 		}
 		if strings.Contains(text.String(), `"waited"`) != (want.Waited != 0) {
@@ -40,6 +41,7 @@ func TestFramesAreReadAsTheyWereWritten(t *testing.T) {
 
 func BenchmarkWriteAndRead(b *testing.B) {
 	message := frame.Frame{Conn: 1, Time: 1767623400000000001, Data: []byte(`{"e":"trade","s":"BTCUSDT","t":72,"p":"115","q":"1","T":1767621600000,"m":true}`)}
+	from := &file{own: true, limit: maxLine}
 	var text strings.Builder
 	w := NewWriter(&text)
 	for b.Loop() {
@@ -47,7 +49,7 @@ func BenchmarkWriteAndRead(b *testing.B) {
 		if err := w.Frame(&message); err != nil || w.Flush() != nil {
 			b.Fatal(err)
 		}
-		if _, err := parseLine([]byte(text.String()), true, new(int64)); err != nil {
+		if _, err := parseLine([]byte(text.String()), from); err != nil {
 			b.Fatal(err)
 		}
 	}

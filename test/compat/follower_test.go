@@ -67,7 +67,8 @@ func (f *follower) sitOutAnOutage() {
 
 func (f *follower) check(m market.Message) {
 	f.t.Helper()
-	step, before := 0, f.steps[m.Stream]
+	var step int
+	before := f.steps[m.Stream]
 	switch m.Type {
 	case "gap", "reset":
 		if f.steps[m.Stream] = 0; m.Stream == tradesStream {
