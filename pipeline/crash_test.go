@@ -109,7 +109,7 @@ func TestRunThatWasAbandonedChangesNothingWhenItWakes(t *testing.T) {
 	for _, c := range []struct{ stage, hang, want string }{
 		{"parser", hangParser, "stale stale gap(0) gap(1) 102 stale quiet 103 live"},
 		{"validator", hangValidator, "stale reset waiting stale gap(0) waiting 103 live"},
-		{"broadcaster", hangBroadcaster, "stale gap(0) quiet 778 live"},
+		{"broadcaster", hangBroadcaster, "stale gap(0) 102 quiet 103 live"},
 	} {
 		run(t, func(r *rig) {
 			r.start("a")
@@ -123,7 +123,7 @@ func TestRunThatWasAbandonedChangesNothingWhenItWakes(t *testing.T) {
 			if slices.ContainsFunc(r.Open("a").Demands().Take(), func(d frame.Demand) bool { return d.Redial != "" }) {
 				r.connect("a")
 			}
-			r.send("a", map[bool]string{true: "778", false: "103"}[c.stage == "broadcaster"])
+			r.send("a", "103")
 			r.expect("a:trades", c.want)
 			r.send("a", "book 7")
 			if words := r.heard("a:book"); !slices.Contains(words, "book[7]") || !slices.Contains(words[len(words)-2:], "live") {

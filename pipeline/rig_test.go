@@ -29,7 +29,7 @@ import (
 const (
 	crashParser, hangParser           = "crash parser", "hang parser"
 	crashValidator, hangValidator     = "checksum 0", "checksum 1"
-	crashBroadcaster, hangBroadcaster = "666", "777"
+	crashBroadcaster, hangBroadcaster = "666", "0101"
 )
 
 const maxLag = 2 * time.Second
