@@ -108,6 +108,20 @@ var blows = []blow{
 	}},
 }
 
+// pauses are left to the long run. The owner's outlasts its lease.
+var pauses = []blow{
+	{"SIGSTOP of the owner for 8 s", func(f *fleet) (strike, mend func()) { return f.pausing(f.owner(), 8*time.Second) }},
+	{"SIGSTOP of the owner for 4 s", func(f *fleet) (strike, mend func()) { return f.pausing(f.owner(), 4*time.Second) }},
+	{"SIGSTOP of an edge for 4 s", func(f *fleet) (strike, mend func()) { return f.pausing(f.nodes[2], 4*time.Second) }},
+}
+
+func (f *fleet) pausing(m *member, span time.Duration) (strike, mend func()) {
+	return func() {
+		defer m.Pause()()
+		must(f.t, f.Wait(span))
+	}, func() {}
+}
+
 func (f *fleet) killing(m *member) (strike, mend func()) {
 	return func() { must(f.t, m.Process.Kill()) }, func() { f.start(m) }
 }
@@ -145,7 +159,7 @@ func TestPromiseHoldsWhileAClusterLosesItsProcesses(t *testing.T) {
 	must(t, f.Recover())
 
 	for end := time.Now().Add(*longRun / 2); ; {
-		for _, b := range blows {
+		for _, b := range sized(blows, slices.Concat(blows, pauses)) {
 			strike, mend := b.aim(f)
 			f.disturbFor(400 * time.Millisecond)
 			strike()

@@ -1,0 +1,96 @@
+package chaos
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// release is the first, which let late data through as live.
+const release = "1999d97"
+
+// sufferAlone runs the delay with no other fault. Its feeds have the default timeout, so that a
+// redial does not hide late data.
+func sufferAlone(t *testing.T, v version, d delay) (*storm, error) {
+	build := v.plain
+	if d.hangs {
+		build = v.withHangs
+	}
+	s := newStorm(t, process(built(t, build)),
+		Feed{Name: "binance", Dialect: Binance, MaxLag: maxLag, Settings: quickRedial},
+		Feed{Name: "binance-quotes", Dialect: Binance, MaxLag: maxLag, Settings: quickRedial, QuotesOnly: true},
+		Feed{Name: "kraken", Dialect: Kraken, MaxLag: maxLag, Settings: quickRedial},
+	)
+	must(t, s.addClients(All, Latest))
+	return s, s.suffer(d)
+}
+
+func TestLateIsNotLive(t *testing.T) {
+	// In a short run they all go at once, however few the cores, since they mostly wait.
+	var running sync.WaitGroup
+	run := func(test func()) { test() }
+	if *longRun == 0 {
+		t.Parallel()
+		run = running.Go
+	}
+	for _, d := range delays() {
+		run(func() {
+			t.Run(d.name, func(t *testing.T) {
+				s, err := sufferAlone(t, subject(), d)
+				must(t, err)
+				stale := s.Seen()[staleStatuses]
+				if stale == 0 && !d.harmless {
+					t.Errorf("seed %d: no stream became stale, so the fault did not bite", s.seed)
+				}
+				t.Logf("%d statuses were stale; the oldest value under live or quiet was %v old", stale, s.Oldest())
+			})
+		})
+	}
+	running.Wait()
+}
+
+func TestCheckerCatchesTheReleaseThatLetLateDataThrough(t *testing.T) {
+	longOnly(t)
+	old, lateBreach := versionAt(release), regexp.MustCompile("and max_lag is|hung")
+	for _, d := range delays() {
+		t.Run(d.name, func(t *testing.T) {
+			s, err := sufferAlone(t, old, d)
+			switch {
+			case err != nil:
+				found, _, _ := strings.Cut(err.Error(), "\n")
+				if t.Log("caught:", found); !lateBreach.MatchString(found) {
+					t.Errorf("want a breach like %q, got %v", lateBreach, err)
+				}
+			case d.harmless: // a fast machine keeps up
+				t.Logf("no breach; the oldest value under live or quiet was %v old", s.Oldest())
+			default:
+				t.Errorf("seed %d: no breach, want one", s.seed)
+			}
+		})
+	}
+}
+
+// The delays need tickd in a process of its own, where the other long storm could not count its leaks.
+func TestPromiseHoldsThroughALongStormWithDelays(t *testing.T) {
+	longOnly(t)
+	quotesOnly := Feed{Name: "binance-quotes", Dialect: Binance, MaxLag: maxLag, Settings: Brisk, QuotesOnly: true}
+	s := newStorm(t, process(built(t, subject().withHangs)), append(slices.Clip(feeds), quotesOnly)...)
+	t.Logf("seed %d", s.seed)
+	must(t, s.addClients(modes...))
+	all := delays()
+	for end := time.Now().Add(*longRun / 2); time.Now().Before(end); {
+		for _, i := range s.luck.Perm(len(all)) {
+			// At the full pace, few connections last long enough to be late.
+			s.pace = pick(s.luck, []time.Duration{faultEvery, 10 * faultEvery})
+			if err := s.suffer(all[i]); err != nil {
+				t.Fatalf("%s: %v", all[i].name, err)
+			}
+		}
+		must(t, s.round())
+	}
+	t.Logf("seed %d: no breach; the oldest value under live or quiet was %v old\nfaults applied: %d\n%schecked:\n%s",
+		s.seed, s.Oldest(), total(s.Faults()), table(s.Faults()), table(s.Seen()))
+}
