@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/tickd/tickd/internal/testkit"
 )
 
 const root = "../.."
@@ -26,11 +28,7 @@ var subject = sync.OnceValue(func() version {
 	if *against == "" {
 		return versionIn(func() (string, error) { return root, nil })
 	}
-	if info, err := os.Stat(*against); err != nil || info.IsDir() {
-		if _, err := git("rev-parse", "--verify", *against+"^{commit}"); err != nil {
-			fail := func() (string, error) { return "", fmt.Errorf("-against=%s is neither a file nor a commit", *against) }
-			return version{fail, fail}
-		}
+	if isCommit(*against) {
 		return versionAt(*against)
 	}
 	return version{
@@ -45,16 +43,15 @@ func versionAt(commit string) version {
 		if err != nil {
 			return "", err
 		}
-		archive := filepath.Join(folder, "source.tar")
-		if output, err := git("archive", "--output", archive, commit); err != nil {
-			return "", fmt.Errorf("%w: the git history lacks %s: %v: %s", errUnavailable, commit, err, output)
+		if !isCommit(commit) {
+			return "", fmt.Errorf("%w: the git history lacks %s", errUnavailable, commit)
 		}
-		return folder, exec.Command("tar", "-xf", archive, "-C", folder).Run()
+		return folder, testkit.Export(root, commit, folder)
 	}))
 }
 
-func git(args ...string) ([]byte, error) {
-	return exec.Command("git", append([]string{"-C", root}, args...)...).CombinedOutput()
+func isCommit(name string) bool {
+	return exec.Command("git", "-C", root, "rev-parse", "--verify", name+"^{commit}").Run() == nil
 }
 
 func versionIn(source func() (string, error)) version {

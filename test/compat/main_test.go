@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
@@ -55,10 +56,7 @@ func TestMain(m *testing.M) {
 
 func buildRelease(commit, folder string) (version, error) {
 	v := version{name: commit, source: folder, program: filepath.Join(folder, "tickd")}
-	if _, err := output(repository, "git", "archive", "--prefix", commit+"/", "--output", folder+".tar", commit); err != nil {
-		return v, fmt.Errorf("release %s needs the whole git history, which git fetch --unshallow gets: %w", commit, err)
-	}
-	if _, err := output(filepath.Dir(folder), "tar", "-xf", folder+".tar"); err != nil {
+	if err := testkit.Export(repository, commit, folder); err != nil {
 		return v, err
 	}
 	_, err := output(folder, "go", "build", "-buildvcs=false", "-o", v.program, "./cmd/tickd")
