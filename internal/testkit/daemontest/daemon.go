@@ -208,12 +208,6 @@ func (d *Daemon) Child(path string) (node supervise.Status) {
 	return node
 }
 
-// Eventually is testkit.Eventually.
-func Eventually(t testing.TB, statement string, holds func() bool) {
-	t.Helper()
-	testkit.Eventually(t, statement, holds)
-}
-
 // Python returns an interpreter that has the websockets package, or skips the test.
 func Python(t testing.TB) string {
 	t.Helper()
