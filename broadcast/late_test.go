@@ -100,6 +100,14 @@ func TestObjectsThatGrewLateInAQueueFollowStale(t *testing.T) {
 	})
 }
 
+func TestTradeThatGrewLateInAQueueIsNotRepeatedInModeLatest(t *testing.T) {
+	onTheClock(t, func(s *source, c client) {
+		browser := subscribe(c.t, s, latest("x:trades:T"))
+		s.run(maxLag + time.Second)
+		browser.expect("subscribed x:trades:T", "trade* T 1", "stale T 1", "live T 1")
+	})
+}
+
 func TestSlowReaderIsStillOwedEveryObject(t *testing.T) {
 	onTheClock(t, func(s *source, c client) {
 		s.send("book:B", update("2=2"))

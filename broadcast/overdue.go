@@ -29,8 +29,10 @@ func (o *Outbox) warnOfDelay() {
 			if s.channel.Keeps != channel.Log {
 				o.answer(codec.Reset(s.label, overdueReason))
 			}
-			if m != nil && (s.channel.Keeps != channel.Log || m.terms.mode == Latest) {
+			if m != nil && s.channel.Keeps != channel.Log {
 				m.greet()
+			} else if m != nil && m.terms.mode == Latest {
+				m.tell()
 			} else if m != nil || s.status.State == market.Removed {
 				o.push(s.statusItem())
 			}
