@@ -39,7 +39,7 @@ type floor struct {
 
 type listing struct {
 	*instrument
-	audience map[market.Channel][]*member
+	subscribers map[market.Channel][]*member
 }
 
 func newFloor() *floor {
@@ -83,8 +83,8 @@ func (f *floor) leave(m *member) {
 	defer f.mu.Unlock()
 	delete(f.members, m)
 	for _, l := range f.listings {
-		for channel := range l.audience {
-			l.dismiss(m, channel)
+		for channel := range l.subscribers {
+			l.unsubscribe(m, channel)
 		}
 	}
 }
@@ -97,16 +97,13 @@ func (f *floor) grant(m *member, r request) {
 	now := time.Now()
 	for _, symbol := range r.Symbols {
 		l := f.list(symbol)
-		l.dismiss(m, r.Channel)
+		l.unsubscribe(m, r.Channel)
 		if r.Op == "unsubscribe" {
 			continue
 		}
-		l.audience[r.Channel] = append(l.audience[r.Channel], m)
-		if r.Channel == market.Quotes {
-			m.send(l.quoteFrame(now))
-		}
-		if r.Channel == market.Books {
-			m.send(l.snapshotFrame(now))
+		l.subscribers[r.Channel] = append(l.subscribers[r.Channel], m)
+		if opening := publicationOf(r.Channel).opening; opening != nil {
+			m.send(opening(l.instrument, now))
 		}
 	}
 }
@@ -114,7 +111,7 @@ func (f *floor) grant(m *member, r request) {
 func (f *floor) list(symbol string) *listing {
 	l, listed := f.bySymbol[symbol]
 	if !listed {
-		l = &listing{instrument: newInstrument(symbol), audience: map[market.Channel][]*member{}}
+		l = &listing{instrument: newInstrument(symbol), subscribers: map[market.Channel][]*member{}}
 		l.tradeID = f.idBase
 		f.bySymbol[symbol] = l
 		f.listings = append(f.listings, l)
@@ -155,22 +152,22 @@ func (f *floor) catchUp(due, each float64, now time.Time) float64 {
 		f.turn = (f.turn + 1) % len(f.listings)
 		l := f.listings[f.turn]
 		l.step()
-		l.announce(market.Trades, l.tradeFrame, now)
-		l.announce(market.Books, l.updateFrame, now)
-		l.announce(market.Quotes, l.quoteFrame, now)
+		for _, p := range publications {
+			l.announce(p, now)
+		}
 	}
 	return due
 }
 
-func (l *listing) announce(channel market.Channel, encode func(time.Time) []byte, now time.Time) {
-	if audience := l.audience[channel]; len(audience) > 0 {
-		frame := encode(now)
-		for _, m := range audience {
+func (l *listing) announce(p publication, now time.Time) {
+	if subscribers := l.subscribers[p.channel]; len(subscribers) > 0 {
+		frame := p.step(l.instrument, now)
+		for _, m := range subscribers {
 			m.send(frame)
 		}
 	}
 }
 
-func (l *listing) dismiss(m *member, channel market.Channel) {
-	l.audience[channel] = slices.DeleteFunc(l.audience[channel], func(other *member) bool { return other == m })
+func (l *listing) unsubscribe(m *member, channel market.Channel) {
+	l.subscribers[channel] = slices.DeleteFunc(l.subscribers[channel], func(other *member) bool { return other == m })
 }

@@ -5,7 +5,32 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/tickd/tickd/market"
 )
+
+// A publication is one channel's frames: the one for each step of the market, and the one, if any,
+// that a new subscriber starts with.
+type publication struct {
+	channel       market.Channel
+	step, opening func(*instrument, time.Time) []byte
+}
+
+// publications are in the order in which a step is sent.
+var publications = []publication{
+	{market.Trades, (*instrument).tradeFrame, nil},
+	{market.Books, (*instrument).updateFrame, (*instrument).snapshotFrame},
+	{market.Quotes, (*instrument).quoteFrame, (*instrument).quoteFrame},
+}
+
+func publicationOf(channel market.Channel) publication {
+	for _, p := range publications {
+		if p.channel == channel {
+			return p
+		}
+	}
+	return publication{}
+}
 
 func (in *instrument) tradeFrame(now time.Time) []byte {
 	frame := fmt.Appendf(in.head("trade", now), `"id":%d,"price":`, in.tradeID)

@@ -100,8 +100,8 @@ func (m *member) read(f *floor) {
 			m.refuse(r, err.Error())
 		case r.Op != "subscribe" && r.Op != "unsubscribe":
 			m.refuse(r, fmt.Sprintf("unknown op %.50q; use subscribe or unsubscribe", r.Op))
-		case r.Channel != market.Trades && r.Channel != market.Quotes && r.Channel != market.Books:
-			m.refuse(r, fmt.Sprintf("unknown channel %.50q; use trades, quotes or book", r.Channel))
+		case publicationOf(r.Channel).step == nil:
+			m.refuse(r, fmt.Sprintf("unknown channel %.50q", r.Channel))
 		default:
 			f.grant(m, r)
 		}
