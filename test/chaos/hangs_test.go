@@ -98,12 +98,33 @@ func (s *storm) hangAndCrash(stage string) {
 	defer s.hang(stage)()
 	s.pass(time.Second)
 	path := "pipeline/" + stage
-	before := s.daemon.Child(path).Starts
+	before, isRepeat := s.daemon.Child(path).Starts, time.Since(s.hungCrash) < quarantineWindow
 	s.control("crash", path, "hung stage crashed")
 	if !testkit.Within(patience, func() bool { return s.daemon.Child(path).Starts > before || s.Err() != nil }) {
 		s.fail(fmt.Errorf("the hung %s was crashed, and has not started again", stage))
 	}
-	s.pass(time.Second)
+	s.hungCrash = time.Now()
+	if s.pass(time.Second); isRepeat {
+		s.liftQuarantines()
+	}
+}
+
+// quarantineWindow is how soon a second crash with a feed's data in hand shuts that feed out.
+const quarantineWindow = time.Minute
+
+// liftQuarantines does what the manual asks of an operator.
+func (s *storm) liftQuarantines() {
+	var report []struct {
+		Name        string
+		Quarantined bool
+	}
+	s.daemon.Call("GET /v1/feeds", &report)
+	for _, feed := range report {
+		if feed.Quarantined {
+			s.control("stop", "feeds/"+feed.Name, "quarantined feed stopped")
+			s.control("start", "feeds/"+feed.Name, "quarantined feed started")
+		}
+	}
 }
 
 // feedsDown names those of which some client holds a stream as neither live nor quiet.

@@ -43,6 +43,8 @@ type storm struct {
 	neighbours string
 	// pace is the time between other faults during a delay, or 0 for none.
 	pace time.Duration
+	// hungCrash is when a stage that had hung was last replaced.
+	hungCrash time.Time
 	// stopped is the child that is down until restartAt, if any.
 	stopped                            string
 	restartAt, stageCrash, feedCrashed time.Time
