@@ -28,8 +28,19 @@ type fetcher struct {
 
 	// mu may be taken under a connection's lock.
 	mu sync.Mutex
-	// pending holds who is waiting for each fetch. Each has one goroutine.
-	pending map[venue.Fetch][]*connection
+	// Each job has one goroutine.
+	pending map[venue.Fetch]*fetchJob
+}
+
+// A fetchJob is a fetch that is not done. The fetcher's lock guards it.
+type fetchJob struct {
+	waiting []*connection
+	weight  int
+	// sent means that a request is under way.
+	sent bool
+	// failure is why the last request failed, if it did.
+	failure string
+	retryAt time.Time
 }
 
 func newFetcher(r *run) *fetcher {
@@ -40,7 +51,7 @@ func newFetcher(r *run) *fetcher {
 		host:    f.budgets.Join(f.settings.RESTURL, f.settings.Limits),
 		client:  rest.NewClient(f.network, concurrentFetches),
 		slots:   make(chan struct{}, concurrentFetches),
-		pending: map[venue.Fetch][]*connection{},
+		pending: map[venue.Fetch]*fetchJob{},
 	}
 }
 
@@ -54,12 +65,19 @@ func (f *fetcher) close() {
 func (f *fetcher) add(c *connection, fetch venue.Fetch, request venue.Request) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	waiting, started := f.pending[fetch]
-	waiting = slices.DeleteFunc(waiting, func(other *connection) bool { return other.ctx.Err() != nil })
-	f.pending[fetch] = append(waiting, c)
-	if !started {
+	job := f.pending[fetch]
+	if job == nil {
+		job = &fetchJob{weight: request.Weight}
+		f.pending[fetch] = job
 		spawn(f.run.ctx, &f.run.goroutines, func(ctx context.Context) { f.deliver(ctx, fetch, request) })
 	}
+	job.waiting = append(slices.DeleteFunc(job.waiting, func(other *connection) bool { return other.ctx.Err() != nil }), c)
+}
+
+func (f *fetcher) update(fetch venue.Fetch, change func(*fetchJob)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change(f.pending[fetch])
 }
 
 // deliver tries until the reply is queued, or nobody wants it.
@@ -79,8 +97,10 @@ func (f *fetcher) deliver(ctx context.Context, fetch venue.Fetch, request venue.
 		if failures == 1 {
 			feed.log.Warn().Str("reason", reason).Msgf("a %s failed; trying again", fetch.Kind)
 		}
+		pause := retryPause(&feed.settings, failures)
+		f.update(fetch, func(job *fetchJob) { job.sent, job.failure, job.retryAt = false, reason, time.Now().Add(pause) })
 		select {
-		case <-time.After(retryPause(&feed.settings, failures)):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}
@@ -103,6 +123,7 @@ func (f *fetcher) try(ctx context.Context, fetch venue.Fetch, request venue.Requ
 		return err
 	}
 	served := f.waiting(fetch) // the reply could be too old for a connection that asks after this
+	f.update(fetch, func(job *fetchJob) { job.sent = true })
 	body, err := f.client.Get(ctx, f.base+request.Path)
 	if refused, ok := errors.AsType[*transport.StatusError](err); ok {
 		return errors.New(holdHost(f.host, refused))
@@ -123,14 +144,15 @@ func (f *fetcher) try(ctx context.Context, fetch venue.Fetch, request venue.Requ
 func (f *fetcher) waiting(fetch venue.Fetch) []*connection {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Clone(f.pending[fetch])
+	return slices.Clone(f.pending[fetch].waiting)
 }
 
 // release says that connections no longer wait for a fetch.
 func (f *fetcher) release(fetch venue.Fetch, served []*connection) {
-	f.mu.Lock()
-	f.pending[fetch] = slices.DeleteFunc(f.pending[fetch], func(c *connection) bool { return slices.Contains(served, c) })
-	f.mu.Unlock()
+	f.update(fetch, func(job *fetchJob) {
+		job.waiting = slices.DeleteFunc(job.waiting, func(c *connection) bool { return slices.Contains(served, c) })
+		job.sent, job.failure = false, ""
+	})
 	for _, c := range served {
 		c.noteFetched(fetch)
 	}
@@ -140,7 +162,7 @@ func (f *fetcher) release(fetch venue.Fetch, served []*connection) {
 func (f *fetcher) finish(fetch venue.Fetch) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if len(f.pending[fetch]) > 0 {
+	if len(f.pending[fetch].waiting) > 0 {
 		return false
 	}
 	delete(f.pending, fetch)

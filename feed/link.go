@@ -29,9 +29,9 @@ type link struct {
 	// route and url are those of the latest attempt.
 	route *route
 	url   string
-	// up counts open connections: two during a handover.
-	up     int
-	everUp bool
+	// up counts open connections: two during a handover. attempts also counts those being dialled.
+	up, attempts int
+	everUp       bool
 	// down is how the last attempt ended, unless one has succeeded since.
 	down *ending
 }
@@ -101,7 +101,9 @@ func (l *link) handOver(old, successor *connection) bool {
 // attempt starts a connection as soon as a route and its host allow. It returns nil if ctx ends.
 func (l *link) attempt(ctx context.Context, r *run) *connection {
 	for ctx.Err() == nil {
-		i, wait := l.choose(r)
+		var i int
+		var wait time.Duration
+		l.feed.locked(func() { i, wait = l.choose(r) })
 		if wait > 0 {
 			select {
 			case <-time.After(wait):
@@ -122,21 +124,21 @@ func (l *link) attempt(ctx context.Context, r *run) *connection {
 	return nil
 }
 
-// choose returns the first route that is worth waiting for, and the wait; after a wait the choice
-// must be made again.
+// choose returns the route to dial next, and the wait; after a wait the choice
+// must be made again. The feed's lock is held.
 func (l *link) choose(r *run) (index int, wait time.Duration) {
-	l.feed.mu.Lock()
-	defer l.feed.mu.Unlock()
 	wait = never
 	for i, route := range l.routes {
 		held := r.shares[i].Held()
 		pause := max(held, time.Until(route.notBefore))
-		wait = min(wait, pause)
+		if pause < wait {
+			index, wait = i, pause
+		}
 		if pause == 0 || held == 0 && !route.skipped {
-			return i, wait
+			break
 		}
 	}
-	return 0, wait
+	return index, wait
 }
 
 // begin returns a connection that is yet to be dialled, or nil if the breaker does not allow one.
@@ -149,6 +151,7 @@ func (l *link) begin(ctx context.Context, r *run, index int) *connection {
 		route.scheduleRetry(&ending{})
 		return nil
 	}
+	l.attempts++
 	l.route, l.url = route, l.feed.secrets.publicURL(r.urls[index])
 	return newConnection(ctx, r, l, index, settle)
 }

@@ -56,6 +56,7 @@ func (c *connection) noteEnded(end *ending) {
 	f, l := c.feed, c.link
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	l.attempts--
 	if c.run.open[c.number] != nil {
 		delete(c.run.open, c.number)
 		l.up--

@@ -18,9 +18,9 @@ type refusals struct {
 }
 
 type refusal struct {
-	reason  string
-	pause   time.Duration
-	retryAt time.Time
+	reason         string
+	pause          time.Duration
+	since, retryAt time.Time
 }
 
 // note records a refusal. Another line's news of the same one does not lengthen the pause.
@@ -29,6 +29,9 @@ func (r *refusals) note(topic venue.Topic, reason string) (known refusal, isNew 
 	defer r.mu.Unlock()
 	known, seen := r.known[topic]
 	known.reason = reason
+	if !seen {
+		known.since = time.Now()
+	}
 	if time.Until(known.retryAt) <= 0 {
 		known.pause = min(max(firstRetry, 2*known.pause), lastRetry)
 		known.retryAt = time.Now().Add(known.pause)

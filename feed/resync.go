@@ -24,7 +24,8 @@ type resyncs struct {
 type resyncBreaker struct {
 	failures int
 	fetching bool
-	lastDone time.Time
+	// since is the first demand of the present run of failures.
+	since, lastDone time.Time
 }
 
 // retryPause is the pause after so many failures in a row: back-off, and then an open breaker's.
@@ -70,7 +71,7 @@ func (c *connection) queueResync(wanted resync) {
 		pause, probation = resubscribePause, max(probation, 2*settings.Breaker.OpenFor)
 	}
 	if time.Since(breaker.lastDone) > probation {
-		breaker.failures = 0
+		breaker.failures, breaker.since = 0, time.Now()
 	} else if breaker.failures++; breaker.failures == settings.Breaker.Failures {
 		c.log.Warn().Str("symbol", wanted.Topic.Symbol).Msgf("a %s keeps failing its checks; resyncing it less often", wanted.Topic.Channel)
 	}

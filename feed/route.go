@@ -64,6 +64,15 @@ func newRoute(settings *Options) *route {
 
 func (r *route) isOpen() bool { return r.breaker.State() == gobreaker.StateOpen }
 
+// state is the breaker's as an operator sees it: half-open only while a probe is under way.
+func (r *route) state() gobreaker.State {
+	state, counts := r.breaker.State(), r.breaker.Counts()
+	if state == gobreaker.StateHalfOpen && counts.Requests == counts.TotalExclusions {
+		return gobreaker.StateOpen
+	}
+	return state
+}
+
 // scheduleRetry sets the time of the next attempt, after one that ended as given.
 func (r *route) scheduleRetry(end *ending) {
 	pause := backoff(r.settings.Backoff, r.failures)

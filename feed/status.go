@@ -19,12 +19,17 @@ type Status struct {
 	Standby bool `json:"standby,omitzero"`
 	// Breaker is the healthiest of the feed's breakers: closed, half-open or open.
 	Breaker string `json:"breaker"`
+	// NextAttempt is the earliest of the connections'.
+	NextAttempt time.Time `json:"next_attempt,omitzero"`
 	// LastError stays after the feed has recovered.
 	LastError   string    `json:"last_error"`
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
 	// Reconnects counts connections made in place of one that was gone.
 	Reconnects  int                `json:"reconnects"`
 	Connections []ConnectionStatus `json:"connections"`
+	// Waits are the oldest of the topics that wait, and Waiting counts them all.
+	Waits   []Wait `json:"waits,omitempty"`
+	Waiting int    `json:"waiting,omitzero"`
 }
 
 // ConnectionStatus is one of the connections that a feed keeps or is trying to make.
@@ -36,6 +41,9 @@ type ConnectionStatus struct {
 	Connected bool   `json:"connected"`
 	// Topics is how many it carries.
 	Topics int `json:"topics"`
+	// NextAttempt is the next dial, whatever holds it back. It is zero during a dial, while
+	// connected, and in a feed that is stopped.
+	NextAttempt time.Time `json:"next_attempt,omitzero"`
 }
 
 // health is the part of Status that has a history.
@@ -64,22 +72,28 @@ func (f *Feed) noteConnected() {
 
 // Status returns the feed's state, whether it is running or not.
 func (f *Feed) Status() Status {
+	waits := f.waits()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	status := Status{
 		Name: f.settings.Name, Venue: f.settings.Venue.Name, Simulated: f.settings.Venue.Simulated,
 		Connected: f.health.connected, Since: f.health.since.UTC(), Reconnects: f.health.reconnects,
 		LastError: f.health.lastError, LastErrorAt: f.health.lastErrorAt.UTC(), Connections: []ConnectionStatus{},
+		Waits: waits[:min(len(waits), maxWaits)], Waiting: len(waits),
 	}
 	healthiest := gobreaker.StateOpen // the states count up from closed
 	for _, s := range f.shards {
 		for _, l := range s.links {
 			for _, route := range l.routes {
-				healthiest = min(healthiest, route.breaker.State())
+				healthiest = min(healthiest, route.state())
+			}
+			next := l.nextDial()
+			if !next.IsZero() && (status.NextAttempt.IsZero() || next.Before(status.NextAttempt)) {
+				status.NextAttempt = next
 			}
 			status.Connections = append(status.Connections, ConnectionStatus{
-				Line: l.line, URL: l.url, Breaker: l.route.breaker.State().String(),
-				Connected: l.up > 0, Topics: len(s.load().topics),
+				Line: l.line, URL: l.url, Breaker: l.route.state().String(),
+				Connected: l.up > 0, Topics: len(s.load().topics), NextAttempt: next,
 			})
 		}
 	}

@@ -109,6 +109,13 @@ func (s *Share) Take(kind Kind, weight int) time.Duration {
 	return delay
 }
 
+// Delay returns how long it is until weight may be spent, if nobody else spends first.
+func (s *Share) Delay(kind Kind, weight int) time.Duration {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	return s.host.delay(time.Now(), kind, weight)
+}
+
 // Wait spends weight as soon as the budget allows, unless ctx ends first.
 func (s *Share) Wait(ctx context.Context, kind Kind, weight int) error {
 	select {
@@ -134,14 +141,18 @@ func (h *host) take(kind Kind, weight int) (delay time.Duration, loosened <-chan
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := time.Now()
+	if delay = h.delay(now, kind, weight); delay == 0 {
+		h.windows[kind].Spend(now, weight)
+	}
+	return delay, h.loosened
+}
+
+func (h *host) delay(now time.Time, kind Kind, weight int) (delay time.Duration) {
 	if kind != Requests {
 		delay = max(0, h.heldUntil.Sub(now))
 	}
 	for share := range h.shares {
 		delay = max(delay, h.windows[kind].Delay(now, weight, share.rates[kind]))
 	}
-	if delay == 0 {
-		h.windows[kind].Spend(now, weight)
-	}
-	return delay, h.loosened
+	return delay
 }
