@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 )
@@ -16,8 +15,8 @@ const patience = 3 * time.Minute
 // Require skips the test unless Node and the repository's npm packages are installed.
 func Require(t *testing.T) {
 	t.Helper()
-	_, source, _, _ := runtime.Caller(0)
-	_, missing := os.Stat(filepath.Join(source, "../../../../node_modules")) // tells Go's test cache to watch it
+	goMod, _ := exec.Command("go", "env", "GOMOD").Output()
+	_, missing := os.Stat(filepath.Join(filepath.Dir(string(goMod)), "node_modules")) // tells Go's test cache to watch it
 	if missing != nil || exec.Command("node", "-e", `require.resolve("ws"); require.resolve("playwright-core")`).Run() != nil {
 		t.Skip("install Node 20 or later, and run npm ci in the repository's root")
 	}
