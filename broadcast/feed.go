@@ -141,14 +141,14 @@ func (h *Hub) find(f *feed, r *record.Record) *stream {
 	return nil
 }
 
-// restate applies the validator's status to s, which is nil if that creates the stream.
-func (h *Hub) restate(f *feed, s *stream, r *record.Record, status record.Status) {
+// applyStatus applies the validator's status to s, which is nil if that creates the stream.
+func (h *Hub) applyStatus(f *feed, s *stream, r *record.Record, status record.Status) {
 	if status.Reason = strings.Clone(status.Reason); f.isSuspended() && isCurrent(status) {
 		status = f.suspension
 	}
 	switch {
 	case r.Symbol == market.Any:
-		h.restateUnseen(f, r.Channel.Name, status)
+		h.applyUnseenStatus(f, r.Channel.Name, status)
 		h.exportProfile(f)
 	case status.State == market.Removed:
 		if s != nil {
@@ -167,7 +167,7 @@ func (h *Hub) restate(f *feed, s *stream, r *record.Record, status record.Status
 	}
 }
 
-func (h *Hub) restateUnseen(f *feed, channel market.Channel, status record.Status) {
+func (h *Hub) applyUnseenStatus(f *feed, channel market.Channel, status record.Status) {
 	if status.State == market.Removed {
 		delete(f.unseen, channel)
 		return

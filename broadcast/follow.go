@@ -15,7 +15,7 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-var errCut = errors.New("this node's copy of the feed was broken off, by a pause or its own turn as the owner")
+var errCut = errors.New("this node's copy of the feed was broken off, by a delay or its own turn as the owner")
 
 // whileFollowing calls do as the feed's writer, unless this node leads it.
 func (r Replica) whileFollowing(do func(*feed)) {
@@ -35,7 +35,7 @@ func (r Replica) Expect(streams []market.Stream, reason string) {
 		inSlices(r.hub, streams, func(id market.Stream) {
 			if !id.IsPattern() {
 				stream := &record.Record{Channel: channel.Named(id.Channel), Symbol: id.Symbol, Slot: -1}
-				r.hub.restate(f, nil, stream, record.Status{State: market.Stale, Reason: reason})
+				r.hub.applyStatus(f, nil, stream, record.Status{State: market.Stale, Reason: reason})
 			}
 		})
 	})
@@ -78,30 +78,43 @@ func (r Replica) Positions() map[string]Position {
 	return positions
 }
 
-// Follow applies records that the leader has numbered, a run at a time. The feed is suspended unless
-// more come, if only an empty run, within silence. After an error it must be Cut.
-func (r Replica) Follow(runs iter.Seq2[[]record.Record, error], silence time.Duration) error {
-	return r.follow(runs, silence, nil)
+// Timing is how current the leader's records are.
+type Timing struct {
+	// Delay is how much longer than usual they were on their way.
+	Delay time.Duration
+	// Silence is the longest that may pass before the next, if only an empty run, unless max_lag is less.
+	Silence time.Duration
+}
+
+// Follow applies records that the leader has numbered, a run at a time. After an error it must be Cut.
+func (r Replica) Follow(runs iter.Seq2[[]record.Record, error], timing Timing) error {
+	return r.follow(runs, timing, nil)
 }
 
 // Restore is Follow for the leader's State, which ends a Cut.
-func (r Replica) Restore(runs iter.Seq2[[]record.Record, error], silence time.Duration) error {
-	return r.follow(runs, silence, map[*stream]bool{})
+func (r Replica) Restore(runs iter.Seq2[[]record.Record, error], timing Timing) error {
+	return r.follow(runs, timing, map[*stream]bool{})
 }
 
 // follow notes in restored, if that is not nil, the streams that the records name.
-func (r Replica) follow(runs iter.Seq2[[]record.Record, error], silence time.Duration, restored map[*stream]bool) error {
+func (r Replica) follow(runs iter.Seq2[[]record.Record, error], timing Timing, restored map[*stream]bool) error {
 	h, arrived, err := r.hub, time.Now(), errCut
 	r.whileFollowing(func(f *feed) {
+		renew := func() {
+			h.setDeadlines(f, arrived, timing.Delay, false)
+			h.setDeadline(f, h.now+min(timing.Silence, max(cmp.Or(f.MaxLag, never), leastSilence)))
+			if f.MaxLag > 0 && timing.Delay > f.MaxLag {
+				h.suspend(f, behindReason)
+			}
+			if err = nil; f.isSuspended() {
+				err = errCut
+			}
+		}
 		h.locked(func() {
 			if restored != nil {
 				f.resume()
 			}
-			h.setDeadlines(f, arrived, 0, false)
-			h.setDeadline(f, h.now+silence)
-			if !f.isSuspended() {
-				err = nil
-			}
+			renew()
 		})
 		if err != nil {
 			return
@@ -116,8 +129,12 @@ func (r Replica) follow(runs iter.Seq2[[]record.Record, error], silence time.Dur
 			if err != nil {
 				return
 			}
+			if restored != nil { // a large state may take longer than max_lag, and the journal behind it says so
+				arrived = time.Now()
+				h.locked(renew)
+			}
 		}
-		if restored != nil {
+		if restored != nil && err == nil {
 			h.retire(f, func(s *stream) bool { return !restored[s] })
 		}
 	})
@@ -129,7 +146,7 @@ func (h *Hub) enter(f *feed, r *record.Record, applied *market.Book, restored ma
 		h.setFeed(f, &profile.Feed)
 		clear(f.unseen)
 		for channel, status := range profile.Unseen {
-			h.restateUnseen(f, channel, status)
+			h.applyUnseenStatus(f, channel, status)
 		}
 		return nil
 	}

@@ -112,7 +112,7 @@ func TestSlowReaderIsStillOwedEveryObject(t *testing.T) {
 	onTheClock(t, func(s *source, c client) {
 		s.send("book:B", update("2=2"))
 		s.run(maxLag + time.Second)
-		c.Excuse()
+		c.NoteFullSocket()
 		c.expect("book B 2 2=2")
 	})
 }
@@ -126,4 +126,25 @@ func TestLargeUpdateIsAppliedLikeAnyOther(t *testing.T) {
 	if got := subscribe(t, s, all("x:book:B")).messages()[1]; got.Seq != 4 || len(got.Bids) != 5000 {
 		t.Errorf("a newcomer gets %d levels at seq %d, want 5000 at 4", len(got.Bids), got.Seq)
 	}
+}
+
+func TestLastTradeOutlastsADelayButNotALoss(t *testing.T) {
+	s, _ := threeChannels(t)
+	s.hub.Suspend("x", "behind")
+	s.send("trades:T", trade(2))
+	s.restate("trades:T", stale, status(market.Quiet))
+	subscribe(t, s, latest("x:trades:T")).expect("subscribed x:trades:T", "trade* T 2", "quiet T 2")
+	s.hub.Interrupt("x", "lost")
+	s.restate("trades:T", stale, status(market.Quiet))
+	subscribe(t, s, latest("x:trades:T")).expect("subscribed x:trades:T", "quiet T 3")
+}
+
+func TestStreamThatLeavesAQueueWhichGrewLateEndsInItsPlace(t *testing.T) {
+	onTheClock(t, func(s *source, c client) {
+		s.send("book:B", update("2=2"), removed)
+		s.run(maxLag + time.Second)
+		s.start("book:B", fullBook("3=3"))
+		s.tick()
+		c.expect("stale B 1", "reset B", "removed B 2", "reset B", "waiting B 0", "book* B 1 3=3", "live B 1")
+	})
 }

@@ -11,12 +11,12 @@ import (
 
 const overdueReason = "data waited for more than max_lag to be written to this connection"
 
-// Excuse says that the subscriber's socket was full. Until it has taken all that waits, the age of that
+// NoteFullSocket says that the subscriber's socket was full. Until it has taken all that waits, the age of that
 // is its own affair: it is owed every object, and no warning could overtake those in the socket.
-func (o *Outbox) Excuse() {
+func (o *Outbox) NoteFullSocket() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.queue.excused = o.queue.peek() != nil
+	o.queue.socketFull = o.queue.peek() != nil
 }
 
 // warnOfDelay deals with objects that have grown late in this queue, as when the process was paused.
@@ -25,16 +25,13 @@ func (o *Outbox) Excuse() {
 func (o *Outbox) warnOfDelay() {
 	o.hub.locked(func() {
 		for _, s := range o.markOverdue() {
-			m := o.members[s]
-			if s.channel.Keeps != channel.Log {
+			switch m := o.members[s]; {
+			case m == nil:
+			case s.channel.Keeps != channel.Log:
 				o.answer(codec.Reset(s.label, overdueReason))
-			}
-			if m != nil && s.channel.Keeps != channel.Log {
 				m.greet()
-			} else if m != nil && m.terms.mode == Latest {
-				m.tell()
-			} else if m != nil || s.status.State == market.Removed {
-				o.push(s.statusItem())
+			default:
+				m.confirm()
 			}
 		}
 	})
@@ -57,17 +54,20 @@ func (o *Outbox) markOverdue() (streams []*stream) {
 		if first {
 			late[s], streams = true, append(streams, s)
 		}
-		if first || late[s] && isLog && t.actionable {
+		if first || late[s] && isLog && t.state.Actionable() {
 			seq := t.seq
-			if !t.isStatus {
+			if t.state == "" {
 				seq--
 			}
 			stale := record.Status{State: market.Stale, Reason: overdueReason}
 			o.queue.push(item{data: h.encoder.Status(s.label, t.epoch.name, seq, stale, time.Now().UnixNano()), account: answers})
 		}
+		if late[s] && !isLog && t.state == market.Removed {
+			o.queue.push(item{data: codec.Reset(s.label, overdueReason), account: answers})
+		}
 		if !late[s] {
 			o.queue.push(it)
-		} else if isLog && !t.actionable {
+		} else if isLog && !t.state.Actionable() || t.state == market.Removed {
 			o.queue.push(item{data: it.data, account: it.account})
 		}
 	}

@@ -107,7 +107,7 @@ func (h *Hub) prepare(f *feed, r *record.Record) (_ *record.Record, applied *mar
 func (h *Hub) publish(f *feed, r *record.Record, applied *market.Book) {
 	s := h.find(f, r)
 	if status, ok := r.Body.(*record.Status); ok {
-		h.restate(f, s, r, *status)
+		h.applyStatus(f, s, r, *status)
 		return
 	}
 	if s == nil {

@@ -3,6 +3,8 @@ package broadcast
 import (
 	"sync"
 	"time"
+
+	"github.com/tickd/tickd/market"
 )
 
 // An account is one of an outbox's separate allowances of queued bytes.
@@ -29,8 +31,9 @@ type item struct {
 type tag struct {
 	position
 	// due is when it grows late, on the hub's clock.
-	due                  time.Duration
-	isStatus, actionable bool
+	due time.Duration
+	// state is that of a status, and empty for data.
+	state market.State
 	// snapshot stands in place of the item's data. Its tag has nothing else.
 	snapshot *snapshot
 }
@@ -80,16 +83,16 @@ type queue struct {
 	read, written int // within head and tail
 	bytes         [accounts]int
 	shares        int // of rounds
-	// due is no later than that of any item. It and excused last until the queue is empty.
-	due     time.Duration
-	excused bool
+	// due is no later than that of any item. It and socketFull last until the queue is empty.
+	due        time.Duration
+	socketFull bool
 }
 
 func (q *queue) push(it item) {
 	if q.tail == nil || q.written == blockItems {
 		b := blocks.Get().(*block)
 		if q.tail == nil {
-			q.head, q.due, q.excused = b, never, false
+			q.head, q.due, q.socketFull = b, never, false
 		} else {
 			q.tail.next = b
 		}
@@ -106,7 +109,9 @@ func (q *queue) push(it item) {
 	}
 }
 
-func (q *queue) isOverdue(now time.Duration) bool { return q.head != nil && now > q.due && !q.excused }
+func (q *queue) isOverdue(now time.Duration) bool {
+	return q.head != nil && now > q.due && !q.socketFull
+}
 
 // drain takes every item out, and gives a share object by object.
 func (q *queue) drain(yield func(item) bool) {

@@ -45,7 +45,9 @@ func runs(body []byte) iter.Seq2[[]record.Record, error] {
 	return (&replication.Reader{Feed: "x"}).Runs(body)
 }
 
-func (n *node) follow(body []byte) error { return n.replica.Follow(runs(body), time.Hour) }
+func (n *node) follow(body []byte) error {
+	return n.replica.Follow(runs(body), Timing{Silence: time.Hour})
+}
 
 func (n *node) lead() {
 	n.journal = replication.NewJournal()
@@ -74,7 +76,7 @@ func (w *wire) sync(n *node) {
 	if w.deliver(journal, whole); state == nil {
 		return
 	}
-	if err := n.replica.Restore(runs(lines(state)), time.Hour); err != nil {
+	if err := n.replica.Restore(runs(lines(state)), Timing{Silence: time.Hour}); err != nil {
 		w.t.Fatal(err)
 	}
 	n.inSync = true
@@ -327,4 +329,19 @@ func TestCancelThatAMirrorMissedReachesWhoeverHoldsTheTrade(t *testing.T) {
 	w.sync(mirror)
 	c.expect("stale A 1", "cancel A 2", "live A 2")
 	subscribe(t, mirror.source, all("x:trades:A")).expect("subscribed x:trades:A", "live A 2")
+}
+
+func TestMirrorIsStaleBeforeRecordsThatTookOverMaxLag(t *testing.T) {
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.feed.MaxLag = time.Minute
+	leader.start("trades:A", trade(1))
+	w.sync(mirror)
+	c := follow(t, mirror.source, all("x:trades:A"))
+	leader.send("trades:A", trade(2))
+	journal, _ := leader.journal.Take()
+	if mirror.replica.Follow(runs(lines(journal)), Timing{Delay: time.Minute + 1, Silence: time.Hour}) == nil {
+		t.Error("the records were taken, want an error")
+	}
+	c.expect("stale A 1")
 }

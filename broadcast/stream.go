@@ -146,7 +146,8 @@ func (s *stream) noteStatus(status record.Status, since int64) {
 	if s.status, s.since, s.encodedStatus = status, since, nil; since == 0 {
 		s.since = time.Now().UnixNano()
 	}
-	if !status.ServesValue() {
+	// A log's last trade outlasts a time of being stale in which none was lost, and is not sent again.
+	if !status.ServesValue() && (status.State != market.Stale || s.channel.Keeps != channel.Log) {
 		s.value = value{}
 	}
 }
@@ -160,8 +161,8 @@ func (s *stream) statusObject() []byte {
 
 // statusItem returns the status to be queued. One that invites action holds only as long as its feed does.
 func (s *stream) statusItem() item {
-	t := &tag{position: position{s.epoch, s.seq}, due: never, isStatus: true, actionable: s.status.State.Actionable()}
-	if t.actionable {
+	t := &tag{position: position{s.epoch, s.seq}, due: never, state: s.status.State}
+	if t.state.Actionable() {
 		t.due = max(s.feed.deadline, s.hub.now)
 	}
 	return item{data: s.statusObject(), tag: t, account: answers}

@@ -15,8 +15,8 @@ import (
 // hub never brings one back: the validator, or the feed's owner, gives each value and status again.
 
 const (
-	// BehindReason is that of a feed whose data has waited too long inside tickd.
-	BehindReason = "tickd itself is more than max_lag behind"
+	// behindReason is that of a feed whose data has waited too long inside tickd.
+	behindReason = "tickd itself is more than max_lag behind"
 	// leastSilence allows for the time between a connected feed's batches, whatever its max_lag.
 	leastSilence = time.Second
 	never        = time.Duration(math.MaxInt64)
@@ -90,14 +90,14 @@ func (h *Hub) setDeadline(f *feed, deadline time.Duration) {
 
 func (h *Hub) checkDeadline(f *feed) {
 	if h.now > f.deadline {
-		h.suspend(f, BehindReason)
+		h.suspend(f, behindReason)
 	}
 }
 
 // checkDue suspends the feed if its records in hand are late, and reports whether it is suspended.
 func (h *Hub) checkDue(f *feed) bool {
 	if h.now > f.due {
-		h.suspend(f, BehindReason)
+		h.suspend(f, behindReason)
 	}
 	return f.isSuspended()
 }

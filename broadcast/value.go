@@ -63,6 +63,11 @@ func (s *stream) keep(r *record.Record, object []byte, applied *market.Book) {
 			applied.Apply(body.Bids, body.Asks)
 		}
 		v.setBook(applied, r)
+	case *record.Gap:
+		if !s.status.ServesValue() {
+			*v = value{} // it is no longer known to be the last
+		}
+		return
 	default:
 		return
 	}

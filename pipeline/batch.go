@@ -36,7 +36,7 @@ type batch struct {
 	*results
 	out record.Batch
 	// interrupted means that records were lost, and the validator could not announce it.
-	interrupted, salvaged bool
+	interrupted, retried bool
 	// afresh means that it is the first of a new validator.
 	afresh bool
 }

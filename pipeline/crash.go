@@ -28,13 +28,13 @@ func restartFrames(d *frame.Description, at int64, reason string) []frame.Frame 
 	return []frame.Frame{described, reasonFrame(frame.Stopped, at, reason), reasonFrame(frame.Lost, at, reason)}
 }
 
-// salvage takes out of a batch what made a stage panic, and leaves word of the loss.
-func (b *batch) salvage(stage int) {
+// removeFault takes out of a batch what made a stage panic, and leaves word of the loss.
+func (b *batch) removeFault(stage int) {
 	switch {
-	case stage == publishing && b.salvaged:
+	case stage == publishing && b.retried:
 		b.out.Feed, b.interrupted = nil, true // even the statuses were too much
 	case stage == publishing:
-		b.out, b.interrupted, b.salvaged = warningsOf(b.out), true, true
+		b.out, b.interrupted, b.retried = warningsOf(b.out), true, true
 	case b.next == len(b.frames):
 	case b.frames[b.next].Kind == frame.Lost: // the validator cannot announce it, so the hub must
 		b.frames[b.next], b.interrupted = frame.Frame{Kind: frame.Data, Time: b.frames[b.next].Time}, true
@@ -100,7 +100,7 @@ func (e *Engine) crashed(s *stage) {
 		return
 	}
 	e.quarantined = true
-	e.condemned.Store(e.batches)
+	e.quarantinedUpTo.Store(e.batches)
 	reason := "quarantined, because its data crashed the " + s.name + " twice"
 	e.openBatch(true)
 	e.append(reasonFrame(frame.Stopped, e.now(), reason))

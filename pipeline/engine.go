@@ -23,10 +23,10 @@ type Engine struct {
 	demands  *frame.Demands
 	recorder atomic.Pointer[recording.Recorder]
 	delays   histogram.Histogram
-	// condemned is the number of the last batch whose data is thrown away under quarantine.
-	condemned atomic.Uint64
-	stuck     atomic.Bool
-	closed    bool // guarded by the pipeline's lock
+	// quarantinedUpTo is the number of the last batch whose data is thrown away under quarantine.
+	quarantinedUpTo atomic.Uint64
+	stuck           atomic.Bool
+	closed          bool // guarded by the pipeline's lock
 
 	// mu is taken before a stage's.
 	mu sync.Mutex
@@ -117,12 +117,12 @@ func (e *Engine) endTurn(s *stage, b *batch, finished bool) {
 	i := s.index
 	switch e.inHand[i] = nil; {
 	case !finished:
-		b.salvage(i)
+		b.removeFault(i)
 		e.waiting[i] = slices.Insert(e.waiting[i], 0, b)
 		e.crashed(s)
 	case i == publishing:
 		e.countInFlight(-1)
-		e.discharge(b)
+		e.freeRoom(b)
 		e.pipeline.release(b)
 	default:
 		if i == validating {

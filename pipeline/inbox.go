@@ -156,8 +156,8 @@ func (e *Engine) openBatch(fresh bool) *batch {
 	return b
 }
 
-// discharge gives a batch's room back.
-func (e *Engine) discharge(b *batch) {
+// freeRoom gives a batch's room back.
+func (e *Engine) freeRoom(b *batch) {
 	e.cost, e.reported = e.cost-b.cost, e.reported-b.reported
 	if e.room != nil && !e.isFull() {
 		close(e.room)
@@ -175,7 +175,7 @@ func (e *Engine) discharge(b *batch) {
 func (e *Engine) startOver() {
 	e.waiting[parsing] = slices.DeleteFunc(e.waiting[parsing], func(b *batch) bool {
 		if b.results == nil {
-			e.discharge(b)
+			e.freeRoom(b)
 		}
 		return b.results == nil
 	})

@@ -196,10 +196,17 @@ func (r *rig) pass(span time.Duration) {
 	synctest.Wait()
 }
 
-func take(t *testing.T, o *broadcast.Outbox) (messages []market.Message) {
+// take returns what waits, as for a reader who is to blame if that has been long.
+func take(t *testing.T, o *broadcast.Outbox) []market.Message {
 	t.Helper()
 	synctest.Wait()
-	o.Excuse() // however long the test has left it unread
+	o.NoteFullSocket()
+	return takeLate(t, o)
+}
+
+func takeLate(t *testing.T, o *broadcast.Outbox) (messages []market.Message) {
+	t.Helper()
+	synctest.Wait()
 	text := "[" + string(bytes.Join(o.Take(nil, math.MaxInt), []byte(","))) + "]"
 	if err := json.Unmarshal([]byte(text), &messages); err != nil {
 		t.Fatalf("%.500s: %v", text, err)

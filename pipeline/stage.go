@@ -144,7 +144,7 @@ func (w *workers) start(ctx context.Context) {
 		defer w.running.Done()
 		for e := w.stage.await(ctx); e != nil; e = w.stage.await(ctx) {
 			added := w.added.Load()
-			if e.takeTurn(w.stage); w.added.Load() != added && w.makeWay() {
+			if e.takeTurn(w.stage); w.added.Load() != added && w.dropExtra() {
 				break
 			}
 		}
@@ -152,8 +152,8 @@ func (w *workers) start(ctx context.Context) {
 	})
 }
 
-// makeWay reports whether a worker that was relieved during its turn is now one too many.
-func (w *workers) makeWay() bool {
+// dropExtra reports whether a worker that was relieved during its turn is now one too many.
+func (w *workers) dropExtra() bool {
 	extra := w.extra.Load()
 	return extra > 0 && w.extra.CompareAndSwap(extra, extra-1)
 }

@@ -50,7 +50,7 @@ func (e *Engine) validate(b *batch, validator *validate.Validator) {
 }
 
 func (e *Engine) isWanted(b *batch, f *frame.Frame) bool {
-	return !b.abandoned.Load() && (!f.IsPayload() || b.number > e.condemned.Load())
+	return !b.abandoned.Load() && (!f.IsPayload() || b.number > e.quarantinedUpTo.Load())
 }
 
 // publish hands a batch's records to the hub.

@@ -49,7 +49,7 @@ type session struct {
 	queue       requestQueue
 	readerWaits bool          // for room in the queue
 	excusedTo   time.Duration // the age up to which nothing is held against the peer
-	credit      time.Duration // excused time that has not been spent on frames yet
+	credit      time.Duration // socketFull time that has not been spent on frames yet
 }
 
 // An ending is a close that the server has begun.
@@ -172,7 +172,7 @@ func (c *session) wake(signal broadcast.Signal) {
 // to be alive, though our pings may be stuck behind the data.
 func (c *session) drained(wasFull bool) {
 	if wasFull {
-		c.outbox.Excuse()
+		c.outbox.NoteFullSocket()
 		c.lastHeard.Store(int64(c.age()))
 	}
 	c.flusher.schedule(c, sameLane)

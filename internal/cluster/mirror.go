@@ -41,6 +41,8 @@ type mirror struct {
 	heard time.Time
 	// began is when the term did on our clock, by the quickest message so far.
 	began time.Time
+	// delay is how much longer than that one the newest message took.
+	delay time.Duration
 
 	inSync         bool
 	number         uint64 // of the last journal applied
@@ -115,8 +117,8 @@ func (m *mirror) isLate(e *envelope) bool {
 	if m.began.IsZero() || began.Before(m.began) {
 		m.began = began
 	}
-	m.heard = now
-	return began.Sub(m.began) > silence
+	m.heard, m.delay = now, began.Sub(m.began)
+	return m.delay > silence
 }
 
 func (m *mirror) takeState(e *envelope, part []byte) {
@@ -141,10 +143,10 @@ func (m *mirror) takeState(e *envelope, part []byte) {
 }
 
 // apply hands a body to the hub once it is whole, and reports whether the hub took it.
-func (m *mirror) apply(a *assembly, e *envelope, part []byte, into func(iter.Seq2[[]record.Record, error], time.Duration) error) bool {
+func (m *mirror) apply(a *assembly, e *envelope, part []byte, into func(iter.Seq2[[]record.Record, error], broadcast.Timing) error) bool {
 	body, whole, err := a.add(e, part)
 	if whole {
-		err = into(m.reader.Runs(body), silence+checkEvery) // the hub steps in only if the follower cannot
+		err = into(m.reader.Runs(body), broadcast.Timing{Delay: m.delay, Silence: silence + checkEvery})
 	}
 	if err != nil {
 		m.node.noteError("cannot follow "+m.feed, err)

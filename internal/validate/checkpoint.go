@@ -20,8 +20,10 @@ const privateVersion = 1
 type private struct {
 	Version int             `json:"version"`
 	Paces   map[uint32]pace `json:"paces,omitempty"`
-	// Late is by the stream's place in the checkpoint.
+	// The rest are by the stream's place in the checkpoint.
 	Late map[int]lateness `json:"late,omitempty"`
+	// Opening are the connections that have brought the stream nothing yet.
+	Opening map[int][]uint32 `json:"opening,omitempty"`
 }
 
 // Checkpoint returns what another validator needs in order to judge the frames to come as this one will.
@@ -30,13 +32,18 @@ func (v *Validator) Checkpoint() (*frame.Description, *checkpoint.State) {
 		Connections: convert(v.openConnections(), (*connection).save), Keys: v.seen.newest(),
 		UsualLag: v.lastLag.usual, UsualUntil: v.lastLag.until,
 	}
-	own := private{Version: privateVersion, Paces: map[uint32]pace{}, Late: map[int]lateness{}}
+	own := private{Version: privateVersion, Paces: map[uint32]pace{}, Late: map[int]lateness{}, Opening: map[int][]uint32{}}
 	for id, conn := range v.connections {
 		own.Paces[id] = conn.pace
 	}
 	for i, s := range v.streams {
 		if s.isLate() {
 			own.Late[i] = s.lateness
+		}
+		for _, source := range s.sources {
+			if !source.hasData {
+				own.Opening[i] = append(own.Opening[i], source.conn.id)
+			}
 		}
 		saved := checkpoint.Stream{
 			Channel: s.channel.Name, Symbol: s.symbol.name, State: s.condition, Reason: s.reason,
@@ -49,7 +56,7 @@ func (v *Validator) Checkpoint() (*frame.Description, *checkpoint.State) {
 			saved.Doubt = checkpoint.Doubt{Reason: s.doubtReason, Since: s.doubted}
 		}
 		if s.deliveredBy != nil {
-			saved.Giver = s.deliveredBy.id
+			saved.DeliveredBy = s.deliveredBy.id
 		}
 		if s.leader != nil {
 			saved.Leader = s.leader.conn.id
@@ -92,6 +99,9 @@ func (v *Validator) restore(state *checkpoint.State) {
 				sym.halt = &halt{saved.Halt.Reason, saved.Halt.Since, saved.Halt.Unsure}
 			}
 			s.restore(saved, own.Late[i])
+			for _, source := range s.sources {
+				source.hasData = !slices.Contains(own.Opening[i], source.conn.id)
+			}
 		}
 	}
 	v.restored = true
@@ -115,7 +125,7 @@ func (s *stream) restore(saved *checkpoint.Stream, late lateness) {
 		s.becomeLate(late.Reason)
 	}
 	s.checker.restore(saved)
-	s.delivered, s.time, s.deliveredBy = saved.Delivered, saved.Time, open[saved.Giver]
+	s.delivered, s.time, s.deliveredBy = saved.Delivered, saved.Time, open[saved.DeliveredBy]
 	s.doubted, s.doubtReason = saved.Doubt.Since, saved.Doubt.Reason
 }
 

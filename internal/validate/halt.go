@@ -43,7 +43,7 @@ func (sym *symbol) checkHalt(e *event.Event) {
 	}
 	var inSync *stream
 	for _, s := range sym.streams {
-		if !resumed || !s.condition.Actionable() || s.isLate() {
+		if !resumed || !s.condition.Actionable() {
 			s.announce()
 			continue
 		}

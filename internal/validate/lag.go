@@ -14,8 +14,10 @@ const (
 	lagWindow = int64(time.Second)
 	// lateRun is how many events in a row must be late, since single late prints are normal.
 	lateRun = 3
-	// latePrint is how far back in time a stock's print must lie to be a late report.
+	// latePrint is how old a print must be to count as a late report.
 	latePrint = int64(10 * time.Second)
+	// longestPingGap allows for venues that limit how often they may be pinged.
+	longestPingGap = int64(1500 * time.Millisecond)
 	// lagMemory is how long new connections are held to the usual lag of one that was given up for
 	// lagging. A lag that lasts longer is more likely a change of clock.
 	lagMemory = int64(5 * time.Minute)
@@ -50,6 +52,11 @@ func (s *streak) extend(now int64, count int, span int64) bool {
 	return s.Count >= count && now-s.Since >= span
 }
 
+func (m *lagMeter) isKnown() bool { return m.windows > 0 || m.inherited }
+
+// isSound reports whether the usual lag can be relied on: it is small, or it has been borne out.
+func (m *lagMeter) isSound(limit int64) bool { return m.usual <= limit/2 || m.windows > len(m.least) }
+
 // observe reports whether all data has lately been more than limit later than usual.
 func (m *lagMeter) observe(now, lag, limit int64) bool {
 	if m.windows == 0 || now-m.opened >= lagWindow {
@@ -80,6 +87,8 @@ type pace struct {
 	// Behind holds for all that it carries, and Overdue is the run of frames that were over the limit.
 	Behind  overLimit `json:"behind,omitzero"`
 	Overdue streak    `json:"overdue,omitzero"`
+	// Answers means that it has answered a ping.
+	Answers bool `json:"answers,omitzero"`
 }
 
 func (c *connection) isBehind() bool { return c.pace.Behind != 0 }
@@ -92,45 +101,94 @@ func (v *Validator) leaderPatience() int64 { return min(patience, cmp.Or(v.maxLa
 
 // measure sets the event's Delay by its timestamp, and reports whether the connection can still be trusted.
 func (v *Validator) measure(conn *connection, s *stream, e *event.Event) bool {
-	waited := int64(v.frame.Waited)
-	if !showsLag(conn, s, e) || conn.lag.windows == 0 && waited > v.maxLag() { // which must not be learned as usual
+	if conn.pace.Stamped > v.now() { // the clock has been set back
+		conn.pace.Stamped = 0
+	}
+	if !v.showsLag(conn, s, e) {
 		return v.checkPace(conn)
 	}
 	lag := v.now() - e.Time
-	v.counts.Lag = time.Duration(lag)
-	if v.maxLag() == 0 {
-		return true
+	if v.counts.Lag = time.Duration(lag); v.maxLag() > 0 {
+		if conn.lag.observe(v.now(), lag, v.maxLag()) {
+			v.giveUp(conn)
+			return false
+		}
+		e.Delay = max(lag-conn.lag.usual, 0)
+		conn.pace.Stamped = max(conn.pace.Stamped, v.now()-e.Delay)
 	}
-	if conn.lag.observe(v.now(), lag, v.maxLag()) {
-		v.giveUp(conn)
-		return false
-	}
-	e.Delay = max(lag-conn.lag.usual, 0)
-	conn.pace.Stamped = max(conn.pace.Stamped, v.now()-e.Delay)
 	return v.checkPace(conn)
 }
 
-// showsLag reports whether the event's timestamp says when the venue sent it. It marks a late print: a
-// connection that lags keeps its order, so a trade from well before what it has brought is old in itself.
-func showsLag(conn *connection, s *stream, e *event.Event) bool {
-	if s == nil || e.Time == 0 || e.Snapshot {
+// showsLag reports whether the event's timestamp says when the venue sent it. It marks late prints.
+func (v *Validator) showsLag(conn *connection, s *stream, e *event.Event) bool {
+	switch {
+	case s == nil || e.Time == 0 || e.Snapshot || e.Late:
 		return false
-	}
-	switch e.Kind {
-	case event.Trade:
-		e.Late = e.Late || s.validator.description.Venue.Stocks && e.Time+conn.lag.usual < conn.pace.Stamped-latePrint
-		return !e.Late
-	case event.Quote, event.Figures:
+	case conn.lag.windows == 0 && int64(v.frame.Waited) > v.maxLag(): // which must not be learned as usual
+		return false
+	case e.Kind == event.Trade && v.maxLag() > 0:
+		return !v.isOldPrint(conn, s, e)
+	case e.Kind == event.Quote, e.Kind == event.Figures:
 		return !s.checker.(*values).isStanding(conn, e)
 	}
-	return e.Kind == event.Book
+	return e.Kind == event.Trade || e.Kind == event.Book
+}
+
+// age is how much older the event is than is usual on the connection.
+func (v *Validator) age(conn *connection, e *event.Event) int64 {
+	if conn.lag.isKnown() {
+		return v.now() - e.Time - conn.lag.usual
+	}
+	return v.now() - e.Time
+}
+
+func (v *Validator) isOld(conn *connection, e *event.Event) bool {
+	return v.age(conn, e) > min(latePrint, v.maxLag())
+}
+
+// isOldPrint reports whether a trade is old in itself, and not for its way here. It flags one that is
+// known to be late.
+func (v *Validator) isOldPrint(conn *connection, s *stream, e *event.Event) bool {
+	if !v.isOld(conn, e) {
+		return false
+	}
+	known, age := conn.lag.isKnown(), v.age(conn, e)
+	if v.description.Venue.Stocks {
+		// A connection that lags keeps its order, so it brings nothing from well before what it has brought.
+		e.Late = age > latePrint && v.now()-age < conn.pace.Stamped-latePrint
+		return e.Late
+	}
+	// Some venues answer a subscription with the last trade, however old.
+	if !s.isOpening(conn) {
+		return false
+	}
+	e.Late = known && age > latePrint
+	return e.Late || !known
+}
+
+// isOpening reports whether the connection has only just been subscribed to the stream, and has brought
+// it nothing yet.
+func (s *stream) isOpening(conn *connection) bool {
+	from := s.sourceOn(conn)
+	return from == nil || !from.hasData && s.now()-from.since < patience
+}
+
+// checkSilence finds the connections whose pings are no longer answered in time, though nothing late has come.
+func (v *Validator) checkSilence() {
+	for _, conn := range v.connections {
+		if p := &conn.pace; p.Answers && v.maxLag() > 0 && v.now()-p.Current > max(v.maxLag(), longestPingGap) {
+			p.Behind = overLimit(v.now())
+		}
+	}
 }
 
 // checkPace takes the frame in hand as evidence of how current the connection is, and reports whether
 // it can still be trusted.
 func (v *Validator) checkPace(conn *connection) bool {
 	p, limit, wasBehind := &conn.pace, v.maxLag(), conn.isBehind()
-	v.waited = min(int64(v.frame.Waited), v.now()-p.Stamped)
+	if v.waited = int64(v.frame.Waited); conn.lag.isSound(limit) {
+		v.waited = min(v.waited, v.now()-p.Stamped)
+	}
 	p.Current, v.counts.Waited = v.now()-v.waited, time.Duration(v.waited)
 	if limit == 0 || v.waited <= limit {
 		p.Overdue = streak{}
@@ -139,7 +197,7 @@ func (v *Validator) checkPace(conn *connection) bool {
 		return false
 	}
 	if p.Behind.update(v.now(), v.waited, limit) && !wasBehind {
-		v.reviewLateness() // while catching up waits for a tick, by when more of the backlog has gone
+		v.reviewLateness() // falling behind cannot wait for the next tick, as catching up does
 	}
 	return true
 }

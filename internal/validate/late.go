@@ -10,6 +10,10 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
+// restatedPerFrame is about how many levels' worth of streams come back at a time. All at once could take
+// so long to publish that they would be late again.
+const restatedPerFrame = 100_000
+
 // A lateness is why a stream whose data is otherwise sound must not be acted on. Its JSON is part of
 // the checkpoint.
 type lateness struct {
@@ -73,8 +77,12 @@ func (s *stream) reviewLateness() {
 	case !prompt, !s.isLate(), s.lateness.Stamped != 0, s.doubted != 0:
 	case !s.condition.Actionable():
 		s.set(s.condition, s.reason)
-	case s.leader == nil || !s.leader.conn.isBehind():
+	case s.validator.restated < restatedPerFrame && (s.leader == nil || !s.leader.conn.isBehind()):
+		before := len(s.validator.out.Records)
 		s.checker.restate()
+		for _, r := range s.validator.out.Records[before:] {
+			s.validator.restated += 5 + r.Levels()
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"strconv"
 	"testing"
 	"time"
 
@@ -152,4 +153,91 @@ func TestRecordingThatStartsWhileLateStaysSo(t *testing.T) {
 	twin.expect("waiting waiting waiting stale stale stale")
 	twin.pong(1)
 	twin.expect("waiting q2/3 live snapshot[1x1|2x1] live")
+}
+
+func TestManyBooksComeBackAFewAtATime(t *testing.T) {
+	r := newRig(t, venue.Rules{}, market.Books)
+	r.redescribe(func(d *frame.Description) { d.Symbols = []string{"A", "B", "C"} })
+	deep := snapshot(1, "|")
+	for price := range restatedPerFrame / 2 {
+		deep.Bids = append(deep.Bids, market.Level{Price: decimal(strconv.Itoa(restatedPerFrame - price)), Size: decimal("1")})
+	}
+	for _, deep.Symbol = range r.description.Symbols {
+		r.send(1, deep)
+	}
+	live := func() (count int) {
+		for _, s := range r.streams {
+			if s.told.State == market.Live {
+				count++
+			}
+		}
+		return count
+	}
+	r.put(frame.CaughtUp, 0, frame.Detail{Reason: "behind"})
+	first := live()
+	if r.wait(frame.TickEvery); first != 2 || live() != 3 {
+		t.Errorf("%d books came back at once and %d by the next tick, want 2 and 3", first, live())
+	}
+}
+
+func TestLastTradeThatAnswersASubscriptionIsNoSignOfLag(t *testing.T) {
+	r := newRig(t, venue.Rules{}, market.Trades, market.Quotes)
+	r.send(1, r.aged(0, quote(0, "1", "2")), r.aged(time.Hour, trade(1, "1")), r.aged(0, trade(2, "1")))
+	r.expect("q1/2 live t1+late t2 live")
+
+	first := tradesRig(t, venue.Consecutive)
+	first.send(1, first.aged(time.Hour, trade(1, "1")), first.aged(0, trade(2, "1")), first.aged(maxLag+1, trade(3, "1")))
+	first.expect("t1 live t2 stale t3")
+}
+
+func TestLagThatHasNotBeenBorneOutDoesNotOutweighThePongs(t *testing.T) {
+	r := tradesRig(t, venue.Consecutive)
+	r.wait(time.Minute)
+	r.send(1, r.aged(time.Hour, trade(1, "1")))
+	r.sendAfter(2*maxLag, 1, r.aged(2*maxLag, trade(2, "1")))
+	r.expect("t1 live stale t2")
+}
+
+func TestClockThatIsSetBackHidesNoWait(t *testing.T) {
+	r := liveOnEveryChannel(t)
+	r.clock -= int64(time.Hour)
+	r.sendAfter(maxLag+1, 1, quote(0, "2", "3"))
+	r.expect("stale stale stale")
+}
+
+func TestConnectionWhosePongsStopIsStaleAtMaxLag(t *testing.T) {
+	r := liveOnEveryChannel(t)
+	r.pong(1)
+	r.wait(maxLag - frame.TickEvery)
+	r.expect("")
+	r.wait(frame.TickEvery)
+	r.expect("stale stale stale")
+}
+
+func TestTurningMaxLagOffEndsLateness(t *testing.T) {
+	r := quotesRig(t)
+	r.sendAfter(maxLag+1, 1, quote(0, "1", "2"))
+	r.redescribe(func(d *frame.Description) { d.MaxLag = 0 })
+	r.wait(frame.TickEvery)
+	r.send(1, r.aged(0, quote(0, "2", "3")))
+	r.expect("stale q2/3 live")
+}
+
+func TestQuoteFromBeforeAHaltDoesNotComeBackAfterADelay(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(0, "1", "2"), event.Event{Kind: event.Halt, Symbol: "X"})
+	r.sendAfter(maxLag+1, 1, event.Event{Kind: event.Resume, Symbol: "X"})
+	r.pong(1)
+	r.expect("q1/2 live halted stale waiting")
+}
+
+func TestStandingQuoteThatIsRepeatedAfterAPauseIsNotLate(t *testing.T) {
+	r := newRig(t, venue.Rules{}, market.Trades, market.Quotes)
+	standing := r.aged(time.Hour, quote(0, "1", "2"))
+	r.send(1, r.aged(0, trade(1, "1")), standing)
+	r.wait(time.Minute)
+	r.put(frame.CaughtUp, 0, frame.Detail{Reason: "paused"})
+	r.said = nil
+	r.send(1, standing)
+	r.expect("q1/2 live")
 }

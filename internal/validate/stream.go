@@ -85,6 +85,8 @@ func newChecker(s *stream) checker {
 type source struct {
 	conn  *connection
 	since int64
+	// hasData means that it has brought an event.
+	hasData bool
 	// unanswered is when it first brought something newer than the value served.
 	unanswered int64
 	// unreadable are those of its connection that have been acted on.

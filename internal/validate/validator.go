@@ -43,6 +43,8 @@ type Validator struct {
 	out   *record.List
 	// waited is how late that frame is, and delay the most of any live value since TakeDelay.
 	waited, delay int64
+	// restated is how much of restatedPerFrame it has used.
+	restated int
 }
 
 // A connection is one that is open and trusted.
@@ -80,7 +82,7 @@ func (v *Validator) TakeDelay() time.Duration {
 // Check takes one frame, with the events parsed from it or the reason why there are none, and
 // adds the results to out.
 func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event, unreadable error) {
-	v.out, v.frame, v.waited = out, f, 0
+	v.out, v.frame, v.waited, v.restated = out, f, 0, 0
 	if v.description == nil && f.Kind != frame.Described {
 		return
 	}
@@ -89,6 +91,7 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 		v.data(events, unreadable)
 	case frame.Pong:
 		if conn := v.connections[f.Conn]; conn != nil {
+			conn.pace.Answers = true
 			v.checkPace(conn)
 		}
 	case frame.CaughtUp:
@@ -106,6 +109,7 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 	case frame.Dropped:
 		v.dropped()
 	case frame.Tick:
+		v.checkSilence()
 		for _, s := range v.streams {
 			s.tick()
 		}
@@ -154,7 +158,9 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 		sym.checkHalt(e)
 		if s != nil && !s.isDerived() && e.Kind != event.Halt && e.Kind != event.Resume {
 			s.checkUnreadable()
-			s.checker.take(s.attach(conn), e)
+			from := s.attach(conn)
+			from.hasData = true
+			s.checker.take(from, e)
 		}
 	}
 }

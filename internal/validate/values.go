@@ -130,14 +130,10 @@ func (v *values) holds(e *event.Event) bool {
 // isStanding reports whether the event may carry the time of the last change, however long ago. Venues
 // send such a value on subscribing, and some repeat it.
 func (v *values) isStanding(conn *connection, e *event.Event) bool {
-	if v.isLate() {
-		return false
-	}
 	if v.condition.Actionable() && e.Time == v.time {
-		return v.holds(e)
+		return v.lateness.Stamped == 0 && v.holds(e)
 	}
-	from := v.sourceOn(conn)
-	return !v.validator.description.Venue.Stocks && !v.condition.Actionable() && (from == nil || v.now()-from.since < patience)
+	return !v.validator.description.Venue.Stocks && v.isOpening(conn) && v.validator.isOld(conn, e)
 }
 
 func (v *values) faultOf(e *event.Event) string {

@@ -57,13 +57,13 @@ type Stream struct {
 	Reason  string         `json:"reason,omitzero"`
 	Halt    *Halt          `json:"halt,omitzero"`
 	Doubt   Doubt          `json:"doubt,omitzero"`
-	// Delivered is when it last had data, Time the venue's stamp on that, and Giver the connection
+	// Delivered is when it last had data, Time the venue's stamp on that, and DeliveredBy the connection
 	// that brought it. Leader is the one that it follows.
-	Delivered int64    `json:"delivered,omitzero"`
-	Time      int64    `json:"time,omitzero"`
-	Giver     uint32   `json:"giver,omitzero"`
-	Leader    uint32   `json:"leader,omitzero"`
-	Sources   []Source `json:"sources,omitempty"`
+	Delivered   int64    `json:"delivered,omitzero"`
+	Time        int64    `json:"time,omitzero"`
+	DeliveredBy uint32   `json:"giver,omitzero"`
+	Leader      uint32   `json:"leader,omitzero"`
+	Sources     []Source `json:"sources,omitempty"`
 
 	// Seq is the venue's number for the newest trade, quote or book, and Series stands for the
 	// leading digits of a very long trade id.
@@ -121,6 +121,7 @@ type Trade struct {
 	Exchange   string         `json:"exchange,omitzero"`
 	Conditions []string       `json:"conditions,omitempty"`
 	Reason     string         `json:"reason,omitzero"`
+	Late       bool           `json:"late,omitzero"`
 }
 
 // A Quote is the top of a market. An empty side is all zeros.
