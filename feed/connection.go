@@ -91,11 +91,11 @@ func (c *connection) serve(context.Context) {
 func (c *connection) dialAndWatch() {
 	settings := &c.feed.settings
 	c.protocol = settings.Venue.NewProtocol(venue.Options{
-		URL: c.secretURL, Key: settings.Key, Secret: settings.Secret, Depth: settings.Depth,
+		URL: c.secretURL, Key: settings.Key, Secret: settings.Secret, Depth: settings.Depth, Now: time.Now,
 	})
 	opening := c.protocol.Open()
 	dialled := time.Now()
-	socket, end := c.dial(cmp.Or(opening.URL, c.secretURL))
+	socket, end := c.dial(transport.Target{URL: cmp.Or(opening.URL, c.secretURL), Header: opening.Header})
 	if end != nil {
 		c.end(end)
 		return

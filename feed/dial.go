@@ -23,15 +23,15 @@ func transportFor(url string, network transport.Network) (transport.Transport, e
 	}
 }
 
-func (c *connection) dial(url string) (transport.Conn, *ending) {
-	chosen, err := transportFor(url, c.feed.network)
+func (c *connection) dial(target transport.Target) (transport.Conn, *ending) {
+	chosen, err := transportFor(target.URL, c.feed.network)
 	if err != nil {
 		return nil, &ending{reason: "cannot connect: " + err.Error()}
 	}
 	timeout := c.feed.settings.Timeout
 	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
-	socket, err := chosen.Dial(ctx, url, c)
+	socket, err := chosen.Dial(ctx, target, c)
 
 	refused, isRefused := errors.AsType[*transport.StatusError](err)
 	netErr, isNet := errors.AsType[net.Error](err)

@@ -3,10 +3,14 @@ package feed
 import (
 	"cmp"
 	"encoding/json"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
+
+	"github.com/tickd/tickd/internal/venue"
 )
 
 const (
@@ -28,6 +32,10 @@ func secretsOf(settings Options) secrets {
 	values := []string{settings.Key, settings.Secret}
 	for _, raw := range settings.URLs {
 		values = append(values, secretsIn(raw)...)
+	}
+	if settings.Venue != nil {
+		options := venue.Options{Key: settings.Key, Secret: settings.Secret, Now: time.Now}
+		values = append(values, secretsInHeader(settings.Venue.NewProtocol(options).Open().Header)...)
 	}
 	var spellings []string
 	for _, value := range values {
@@ -59,9 +67,22 @@ func secretsIn(rawURL string) []string {
 		plain, _ := url.QueryUnescape(value)
 		parts = append(parts, pair, value, plain)
 	}
-	return slices.DeleteFunc(parts, func(part string) bool {
-		return len(part) < shortestToken || len(part) < shortestLiteral && json.Valid([]byte(part))
-	})
+	return slices.DeleteFunc(parts, isTooPlain)
+}
+
+// secretsInHeader also finds the token in "Bearer TOKEN", and those in "a=TOKEN; b=TOKEN".
+func secretsInHeader(header http.Header) (parts []string) {
+	for _, values := range header {
+		for part := range strings.SplitSeq(strings.Join(values, ";"), ";") {
+			part = strings.TrimSpace(part)
+			parts = append(parts, part, part[strings.IndexAny(part, " =")+1:])
+		}
+	}
+	return slices.DeleteFunc(parts, isTooPlain)
+}
+
+func isTooPlain(part string) bool {
+	return len(part) < shortestToken || len(part) < shortestLiteral && json.Valid([]byte(part))
 }
 
 func (s secrets) hide(text string) string {

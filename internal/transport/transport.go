@@ -24,10 +24,16 @@ type Network struct {
 	TLS   *tls.Config
 }
 
+// A Target is what to dial. Its URL and Header may hold secrets.
+type Target struct {
+	URL    string
+	Header http.Header
+}
+
 // A Transport makes the connections of one kind of URL.
 type Transport interface {
 	// Dial gives up when ctx ends. The connection outlives ctx.
-	Dial(ctx context.Context, url string, observer Observer) (Conn, error)
+	Dial(ctx context.Context, target Target, observer Observer) (Conn, error)
 }
 
 // A Conn delivers whole messages, in order. One goroutine may Receive while another Sends, and any

@@ -1,5 +1,7 @@
 package venue
 
+import "net/http"
+
 // A Protocol speaks for one connection to a venue. It is not safe for concurrent use.
 type Protocol interface {
 	// Open says how the connection begins.
@@ -19,6 +21,8 @@ type Protocol interface {
 type Opening struct {
 	// URL replaces the configured one for the dial, if set. It may hold a secret.
 	URL string
+	// Header goes with the dial. Its values are treated as secrets.
+	Header http.Header
 	// Send goes out first.
 	Send [][]byte
 	// AwaitReady holds subscriptions back until a Ready notice.

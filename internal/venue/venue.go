@@ -59,6 +59,8 @@ type Options struct {
 	// URL is the one in use, Key and Secret the credentials. A decoder gets none of them.
 	URL, Key, Secret string
 	Depth            int
+	// Now is the feed's clock, for a request that must carry the time.
+	Now func() time.Time
 }
 
 // A Topic is one subscription at a venue. Its symbol is canonical, or "*".

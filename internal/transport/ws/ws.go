@@ -34,7 +34,7 @@ type conn struct {
 }
 
 // Dial returns a *transport.StatusError if the upgrade is refused.
-func (t Transport) Dial(ctx context.Context, url string, observer transport.Observer) (transport.Conn, error) {
+func (t Transport) Dial(ctx context.Context, target transport.Target, observer transport.Observer) (transport.Conn, error) {
 	c := &conn{memory: arena{progress: observer.Progress}}
 	release := func() bool { return true }
 	dialer := websocket.Dialer{
@@ -49,7 +49,7 @@ func (t Transport) Dial(ctx context.Context, url string, observer transport.Obse
 			return c.socket, nil
 		},
 	}
-	ws, reply, err := dialer.DialContext(ctx, url, nil)
+	ws, reply, err := dialer.DialContext(ctx, target.URL, target.Header)
 	release()
 	if reply != nil {
 		_ = reply.Body.Close()
