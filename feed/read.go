@@ -132,6 +132,8 @@ func (c *connection) actOn(notice venue.Notice) *ending {
 	case venue.Accepted, venue.Refused, venue.Throttled:
 		notice.Reason = c.feed.secrets.clean(notice.Reason)
 		c.requests.answer(notice, c.activity.clock())
+	case venue.Ping:
+		c.outbox.reply = notice.Reply
 	case venue.Leaving:
 		c.leaving.pass()
 	case venue.Denied:

@@ -19,7 +19,9 @@ type outbox struct {
 	opening    [][]byte
 	awaitReady bool
 	// pong answers the latest ping, which is all that a WebSocket peer may expect.
-	pong     *transport.Message
+	pong *transport.Message
+	// reply does the same for the venue's own kind of ping.
+	reply    []byte
 	nextPing time.Time
 	// sent keeps the connection's requests within rates.
 	sent  budget.Window
@@ -65,6 +67,10 @@ func (c *connection) nextToSend() (*transport.Message, time.Duration) {
 	if pong := o.pong; pong != nil {
 		o.pong = nil
 		return pong, 0
+	}
+	if reply := o.reply; reply != nil {
+		o.reply = nil
+		return &transport.Message{Data: reply}, 0
 	}
 	if !now.Before(o.nextPing) {
 		return c.ping(), 0

@@ -77,6 +77,8 @@ const (
 	Alive NoticeKind = iota + 1
 	// Pong answers one of the protocol's own pings, and comes for nothing else.
 	Pong
+	// Ping is the venue's own, and wants Reply sent back.
+	Ping
 	// Ready follows a successful login.
 	Ready
 	// Accepted answers a request, for Symbols if it names any and otherwise in whole.
@@ -105,4 +107,6 @@ type Notice struct {
 	Symbols []string
 	// Reason is the venue's own words.
 	Reason string
+	// Reply answers a Ping.
+	Reply []byte
 }
