@@ -95,7 +95,7 @@ func (c *connection) dialAndWatch() {
 	})
 	opening := c.protocol.Open()
 	dialled := time.Now()
-	socket, end := c.dial(transport.Target{URL: cmp.Or(opening.URL, c.secretURL), Header: opening.Header})
+	socket, end := c.dial(transport.Target{URL: cmp.Or(opening.URL, c.secretURL), Header: opening.Header, Compression: opening.Compression})
 	if end != nil {
 		c.end(end)
 		return

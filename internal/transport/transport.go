@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// MessageLimit bounds a message and a REST reply.
+// MessageLimit bounds a message, both as sent and once inflated, and a REST reply.
 const MessageLimit = 64 << 20
 
 // ErrTooLarge is the error for a message or a reply above MessageLimit.
@@ -26,9 +26,21 @@ type Network struct {
 
 // A Target is what to dial. Its URL and Header may hold secrets.
 type Target struct {
-	URL    string
-	Header http.Header
+	URL         string
+	Header      http.Header
+	Compression Compression
 }
+
+// A Compression is how a venue packs each of its binary messages. Text is never packed.
+type Compression uint8
+
+// The compressions.
+const (
+	Uncompressed Compression = iota
+	Gzip                     // RFC 1952
+	Deflate                  // RFC 1951
+	Zlib                     // RFC 1950
+)
 
 // A Transport makes the connections of one kind of URL.
 type Transport interface {

@@ -1,6 +1,10 @@
 package venue
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/tickd/tickd/internal/transport"
+)
 
 // A Protocol speaks for one connection to a venue. It is not safe for concurrent use.
 type Protocol interface {
@@ -23,6 +27,8 @@ type Opening struct {
 	URL string
 	// Header goes with the dial. Its values are treated as secrets.
 	Header http.Header
+	// Compression is undone before anything reads or records a message.
+	Compression transport.Compression
 	// Send goes out first.
 	Send [][]byte
 	// AwaitReady holds subscriptions back until a Ready notice.

@@ -29,6 +29,8 @@ func (a *arena) readAll(r io.Reader) ([]byte, error) {
 		read, err := r.Read(buffer[n:])
 		n += read
 		switch {
+		case n > transport.MessageLimit:
+			return nil, transport.ErrTooLarge
 		case errors.Is(err, io.EOF):
 			if !large {
 				a.free = buffer[n:]

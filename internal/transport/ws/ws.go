@@ -28,14 +28,15 @@ var messageTypes = [...]int{
 type Transport struct{ Network transport.Network }
 
 type conn struct {
-	socket *transport.Socket
-	ws     *websocket.Conn
-	memory arena
+	socket   *transport.Socket
+	ws       *websocket.Conn
+	memory   arena
+	inflater inflater
 }
 
 // Dial returns a *transport.StatusError if the upgrade is refused.
 func (t Transport) Dial(ctx context.Context, target transport.Target, observer transport.Observer) (transport.Conn, error) {
-	c := &conn{memory: arena{progress: observer.Progress}}
+	c := &conn{memory: arena{progress: observer.Progress}, inflater: inflater{compression: target.Compression}}
 	release := func() bool { return true }
 	dialer := websocket.Dialer{
 		Proxy: t.Network.Proxy, TLSClientConfig: t.Network.TLS, ReadBufferSize: readBufferSize,
@@ -74,19 +75,22 @@ func (t Transport) Dial(ctx context.Context, target transport.Target, observer t
 }
 
 func (c *conn) Receive() (data []byte, err error) {
-	_, message, err := c.ws.NextReader()
+	kind, message, err := c.ws.NextReader()
 	if err == nil {
 		data, err = c.memory.readAll(message)
 	}
 	if err != nil {
 		return nil, explain(err)
 	}
+	if kind == websocket.BinaryMessage && c.inflater.compression != transport.Uncompressed {
+		return c.inflater.inflate(data, &c.memory)
+	}
 	return data, nil
 }
 
 func explain(err error) error {
 	switch closed, ok := errors.AsType[*websocket.CloseError](err); {
-	case errors.Is(err, websocket.ErrReadLimit):
+	case errors.Is(err, websocket.ErrReadLimit), errors.Is(err, transport.ErrTooLarge):
 		return transport.ErrTooLarge
 	case !ok:
 		return fmt.Errorf("connection lost: %w", err)
