@@ -21,6 +21,7 @@ func readGeneric(t *feedTable, f *Feed) {
 	for _, channel := range generic.Channels {
 		tables[string(channel)] = description{top.section(string(channel))}
 	}
+	tables[generic.RESTTable] = description{tables[string(market.Books)].section("rest")}
 	spec := readSpec(tables)
 	if !t.described && t.has("generic") {
 		t.unsuited(t.line("generic"), `[feed.generic] is under a feed from %s; move it under one with venue = "generic"`, t.venue.Name)
@@ -43,16 +44,20 @@ func readSpec(tables map[string]description) generic.Spec {
 	top, spelling := tables[""], tables["spelling"]
 	spec := generic.Spec{
 		Session: generic.Session{
-			OnConnect: top.words("on_connect", `['{"op":"hello"}']`),
-			Ready:     top.words("ready", `["type = welcome"]`),
-			Denied:    top.words("denied", `["error = bad key"]`),
-			Ping:      top.word("ping"),
-			PingEvery: top.duration("ping_every", 0),
-			Batch:     top.integer("batch", 1, 1, 10_000),
-			Requests:  map[market.Channel]generic.Requests{},
+			Headers:     top.words("headers", `["Authorization: Bearer {secret}"]`),
+			Compression: top.word("compression"),
+			OnConnect:   top.words("on_connect", `['{"op":"hello"}']`),
+			Ready:       top.words("ready", `["type = welcome"]`),
+			Denied:      top.words("denied", `["error = bad key"]`),
+			Ping:        top.word("ping"),
+			PingEvery:   top.duration("ping_every", 0),
+			Pong:        top.word("pong"),
+			Batch:       top.integer("batch", 1, 1, 10_000),
+			Requests:    map[market.Channel]generic.Requests{},
 		},
 		Format: generic.Format{
 			Heartbeats: top.words("heartbeats", `["type = pong"]`),
+			Pinged:     top.words("pinged", `["ping = *"]`),
 			Layouts:    map[market.Channel]generic.Layout{},
 			Spelling: generic.Spelling{
 				Kind:             spelling.word("kind"),
@@ -68,25 +73,34 @@ func readSpec(tables map[string]description) generic.Spec {
 	for _, channel := range generic.Channels {
 		d := tables[string(channel)]
 		requests := generic.Requests{Subscribe: d.word("subscribe"), Unsubscribe: d.word("unsubscribe")}
-		if layout := d.layout(channel); top.has(string(channel)) {
+		if layout := d.layout(channel, tables[generic.RESTTable]); top.has(string(channel)) {
 			spec.Session.Requests[channel], spec.Format.Layouts[channel] = requests, layout
 		}
 	}
 	return spec
 }
 
-func (d description) layout(channel market.Channel) generic.Layout {
+func (d description) layout(channel market.Channel, rest description) generic.Layout {
 	l := generic.Layout{
 		Items: d.word("items"), Match: d.words("match", `["type = trade"]`), TimeUnit: d.word("time_unit"),
-		Fields: map[string]string{},
+		SymbolIn: d.word("symbol_in"), Fields: map[string]string{},
 	}
 	for _, name := range generic.FieldNames(channel) {
 		if path := d.word(name); path != "" {
 			l.Fields[name] = path
 		}
 	}
-	if channel == market.Trades {
+	switch channel {
+	case market.Trades:
 		l.Buy, l.Sell, l.IDs = d.word("buy"), d.word("sell"), d.word("ids")
+		l.NegativeSize, l.Codes = d.word("negative_size"), d.words("codes", `["block if is_block = true"]`)
+	case market.Books:
+		l.Sends, l.Snapshot = d.word("sends"), d.words("snapshot", `["type = snapshot"]`)
+		l.Price, l.Size, l.Depth = d.word("price"), d.word("size"), d.integer("depth", 0, 1, 1_000_000)
+		fetched := generic.REST{Get: rest.word("get"), Bids: rest.word("bids"), Asks: rest.word("asks"), Sequence: rest.word("sequence")}
+		if d.has("rest") {
+			l.REST = &fetched
+		}
 	}
 	return l
 }

@@ -10,28 +10,35 @@ import (
 )
 
 type decoder struct {
-	heartbeats *signal
-	json       venue.Decoder
+	*format
+	json   venue.Decoder
+	newest newestSnapshots
 }
 
 func (f *format) newDecoder(venue.Options) venue.Decoder {
-	return &decoder{&f.heartbeats, scan.NewDecoder(f.translate)}
+	d := &decoder{format: f}
+	d.json = scan.NewDecoder(d.translate)
+	return d
 }
 
 func (d *decoder) Decode(dst *event.List, frame []byte, url string) error {
-	if d.heartbeats.isText(frame) {
+	if d.heartbeats.isText(frame) || d.pinged.isText(frame) {
 		return nil
 	}
 	return d.json.Decode(dst, frame, url)
 }
 
-func (f *format) translate(dst *event.List, root scan.Value, _ string) {
-	if f.heartbeats.marks(root) {
+func (d *decoder) translate(dst *event.List, root scan.Value, url string) {
+	if url != "" && d.book != nil && d.book.rest != nil {
+		d.book.readReply(dst, root, url)
 		return
 	}
-	for _, l := range f.layouts {
+	if d.heartbeats.marks(root) || d.pinged.marks(root) {
+		return
+	}
+	for _, l := range d.layouts {
 		if allHold(l.frameMatch, root) {
-			l.translate(dst, root)
+			d.readItems(dst, l, root)
 		}
 	}
 }
@@ -48,7 +55,7 @@ func (v *values) fill(sources []source, from scan.Value) {
 	}
 }
 
-func (l *layout) translate(dst *event.List, root scan.Value) {
+func (d *decoder) readItems(dst *event.List, l *layout, root scan.Value) {
 	found := l.items.follow(root)
 	if !found.Present() {
 		return
@@ -61,42 +68,44 @@ func (l *layout) translate(dst *event.List, root scan.Value) {
 	fields.fill(l.frameFields, root)
 	// An array that starts with a string or a number is one item, whose fields go by position.
 	if !found.IsArray() || found.Index(0).String() != "" {
-		l.read(dst, found, &fields)
+		d.readItem(dst, l, root, found, &fields)
 		return
 	}
+	first := len(dst.Events)
 	for item := range found.Items() {
-		l.read(dst, item, &fields)
+		d.readItem(dst, l, root, item, &fields)
+	}
+	if l.channel == market.Trades && d.trades.rising {
+		sortByID(dst.Events[first:])
 	}
 }
 
-func (l *layout) read(dst *event.List, item scan.Value, fields *values) {
+func (d *decoder) readItem(dst *event.List, l *layout, root, item scan.Value, fields *values) {
 	if !allHold(l.itemMatch, item) {
 		return
 	}
 	fields.fill(l.itemFields, item)
-	e := dst.Add(event.Trade, l.channel, fields[symbolField].Text())
-	if l.channel == market.Trades {
-		l.trade(e, fields)
-	} else {
+	var symbol string
+	if l.symbolIn == nil {
+		symbol = fields[symbolField].Text()
+	} else if symbol = l.symbolIn.symbol(fields[symbolField].String()); symbol == "" {
+		return
+	}
+	e := dst.Add(event.Trade, l.channel, symbol)
+	switch l.channel {
+	case market.Trades:
+		d.trades.read(e, fields)
+		d.trades.addCodes(e, root, item)
+	case market.Quotes:
 		quote(e, fields)
+	case market.Books:
+		d.book.read(dst, e, fields, d.book.isSnapshot(root, item))
+		if d.book.whole && e.Sequenced {
+			d.newest.check(e, fields[sequenceField])
+		}
 	}
 	e.Time = l.unit.read(fields[timeField])
 	item.Finish(dst)
-}
-
-func (l *layout) trade(e *event.Event, fields *values) {
-	if l.ids == venue.Consecutive {
-		e.ID, e.Serial = fields[idField].ID()
-	} else {
-		e.ID = fields[idField].String()
-	}
-	e.Price, e.Size = fields[priceField].Decimal(), fields[sizeField].Decimal()
-	e.Exchange, e.Conditions = fields[exchangeField].String(), fields[conditionsField].Codes()
-	if word := fields[sideField].String(); strings.EqualFold(word, l.buy) {
-		e.Side = market.Buy
-	} else if strings.EqualFold(word, l.sell) {
-		e.Side = market.Sell
-	}
 }
 
 func quote(e *event.Event, fields *values) {

@@ -14,7 +14,7 @@ import (
 const Name = "generic"
 
 // Channels are those that a Spec can describe.
-var Channels = []market.Channel{market.Trades, market.Quotes}
+var Channels = []market.Channel{market.Trades, market.Quotes, market.Books}
 
 // made holds each venue under the JSON of its Spec. It grows only when a description is edited.
 var made sync.Map
@@ -27,6 +27,9 @@ func New(spec Spec) (*venue.Venue, error) {
 	format := compileFormat(top, spec.Format)
 	names := compileSpelling(top.in("spelling"), spec.Format.Spelling)
 	session := compileSession(top, spec.Session)
+	if spec.Session.Requests != nil { // a restored venue has no session
+		checkAnswers(top, spec.Session, format)
+	}
 	if len(mistakes) > 0 {
 		return nil, mistakes
 	}
@@ -40,14 +43,17 @@ func New(spec Spec) (*venue.Venue, error) {
 		Limits:      venue.Limits{TopicsPerRequest: max(spec.Session.Batch, 1), PingEvery: spec.Session.PingEvery},
 		NewDecoder:  format.newDecoder,
 		NewProtocol: func(options venue.Options) venue.Protocol {
-			return &protocol{session: session, heartbeats: format.heartbeats, spell: names.requests.spell, options: options}
+			return &protocol{session: session, format: format, names: &names, options: options}
 		},
 	}
 	for _, l := range format.layouts {
 		v.Channels = append(v.Channels, l.channel)
-		if l.channel == market.Trades {
-			v.Rules.TradeIDs = l.ids
-		}
+	}
+	if format.trades != nil {
+		v.Rules.TradeIDs = format.trades.ids
+	}
+	if format.book != nil {
+		format.book.describe(v)
 	}
 	v.Definition, _ = json.Marshal(spec.Format) // strings and numbers always encode
 	key, _ := json.Marshal(spec)

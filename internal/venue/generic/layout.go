@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
@@ -18,22 +17,29 @@ const (
 	bidSizeField
 	askField
 	askSizeField
+	bidsField
+	asksField
 	// The rest are optional.
 	timeField
 	idField
 	sideField
 	exchangeField
 	conditionsField
+	sequenceField
+	firstSequenceField
+	previousSequenceField
 	fieldCount
 )
 
 var (
 	fieldNames = [fieldCount]string{
-		"symbol", "price", "size", "bid", "bid_size", "ask", "ask_size", "time", "id", "side", "exchange", "conditions",
+		"symbol", "price", "size", "bid", "bid_size", "ask", "ask_size", "bids", "asks",
+		"time", "id", "side", "exchange", "conditions", "sequence", "first_sequence", "previous_sequence",
 	}
 	channelFields = map[market.Channel][]field{
 		market.Trades: {symbolField, priceField, sizeField, timeField, idField, sideField, exchangeField, conditionsField},
 		market.Quotes: {symbolField, bidField, bidSizeField, askField, askSizeField, timeField},
+		market.Books:  {symbolField, bidsField, asksField, timeField, sequenceField, firstSequenceField, previousSequenceField},
 	}
 )
 
@@ -47,8 +53,11 @@ func FieldNames(channel market.Channel) (names []string) {
 
 // format is a Format made ready for use. It never changes, so every connection and decoder shares it.
 type format struct {
-	heartbeats signal
-	layouts    []*layout
+	heartbeats, pinged signal
+	layouts            []*layout
+	// trades and book are what only those channels have, or nil if the feed has none.
+	trades *tradeLayout
+	book   *bookLayout
 }
 
 type layout struct {
@@ -57,8 +66,8 @@ type layout struct {
 	frameMatch, itemMatch   []condition
 	frameFields, itemFields []source
 	unit                    timeUnit
-	buy, sell               string
-	ids                     venue.TradeIDs
+	// symbolIn is nil if the symbol has its field to itself.
+	symbolIn *pattern
 }
 
 // A source is where a field is found.
@@ -68,14 +77,26 @@ type source struct {
 }
 
 func compileFormat(top place, f Format) *format {
-	compiled := &format{heartbeats: compileSignal(top.at("heartbeats"), f.Heartbeats, true)}
+	compiled := &format{
+		heartbeats: compileSignal(top.at("heartbeats"), f.Heartbeats, true),
+		pinged:     compileSignal(top.at("pinged"), f.Pinged, true),
+	}
 	for _, channel := range Channels {
-		if l, described := f.Layouts[channel]; described {
-			compiled.layouts = append(compiled.layouts, compileLayout(top.in(string(channel)), channel, l))
+		l, described := f.Layouts[channel]
+		if !described {
+			continue
+		}
+		table := top.in(string(channel))
+		compiled.layouts = append(compiled.layouts, compileLayout(table, channel, l))
+		switch channel {
+		case market.Trades:
+			compiled.trades = compileTrades(table, l)
+		case market.Books:
+			compiled.book = compileBook(table, l)
 		}
 	}
 	if len(compiled.layouts) == 0 {
-		top.at("generic").refuse("describes no data; add [feed.generic.trades], [feed.generic.quotes] or both")
+		top.at("generic").refuse("describes no data; add [feed.generic.trades], [feed.generic.quotes] or [feed.generic.book]")
 	}
 	return compiled
 }
@@ -85,11 +106,10 @@ func compileLayout(table place, channel market.Channel, l Layout) *layout {
 		channel: channel,
 		items:   compilePath(table.at("items"), cmp.Or(l.Items, "$")),
 		unit:    timeUnit(table.at("time_unit").choose(l.TimeUnit, int(anyUnit), "s", "ms", "us", "ns", "rfc3339")),
-		buy:     cmp.Or(l.Buy, "buy"),
-		sell:    cmp.Or(l.Sell, "sell"),
-		ids:     tradeIDs[table.at("ids").choose(l.IDs, 0, "none", "unique", "consecutive")],
 	}
-	if len(l.Match) == 0 {
+	if l.SymbolIn != "" {
+		compiled.symbolIn = new(compilePattern(table.at("symbol_in"), l.SymbolIn, "trades.{symbol}"))
+	} else if len(l.Match) == 0 {
 		table.at("match").refuse(`is missing or empty; say what marks %s, as in match = ["type = %s"]`, channel, strings.TrimSuffix(string(channel), "s"))
 	}
 	for i, text := range l.Match {
@@ -100,20 +120,8 @@ func compileLayout(table place, channel market.Channel, l Layout) *layout {
 		}
 	}
 	compiled.locateFields(table, l.Fields)
-
-	if compiled.ids != venue.Unkeyed && l.Fields["id"] == "" {
-		table.at("ids").refuse(`is set, but id is not; add the path of the trade's id, as in id = "trade_id"`)
-	}
-	if l.Buy+l.Sell != "" && l.Fields["side"] == "" {
-		table.at("side").refuse(`is missing, so buy and sell mean nothing; add its path, as in side = "side"`)
-	}
-	if strings.EqualFold(compiled.buy, compiled.sell) {
-		table.at("sell").refuse("and buy are both %.60q; give each the feed's own word", compiled.sell)
-	}
 	return compiled
 }
-
-var tradeIDs = [...]venue.TradeIDs{venue.Unkeyed, venue.Unique, venue.Consecutive}
 
 func (l *layout) locateFields(table place, paths map[string]string) {
 	for _, f := range channelFields[l.channel] {

@@ -52,6 +52,39 @@ func (p *path) follow(v scan.Value) scan.Value {
 	return v
 }
 
+// pick is follow for JSON that encoding/json has decoded. It returns nil if nothing is there.
+func (p *path) pick(node any) any {
+	for _, s := range p.steps {
+		if array, ok := node.([]any); ok && s.index >= 0 && s.index < len(array) {
+			node = array[s.index]
+		} else {
+			object, _ := node.(map[string]any)
+			node = object[s.key]
+		}
+	}
+	return node
+}
+
+// A pattern is the text on either side of a symbol.
+type pattern struct{ before, after string }
+
+func compilePattern(at place, text, example string) pattern {
+	before, after, found := strings.Cut(text, symbolMark)
+	if !found || placeholder.MatchString(before) || placeholder.MatchString(after) {
+		at.refuse("must hold %s once, and no other placeholder, as in %q", symbolMark, example)
+	}
+	return pattern{before, after}
+}
+
+// symbol returns "" if the text does not fit.
+func (p *pattern) symbol(text string) string {
+	rest, begins := strings.CutPrefix(text, p.before)
+	if symbol, ends := strings.CutSuffix(rest, p.after); begins && ends {
+		return symbol
+	}
+	return ""
+}
+
 // A condition is "path = value". If open, the value ended in a *, which stands for any text.
 type condition struct {
 	path  path
@@ -85,6 +118,14 @@ func (c *condition) holds(from scan.Value) bool {
 		return v.Present() && strings.HasPrefix(v.String(), c.value)
 	}
 	return v.String() == c.value
+}
+
+// holdsFor is holds for a path that may start at the item or at the top of its frame.
+func (c *condition) holdsFor(root, item scan.Value) bool {
+	if c.path.rooted {
+		return c.holds(root)
+	}
+	return c.holds(item)
 }
 
 func allHold(conditions []condition, from scan.Value) bool {
@@ -136,6 +177,9 @@ func (s *signal) isText(frame []byte) bool {
 	}
 	return false
 }
+
+// mayMark spares most frames a parse.
+func (s *signal) mayMark(frame []byte) bool { return scan.Mentions(frame, s.clues...) }
 
 func (s *signal) marks(root scan.Value) bool {
 	return slices.ContainsFunc(s.conditions, func(c condition) bool { return c.holds(root) })

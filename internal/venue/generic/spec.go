@@ -17,14 +17,19 @@ type Spec struct {
 
 // A Session is what tickd says to the feed, and the answers that it waits for.
 type Session struct {
-	OnConnect []string `json:"on_connect,omitempty"`
+	// Headers are "Name: value".
+	Headers     []string `json:"headers,omitempty"`
+	Compression string   `json:"compression,omitempty"`
+	OnConnect   []string `json:"on_connect,omitempty"`
 	// Ready and Denied are conditions, of which any one marks the frame.
-	Ready     []string                    `json:"ready,omitempty"`
-	Denied    []string                    `json:"denied,omitempty"`
-	Ping      string                      `json:"ping,omitempty"`
-	PingEvery time.Duration               `json:"ping_every,omitempty"`
-	Batch     int                         `json:"batch,omitempty"`
-	Requests  map[market.Channel]Requests `json:"requests,omitempty"`
+	Ready     []string      `json:"ready,omitempty"`
+	Denied    []string      `json:"denied,omitempty"`
+	Ping      string        `json:"ping,omitempty"`
+	PingEvery time.Duration `json:"ping_every,omitempty"`
+	// Pong answers a frame that Format.Pinged marks.
+	Pong     string                      `json:"pong,omitempty"`
+	Batch    int                         `json:"batch,omitempty"`
+	Requests map[market.Channel]Requests `json:"requests,omitempty"`
 }
 
 // Requests are the templates of one channel's messages.
@@ -33,10 +38,12 @@ type Requests struct {
 	Unsubscribe string `json:"unsubscribe,omitempty"`
 }
 
-// A Format is all that decoding needs. Recordings hold its JSON, so the names must last.
+// A Format is all that decoding needs. Recordings hold its JSON, so the names must last. A feed's
+// origin is a hash of it, so a new field must be left out when it is not set.
 type Format struct {
-	// Heartbeats are conditions, or the whole text of frames that are not JSON.
+	// Heartbeats and Pinged are conditions, or the whole text of frames that are not JSON.
 	Heartbeats []string                  `json:"heartbeats,omitempty"`
+	Pinged     []string                  `json:"pinged,omitempty"`
 	Spelling   Spelling                  `json:"spelling"`
 	Layouts    map[market.Channel]Layout `json:"layouts"`
 }
@@ -48,9 +55,30 @@ type Layout struct {
 	// Fields holds a path under each of the channel's FieldNames that the feed has.
 	Fields   map[string]string `json:"fields"`
 	TimeUnit string            `json:"time_unit,omitempty"`
-	Buy      string            `json:"buy,omitempty"`
-	Sell     string            `json:"sell,omitempty"`
-	IDs      string            `json:"ids,omitempty"`
+	SymbolIn string            `json:"symbol_in,omitempty"`
+
+	// For trades.
+	Buy          string   `json:"buy,omitempty"`
+	Sell         string   `json:"sell,omitempty"`
+	IDs          string   `json:"ids,omitempty"`
+	NegativeSize string   `json:"negative_size,omitempty"`
+	Codes        []string `json:"codes,omitempty"`
+
+	// For a book. Price and Size are paths within a level.
+	Sends    string   `json:"sends,omitempty"`
+	Snapshot []string `json:"snapshot,omitempty"`
+	Price    string   `json:"price,omitempty"`
+	Size     string   `json:"size,omitempty"`
+	Depth    int      `json:"depth,omitempty"`
+	REST     *REST    `json:"rest,omitempty"`
+}
+
+// REST says where a book's snapshot is fetched, and gives paths within the reply.
+type REST struct {
+	Get      string `json:"get"`
+	Bids     string `json:"bids"`
+	Asks     string `json:"asks"`
+	Sequence string `json:"sequence"`
 }
 
 // Spelling says what the feed calls a symbol. A nil separator is the default one.
@@ -65,12 +93,15 @@ type Spelling struct {
 }
 
 // A Mistake is in the value of Key or, if that is a list, in its item Index. Table is a channel,
-// "spelling", or "" for the top.
+// "spelling", RESTTable, or "" for the top.
 type Mistake struct {
 	Table, Key string
 	Index      int
 	Message    string
 }
+
+// RESTTable is the Table of a mistake in a REST.
+const RESTTable = "book.rest"
 
 // Mistakes is the error for a Spec that cannot work.
 type Mistakes []Mistake
