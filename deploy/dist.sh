@@ -27,7 +27,7 @@ list_licences() { # OS/ARCH...
 
 add_documents() { # FOLDER
 	mkdir -p "$1"/{deploy,clients/js,clients/python}
-	cp -R README.md LICENSE "$stage/THIRD_PARTY_LICENSES" config.toml docs "$1"
+	cp -R README.md LICENSE "$stage/THIRD_PARTY_LICENSES" config.toml docs examples "$1"
 	cp clients/js/*.js "$1/clients/js"
 	cp clients/python/*.py "$1/clients/python"
 	cp -R deploy/prometheus deploy/grafana "$1/deploy"

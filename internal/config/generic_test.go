@@ -31,6 +31,10 @@ func TestMistakesInADescriptionGetTheirLineAndAWayOut(t *testing.T) {
 	t.Setenv("TOKEN", "hunter2")
 	const top, spelling = described + "[feed.generic]\n", described + "[feed.generic.spelling]\n"
 	swap := func(old, replacement string) string { return strings.Replace(described, old, replacement, 1) }
+	// book ends on line 15, and updates on line 16.
+	const book = described + "[feed.generic.book]\nmatch = ['e = b']\nsymbol = 's'\nbids = 'b'\nasks = 'a'\n"
+	const updates, rest = book + "sends = 'updates'\n", "[feed.generic.book.rest]\nbids = 'b'\nasks = 'a'\nsequence = 'n'\n"
+	const marked, fetched = updates + `subscribe = '["{symbol}"]'` + "\nsnapshot = ['full = 1']\n", updates + "depth = 5\nsequence = 'u'\n" + rest
 	for _, c := range []struct {
 		content string
 		line    int
@@ -61,6 +65,32 @@ func TestMistakesInADescriptionGetTheirLineAndAWayOut(t *testing.T) {
 		{spelling + "case = 'small'", 12, `"upper" or "lower"`},
 		{spelling + "map = ['XBTUSD = BTC-USD']", 12, "tickd's name before the ="},
 		{spelling + "map = ['A-B = x',\n'a/b = y']", 13, "twice"},
+		{described + "symbol_in = 'trades.*'", 11, "must hold {symbol} once"},
+		{described + "negative_size = true", 11, `"buy" or "sell"`},
+		{described + "side = 'S'\nnegative_size = 'sell'", 12, "keep one of the two"},
+		{described + "codes = ['big = true']", 11, `"code if path = value"`},
+		{top + "compression = 'br'", 12, `"deflate" or "zlib"`},
+		{top + "headers = ['A: b',\n'Key = hunter2']", 13, `write "Name: value"`},
+		{top + `headers = ["A: hunter2\rB: c"]`, 12, "on one line"},
+		{top + "headers = ['connection: hunter2']", 12, "tickd sets itself"},
+		{top + "headers = ['A: {id}']", 12, "those that work there are {key}, {secret}"},
+		{top + "headers = ['A: {key}']", 1, "generic needs a key"},
+		{top + "headers = ['A: ${TOKEN}']", 12, "write {key} or {secret}"},
+		{top + "pinged = ['ping = *']", 12, "add the answer"},
+		{top + "pong = 'pong'", 12, "pinged is not"},
+		{top + "pinged = ['ping = *']\npong = 'pong {$.ping}'", 13, "write JSON"},
+		{book, 11, `write sends = "snapshots" if`},
+		{book + "sends = 'snapshots'\nfirst_sequence = 'U'", 17, "only for a feed that sends updates"},
+		{book + "sends = 'snapshots'\nprice = '$.p'", 17, "within a level"},
+		{updates, 16, "need a snapshot to start from"},
+		{updates + "snapshot = ['full = 1']", 11, "subscribe is missing"},
+		{marked + "first_sequence = 'U'", 11, "sequence is missing"},
+		{marked + "sequence = 'u'\nfirst_sequence = 'U'\nprevious_sequence = 'pu'", 21, "keep one of the two"},
+		{marked + "sequence = 'u'\n" + rest + "get = '/{symbol}'", 18, "keep one of the two"},
+		{updates + "sequence = 'u'\n" + rest + "get = '/{symbol}'", 11, "depth is missing"},
+		{fetched + "get = 'https://g.test/{symbol}?k=hunter2'", 23, "the host goes in the feed's rest_url"},
+		{fetched + "get = '/{symbol}?k={key}'", 23, "no other placeholder"},
+		{strings.Replace(fetched, "symbols", "channels = ['book']\nsymbols", 1) + "get = '/{symbol}'", 4, "as in rest_url ="},
 		{coins + "symbol = 'A-B'", 5, `did you mean "symbols"?`},
 	} {
 		got := refusal(t, c.content)

@@ -139,15 +139,21 @@ func TestDefinitionDecodesAlikeAndHoldsNoMessage(t *testing.T) {
 }
 
 func FuzzDefinitions(f *testing.F) {
-	f.Add(build(f, invented()).Definition, []byte(samples.Data[0].Frame))
-	f.Fuzz(func(t *testing.T, definition, frame []byte) {
+	f.Add(build(f, invented()).Definition, []byte(samples.Data[0].Frame), "")
+	for _, data := range fetchedSamples.Data {
+		f.Add(build(f, fetched()).Definition, []byte(data.Frame), data.URL)
+	}
+	for _, frame := range streamedFrames {
+		f.Add(build(f, streamed()).Definition, []byte(frame), "")
+	}
+	f.Fuzz(func(t *testing.T, definition, frame []byte, url string) {
 		v, err := generic.Restore(definition)
 		if err != nil {
 			return
 		}
 		var list event.List
 		v.NewProtocol(venue.Options{}).Read(frame)
-		_ = v.NewDecoder(venue.Options{}).Decode(&list, frame, "") // most frames are bad
+		_ = v.NewDecoder(venue.Options{}).Decode(&list, frame, url) // most frames are bad
 		for _, e := range list.Events {
 			if e.Symbol == "" {
 				t.Errorf("got %+v, want a symbol", e)
