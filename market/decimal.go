@@ -21,6 +21,18 @@ type Decimal struct {
 	negative bool
 }
 
+// NewDecimal returns units of the given decimal place, so NewDecimal(1250, 2) is 12.5. It panics if
+// places is above 19.
+func NewDecimal(units int64, places uint8) Decimal {
+	if places > 19 {
+		panic("market: a Decimal has at most 19 places")
+	}
+	if units < 0 {
+		return Decimal{lo: -uint64(units), places: places, negative: true}
+	}
+	return Decimal{lo: uint64(units), places: places}
+}
+
 // ParseDecimal reads a number such as 70000.50 or 2.5e-7. It is exact, or it fails.
 func ParseDecimal(text string) (Decimal, error) {
 	if d, ok := parseShort(text); ok {

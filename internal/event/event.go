@@ -22,7 +22,24 @@ const (
 	// Invalid is data for Channel and Symbol that could not be read, for Reason. A trade keeps its
 	// Serial if that could be read.
 	Invalid
+
+	// The rest are verdicts: what a decoder knows of Channel's stream for Symbol or, with the symbol
+	// "*", of all that its connection carries.
+
+	// Untrusted says that a book is wrong or old until its next snapshot, or that trades are held up
+	// until the next one or CaughtUp, for Reason.
+	Untrusted
+	// TradesLost says that trades may have been lost, for Reason.
+	TradesLost
+	// Continued says that trades go on exactly where the last connection's ended. It names its symbol,
+	// and must come in the connection's first frame, or the gap may have been sent.
+	Continued
+	// CaughtUp says that no trade is held up any longer.
+	CaughtUp
 )
+
+// IsVerdict reports whether the kind is about a stream, and none of its data.
+func (k Kind) IsVerdict() bool { return k >= Untrusted }
 
 // A Figure is the value of one field of a channel: Decimal or Whole, by the field's form.
 type Figure struct {
@@ -68,6 +85,8 @@ type Event struct {
 	Serial Serial
 	// Late marks a print that was made long before the venue reported it.
 	Late bool
+	// Backfill marks a trade that was fetched after a loss. It is no sign of lag, nor of life.
+	Backfill bool
 
 	// For a quote. A side whose price is 0 is empty.
 	Bid, Ask    market.Level
@@ -79,6 +98,10 @@ type Event struct {
 	// For a book.
 	Bids, Asks []market.Level
 	Snapshot   bool
+	// TopOnly marks a snapshot of a book that has only its best levels. It gives quotes, and is not served itself.
+	TopOnly bool
+	// Repairing, on Untrusted, means that no snapshot is to be asked for.
+	Repairing bool
 	// Seq is the venue's sequence number of a quote or book, and Prev the one that an update
 	// follows. They count only if Sequenced.
 	Sequenced bool
@@ -87,6 +110,6 @@ type Event struct {
 	Checksummed bool
 	Checksum    uint32
 
-	// For a halt or an invalid event.
+	// For a halt, an invalid event or a verdict.
 	Reason string
 }
