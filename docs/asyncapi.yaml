@@ -289,7 +289,7 @@ components:
     flags:
       description: What is odd about data that may still be real.
       type: array
-      items: {enum: [crossed, jump, partial, late]}
+      items: {enum: [crossed, jump, partial, late, backfill]}
     side: {enum: [buy, sell], description: "The taker's"}
     code: {type: string, description: "The vendor's own code"}
     reason: {type: string, description: "For people; the wording may change"}

@@ -17,6 +17,17 @@ func decimal(t *testing.T, text string) market.Decimal {
 	return d
 }
 
+func TestNewDecimalPlacesThePoint(t *testing.T) {
+	for want, got := range map[string]market.Decimal{
+		"12.5": market.NewDecimal(1250, 2), "0": market.NewDecimal(0, 9), "-0.0001": market.NewDecimal(-1, 4),
+		"-9223372036.854775808": market.NewDecimal(-1<<63, 9), "500": market.NewDecimal(500_000_000_000, 9),
+	} {
+		if got.String() != want || got.Cmp(decimal(t, want)) != 0 {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+}
+
 func TestDecimalIsExactAndPrintsPlainly(t *testing.T) {
 	nines := strings.Repeat("9", 19)
 	for text, want := range map[string]string{

@@ -8,6 +8,7 @@ import (
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/internal/recording/checkpoint"
 )
 
 // A batch is full at either of these, which keeps a turn short and its events within the processor's cache.
@@ -54,6 +55,9 @@ type results struct {
 type outcome struct {
 	first, end int
 	unreadable error
+	// stateful means that a checkpoint before this frame needs the decoders' state, as in saved.
+	stateful bool
+	saved    []checkpoint.Decoder
 }
 
 var spareBatches = sync.Pool{New: func() any { return new(batch) }}
@@ -78,6 +82,7 @@ func (p *Pipeline) release(b *batch) {
 	r := b.results
 	r.parsed.Reset()
 	r.checked.Reset()
+	clear(r.outcomes)
 	r.outcomes, r.sound = r.outcomes[:0], 0
 	select {
 	case p.spares <- r:

@@ -25,8 +25,11 @@ type Engine struct {
 	delays   histogram.Histogram
 	// quarantinedUpTo is the number of the last batch whose data is thrown away under quarantine.
 	quarantinedUpTo atomic.Uint64
-	stuck           atomic.Bool
-	closed          bool // guarded by the pipeline's lock
+	// saved is the number of the last batch that was given the decoders' state, and validated that of
+	// the last to be checked.
+	saved, validated atomic.Uint64
+	stuck            atomic.Bool
+	closed           bool // guarded by the pipeline's lock
 
 	// mu is taken before a stage's.
 	mu sync.Mutex

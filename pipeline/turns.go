@@ -13,11 +13,22 @@ func (e *Engine) parse(b *batch, parser *frame.Parser) {
 	for b.outcomes = b.outcomes[:b.next]; b.next < len(b.frames); b.next++ {
 		result := outcome{first: len(b.parsed.Events)}
 		if f := &b.frames[b.next]; e.isWanted(b, f) {
+			if result.stateful = parser.HasState(); result.stateful && e.wantsState(f.Time) {
+				result.saved = parser.Save()
+				e.saved.Store(b.number)
+			}
 			result.unreadable = parser.Parse(&b.parsed, b.description, f)
 		}
 		result.end = len(b.parsed.Events)
 		b.outcomes = append(b.outcomes, result)
 	}
+}
+
+// wantsState reports whether the parser, which runs ahead, should save its state for a new file to
+// start with. That is costly, so it waits to see what the validator makes of the last.
+func (e *Engine) wantsState(now int64) bool {
+	recorder := e.recorder.Load()
+	return recorder != nil && recorder.Due(now) && e.validated.Load() >= e.saved.Load()
 }
 
 // validate puts a batch's frames and events before the feed's validator. Recording happens here, since
@@ -30,11 +41,12 @@ func (e *Engine) validate(b *batch, validator *validate.Validator) {
 		if f = b.frames[b.next]; !e.isWanted(b, &f) {
 			continue
 		}
-		if result.end == result.first && len(f.Data) > 0 && b.description != nil && b.description.Secrets != nil {
+		if result.end == result.first && len(f.Data) > 0 && b.description != nil && b.description.Secrets != nil && !b.description.Venue.Binary {
 			f.Data = []byte(b.description.Secrets.Replace(string(f.Data))) // it may be an error that quotes a key
 		}
-		if recorder != nil && recorder.Due(f.Time) && validator.Feed() != nil {
+		if recorder != nil && recorder.Due(f.Time) && validator.Feed() != nil && (!result.stateful || result.saved != nil) {
 			description, state := validator.Checkpoint()
+			state.Decoders = result.saved
 			recorder.Begin(f.Time, description, state)
 		}
 		validator.Check(&b.checked, &f, b.parsed.Events[result.first:result.end], result.unreadable)
@@ -43,6 +55,7 @@ func (e *Engine) validate(b *batch, validator *validate.Validator) {
 		}
 		b.sound = len(b.checked.Records)
 	}
+	e.validated.Store(b.number)
 	b.out = record.Batch{
 		Feed: validator.Feed(), Records: b.checked.Records, Arrived: b.arrived, Delay: validator.TakeDelay(),
 		Connected: validator.Connected(), Restates: b.restates(), Afresh: b.afresh, Abandoned: &b.abandoned,

@@ -31,8 +31,8 @@ const (
 	Untrusted
 	// TradesLost says that trades may have been lost, for Reason.
 	TradesLost
-	// Continued says that trades go on exactly where the last connection's ended. It names its symbol,
-	// and must come in the connection's first frame, or the gap may have been sent.
+	// Continued says that trades go on exactly where the last connection's ended. It must come in the
+	// connection's preface, or the gap may have been sent.
 	Continued
 	// CaughtUp says that no trade is held up any longer.
 	CaughtUp

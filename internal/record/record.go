@@ -111,10 +111,11 @@ const (
 	Jump
 	Partial
 	Late
+	Backfill
 )
 
 // FlagNames are the protocol's words for the flags, lowest bit first.
-var FlagNames = [...]string{"crossed", "jump", "partial", "late"}
+var FlagNames = [...]string{"crossed", "jump", "partial", "late", "backfill"}
 
 // Levels returns how many levels of a book the record holds.
 func (r *Record) Levels() int {

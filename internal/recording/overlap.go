@@ -44,6 +44,7 @@ func (o *overlap) take(f *frame.Frame) {
 func (o *overlap) end(at int64) *Header {
 	o.header.Time, o.header.Missed = at, 0
 	o.header.Description, o.header.State = o.validator.Checkpoint()
+	o.header.State.Decoders = o.parser.Save()
 	return &o.header
 }
 

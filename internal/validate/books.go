@@ -51,7 +51,7 @@ func (b *books) ask(s *source) {
 	if b.isREST() {
 		demand.Fetch = venue.Fetch{Kind: venue.Snapshot, Topic: topic}
 	} else {
-		demand.Resubscribe = topic
+		demand.Resubscribe = b.resyncTopic()
 	}
 	b.validator.demands.Raise(demand)
 }
@@ -151,7 +151,7 @@ func (b *books) promote(to *source) {
 
 // serveFrom serves the source's book, from a snapshot.
 func (b *books) serveFrom(s *source) {
-	b.leader, b.seq, b.behind = s, s.replica.seq, false
+	b.leader, b.seq, b.behind, b.topOnly = s, s.replica.seq, false, s.replica.topOnly
 	b.publish(&event.Event{Snapshot: true, Time: s.replica.time, Received: s.replica.received, Delay: s.replica.delay})
 }
 
@@ -256,7 +256,7 @@ func (b *books) tick() {
 			b.fail(s, FailedCheck, errUnreadable)
 		}
 		b.adopt(s, b.leader)
-		wanted := s.replica.book == nil || b.refreshing && s == b.leader
+		wanted := s.replica.book == nil && !s.replica.repairing || b.refreshing && s == b.leader
 		if wanted && b.now()-s.replica.asked >= askAgain {
 			b.ask(s)
 		}

@@ -130,7 +130,7 @@ func (s *stream) restore(saved *checkpoint.Stream, late lateness) {
 }
 
 func (t *trades) save(saved *checkpoint.Stream) {
-	saved.Price, saved.Owed, saved.Settled = t.lastPrice, t.owed, t.settled
+	saved.Price, saved.Owed, saved.Settled, saved.Resumable = t.lastPrice, t.owed, t.settled, t.resumable
 	if s := &t.serials; s.known {
 		saved.Seq, saved.Series, saved.Held = new(s.last.Last), s.last.Series, convert(s.held, saveTrade)
 		saved.Count = checkpoint.Count{
@@ -153,7 +153,7 @@ func (t *trades) restore(saved *checkpoint.Stream) {
 	if t.validator.restored {
 		t.bridge(count, saved)
 	} else {
-		t.serials, t.owed = count, saved.Owed
+		t.serials, t.owed, t.resumable = count, saved.Owed, saved.Resumable
 	}
 	t.lastPrice, t.settled = saved.Price, cmp.Or(saved.Settled, t.settled)
 }

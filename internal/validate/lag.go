@@ -122,7 +122,7 @@ func (v *Validator) measure(conn *connection, s *stream, e *event.Event) bool {
 // showsLag reports whether the event's timestamp says when the venue sent it. It marks late prints.
 func (v *Validator) showsLag(conn *connection, s *stream, e *event.Event) bool {
 	switch {
-	case s == nil || e.Time == 0 || e.Snapshot || e.Late:
+	case s == nil || e.Time == 0 || e.Snapshot || e.Late || e.Backfill:
 		return false
 	case conn.lag.windows == 0 && int64(v.frame.Waited) > v.maxLag(): // which must not be learned as usual
 		return false

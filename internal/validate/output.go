@@ -19,7 +19,7 @@ func (s *stream) emit(body record.Body, time, received int64, flags record.Flags
 // the status that says so. Any other late value is withheld, since the next will replace it.
 func (s *stream) deliver(e *event.Event, body record.Body, flags record.Flags) {
 	late := s.judgeLateness(e)
-	if s.isServed() && (!late || s.channel.Keeps == channel.Log) {
+	if s.isServed() && !s.topOnly && (!late || s.channel.Keeps == channel.Log) {
 		s.validator.counts.Events++
 		s.emit(body, e.Time, e.Received, flags)
 	}
@@ -50,6 +50,8 @@ func (s *stream) announce() {
 		status = record.Status{State: market.Stale, Reason: s.lateness.Reason}
 	case halt != nil && (s.condition.Actionable() || s.condition == market.Waiting):
 		status = record.Status{State: market.Halted, Reason: halt.reason}
+	case s.topOnly && s.condition.Actionable():
+		status = record.Status{State: market.Waiting, Reason: topOnlyReason}
 	}
 	if status != s.told && s.isServed() {
 		s.tell(status)

@@ -32,6 +32,8 @@ type replica struct {
 	time, received, delay int64
 	// asked is when a snapshot was last asked for.
 	asked int64
+	// These are as the decoder's last verdict and snapshot had them.
+	repairing, topOnly bool
 
 	// For a book that starts from a REST snapshot.
 	queue updateQueue
@@ -41,7 +43,7 @@ type replica struct {
 // load replaces the book with a snapshot.
 func (r *replica) load(v *Validator, e *event.Event) error {
 	r.book, r.covered = market.NewBook(), streak{}
-	r.prev, r.seq = e.Seq, e.Seq
+	r.prev, r.seq, r.repairing, r.topOnly = e.Seq, e.Seq, false, e.TopOnly
 	return r.apply(v, e)
 }
 

@@ -135,7 +135,7 @@ func word(e record.Record) string {
 	case *record.Update:
 		text = "update[" + spell(body.Bids) + "|" + spell(body.Asks) + "]"
 	}
-	for i, name := range []string{"+crossed", "+jump", "+partial", "+late"} {
+	for i, name := range []string{"+crossed", "+jump", "+partial", "+late", "+backfill"} {
 		if e.Flags&(1<<i) != 0 {
 			text += name
 		}

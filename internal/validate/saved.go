@@ -110,6 +110,7 @@ func (s *source) save() checkpoint.Source {
 			Prev: r.prev, Seq: r.seq, Sequenced: r.sequenced, Time: r.time, Received: r.received,
 			Bids: r.book.Bids.AppendTop(nil, maxLevels), Asks: r.book.Asks.AppendTop(nil, maxLevels),
 		}))
+		saved.Book.TopOnly = r.topOnly
 		saved.Book.Checksummed, saved.Book.Lowest, saved.Book.Highest = r.checksummed, r.known.lowest, r.known.highest
 	}
 	for i := range r.queue.updates {
@@ -124,7 +125,7 @@ func restoreSource(conn *connection, saved checkpoint.Source) *source {
 		whole := restoreBook(b)
 		r.book, r.known = market.NewBook(), priceRange{b.Lowest, b.Highest}
 		r.prev, r.seq, r.time, r.received = b.Prev, b.Seq, b.Time, b.Received
-		r.sequenced, r.checksummed = b.Sequenced, b.Checksummed
+		r.sequenced, r.checksummed, r.topOnly = b.Sequenced, b.Checksummed, b.TopOnly
 		r.book.Apply(whole.Bids, whole.Asks)
 	}
 	for i := range saved.Queued {

@@ -38,7 +38,9 @@ type stream struct {
 	told      record.Status
 	// owesValue means that subscribers have been told to drop the value, and have had none since.
 	owesValue bool
-	lateness  lateness
+	// topOnly means that it is a book that is kept only for its quotes, even if subscribers can ask for it.
+	topOnly  bool
+	lateness lateness
 	// delivered is when it last had a value, and time the venue's stamp on that.
 	delivered, time int64
 	// deliveredBy is the connection that brought that value.

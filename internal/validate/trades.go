@@ -36,6 +36,8 @@ type trades struct {
 	lastPrice market.Decimal
 	// settled is the reason of the last gap that was owed.
 	settled string
+	// resumable means that the gap is owed only for a dropped connection.
+	resumable bool
 }
 
 type tradeSource struct {
@@ -103,6 +105,12 @@ func (t *trades) accept(from *source, e *event.Event) {
 		t.emit(body, e.Time, e.Received, flags)
 		return
 	}
+	if e.Backfill {
+		t.validator.counts.Events++
+		t.emit(body, e.Time, e.Received, record.Backfill)
+		t.lastPrice, t.delivered, t.time = e.Price, t.now(), e.Time
+		return
+	}
 	if last := t.lastPrice.Float64(); last != 0 && math.Abs(e.Price.Float64()-last) > last*jumpShare {
 		flags = record.Jump
 	}
@@ -151,6 +159,7 @@ func (t *trades) attached(added *source) {
 
 func (t *trades) detached(gone *source) {
 	const reason = "the connection changed, and trades may have been missed"
+	t.resumable = t.resumable && gone.conn.dropped
 	switch {
 	case len(t.sources) == 0, t.isUnkeyed() && (gone == t.leader || t.leader == nil):
 		t.releaseSerials()

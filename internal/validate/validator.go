@@ -55,6 +55,8 @@ type connection struct {
 	lag        lagMeter
 	pace       pace
 	unreadable unreadableCounts
+	// dropped means that it is being closed with all of its frames taken.
+	dropped bool
 	// wildcards are the channels on which it carries every symbol.
 	wildcards []market.Channel
 }
@@ -121,11 +123,12 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 	case frame.Removed:
 		v.describe(v.description.Emptied())
 	case frame.Checkpoint:
-		v.restore(f.State)
-	case frame.Lost:
-		for _, s := range v.streams {
-			s.lost(f.Reason)
+		if v.restore(f.State); unreadable != nil {
+			v.reject(Unreadable, nil, unreadable.Error())
+			v.lose(unreadable.Error())
 		}
+	case frame.Lost:
+		v.lose(f.Reason)
 	}
 }
 
@@ -142,11 +145,15 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 		v.takeUnreadable(conn, unreadable)
 		return
 	}
-	if len(events) == 0 {
-		v.checkPace(conn)
+	if (len(events) == 0 || events[0].Kind.IsVerdict()) && !v.checkPace(conn) {
+		return
 	}
 	for i := range events {
 		e := &events[i]
+		if e.Kind.IsVerdict() {
+			v.takeVerdict(conn, e)
+			continue
+		}
 		sym := v.symbolOf(e)
 		if sym == nil {
 			continue
@@ -207,6 +214,7 @@ func (v *Validator) refused() {
 func (v *Validator) dropped() {
 	if conn := v.connections[v.frame.Conn]; conn != nil {
 		conn.heard = max(conn.heard, v.frame.Heard)
+		v.noteResumable(conn)
 		v.close(conn, v.frame.Reason)
 	}
 	for s := range v.streamsOf(v.frame.Topics) {

@@ -35,6 +35,9 @@ type Venue struct {
 	// Stocks means that the market closes, so that silence is no fault.
 	Stocks    bool
 	Simulated bool
+	// Binary means that its frames are no text, so that hiding a secret in one would break it. Its
+	// protocol must keep secrets out of them.
+	Binary bool
 
 	Limits Limits
 	Rules  Rules
@@ -121,6 +124,11 @@ type Rules struct {
 	MayCross bool
 	// QuotesFromBook means that quotes are the top of the book, which is subscribed in their place.
 	QuotesFromBook bool
+	// BuildsBooks means that the decoder keeps the books, and gives a verdict on any that fails. After
+	// a loss inside tickd, only a new connection restores it.
+	BuildsBooks bool
+	// ResyncsAll, with BuildsBooks, means that subscribing again to any book brings a snapshot of all.
+	ResyncsAll bool
 	// Checksum computes what an event's Checksum must equal. It may use scratch, and returns it.
 	Checksum func(book *market.Book, scratch []byte) (uint32, []byte)
 }

@@ -21,6 +21,15 @@ type State struct {
 	UsualUntil int64 `json:"usual_until,omitzero"`
 	// Private is the validator's own, with a version of its own. New state goes there, and not in new keys.
 	Private json.RawMessage `json:"private,omitempty"`
+	// Decoders are those that keep state between frames.
+	Decoders []Decoder `json:"decoders,omitempty"`
+}
+
+// A Decoder is the state of one connection's decoder, in parts, and in a layout that is its venue's own.
+type Decoder struct {
+	Conn    uint32   `json:"conn"`
+	Version int      `json:"version"`
+	State   [][]byte `json:"state"`
 }
 
 // A Connection is one that is open.
@@ -74,6 +83,8 @@ type Stream struct {
 	Owed    string         `json:"owed,omitzero"`
 	Settled string         `json:"settled,omitzero"`
 	Count   Count          `json:"count,omitzero"`
+	// Resumable means that no gap is owed if the next connection goes on where the last one ended.
+	Resumable bool `json:"resumable,omitzero"`
 	// Held are the trades beyond a hole that another line may fill.
 	Held []Trade `json:"held,omitempty"`
 	// Quote is the one that holds.
@@ -181,6 +192,7 @@ type Book struct {
 	Seq         uint64  `json:"seq,omitzero"`
 	Sequenced   bool    `json:"sequenced,omitzero"`
 	Checksummed bool    `json:"checksummed,omitzero"`
+	TopOnly     bool    `json:"top_only,omitzero"`
 	Time        int64   `json:"time,omitzero"`
 	Received    int64   `json:"received"`
 	Bids        []Level `json:"bids"`
