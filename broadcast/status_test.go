@@ -53,6 +53,24 @@ func TestCancelledOrCorrectedTradeIsNoLastValue(t *testing.T) {
 	subscribe(t, s, latest("x:trades:T")).expect("subscribed x:trades:T", "live T 6")
 }
 
+func TestCancelOnAnotherExchangeLeavesTheLastTrade(t *testing.T) {
+	on := func(exchange string, r record.Record) record.Record {
+		r.Body.(*record.Trade).Exchange = exchange
+		return r
+	}
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.start("trades:T", on("N", trade(1)))
+	w.sync(mirror)
+	leader.send("trades:T", on("P", trade(1)), on("N", cancel("1")))
+	w.carry()
+	for _, node := range w.nodes {
+		subscribe(t, node.source, all("x:trades:T")).expect("subscribed x:trades:T", "trade* T 2", "live T 3")
+	}
+	leader.send("trades:T", on("P", cancel("1")))
+	subscribe(t, leader.source, all("x:trades:T")).expect("subscribed x:trades:T", "live T 4")
+}
+
 func TestNobodyJoinsBetweenAValueAndItsStatus(t *testing.T) {
 	const books = 600
 	s := newSource()

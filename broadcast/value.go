@@ -28,6 +28,7 @@ type value struct {
 
 	object    []byte
 	tradeID   []byte
+	exchange  []byte // of that trade, since each exchange has its own ids
 	retracted bool   // object is the cancel or correction of the last trade
 	marked    []byte // object as a last value, or nil
 
@@ -39,19 +40,27 @@ type value struct {
 	tops           map[int][]byte // of seq, by depth
 }
 
+// isAmendedBy reports whether a cancel or correction may be of the last trade.
+func (v *value) isAmendedBy(amendment *record.Trade) bool {
+	target := amendment.ID
+	if amendment.Kind == event.Correction {
+		target = amendment.Replaces
+	}
+	sameExchange := amendment.Exchange == "" || len(v.exchange) == 0 || amendment.Exchange == string(v.exchange)
+	return v.seq != 0 && sameExchange && (target == "" || target == string(v.tradeID))
+}
+
 // keep takes what the stream's newest record does to its value.
 func (s *stream) keep(r *record.Record, object []byte, applied *market.Book) {
 	v := &s.value
 	switch body := r.Body.(type) {
 	case *record.Trade:
 		// A cancel or correction of the last trade takes its place, for those alone who may hold it.
-		amends, target := body.Kind != event.Trade, body.ID
-		if body.Kind == event.Correction {
-			target = body.Replaces
-		}
-		if r.Flags&record.Late != 0 || amends && !r.Last && (v.seq == 0 || target != "" && target != string(v.tradeID)) {
+		amends := body.Kind != event.Trade
+		if r.Flags&record.Late != 0 || amends && !r.Last && !v.isAmendedBy(body) {
 			return
 		}
+		v.exchange = append(v.exchange[:0], body.Exchange...)
 		v.object, v.tradeID, v.retracted, v.marked = object, append(v.tradeID[:0], body.ID...), amends, nil
 	case *record.Quote, record.Figures:
 		v.object, v.marked = object, nil

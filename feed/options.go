@@ -64,6 +64,7 @@ func (o *Options) Describe() *frame.Description {
 	return &frame.Description{
 		Name: o.Name, Venue: o.Venue, Symbols: o.Symbols, Channels: o.Channels, Depth: o.Depth,
 		QuietAfter: o.QuietAfter, MaxLag: o.MaxLag, History: o.History, Origin: o.origin(), Live: o.Replay == "",
+		RedialAfter: o.RedialAfter, HasREST: o.RESTURL != "",
 	}
 }
 

@@ -63,7 +63,7 @@ class Stream:
             case "trade" | "quote":
                 self.last = item
             case "cancel" | "correction":
-                if self.last and self.last.get("id") == item.get("replaces", item.get("id")):
+                if self.last and _amends(item, self.last):
                     self.last = None
             case "book":
                 if item.get("snapshot"):
@@ -159,6 +159,12 @@ def _with_decimals(item: Item) -> Item:
         if side in item:
             item[side] = [(Decimal(price), Decimal(size)) for price, size in item[side]]
     return item
+
+
+def _amends(amendment: Item, trade: Item) -> bool:
+    """Each exchange has its own ids."""
+    exchanges = {item["exchange"] for item in (amendment, trade) if "exchange" in item}
+    return len(exchanges) < 2 and trade.get("id") == amendment.get("replaces", amendment.get("id"))
 
 
 def _set_levels(side: dict[Decimal, Decimal], levels: list[tuple[Decimal, Decimal]]) -> None:

@@ -17,7 +17,7 @@ const (
 	Figures
 	// LastTrade says that Serial is the newest trade so far. It delivers nothing, but shows a loss.
 	LastTrade
-	Halt // of Symbol, on every channel
+	Halt // of Symbol, on every channel; "*" stands for the whole venue
 	Resume
 	// Invalid is data for Channel and Symbol that could not be read, for Reason. A trade keeps its
 	// Serial if that could be read.
@@ -91,6 +91,8 @@ type Event struct {
 	// For a quote. A side whose price is 0 is empty.
 	Bid, Ask    market.Level
 	AskExchange string
+	// Irregular marks a quote that the venue does not call firm and open.
+	Irregular bool
 
 	// Figures are in the order of the channel's fields.
 	Figures []Figure

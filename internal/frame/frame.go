@@ -101,6 +101,9 @@ type Description struct {
 	Depth    int
 	// QuietAfter and MaxLag are off when 0.
 	QuietAfter, MaxLag time.Duration
+	// RedialAfter and HasREST only shape demands, so a recording leaves them out.
+	RedialAfter time.Duration
+	HasREST     bool
 	// Live means that the frames' times are this machine's, now, as those of a recording are not.
 	Live bool
 	// History is how many bytes are kept for resume.

@@ -47,9 +47,9 @@ func (b *books) attached(added *source) {
 
 func (b *books) ask(s *source) {
 	s.replica.asked = b.now()
-	demand, topic := frame.Demand{Conn: s.conn.id}, venue.Topic{Channel: market.Books, Symbol: b.symbol.name}
-	if b.isREST() {
-		demand.Fetch = venue.Fetch{Kind: venue.Snapshot, Topic: topic}
+	demand := frame.Demand{Conn: s.conn.id}
+	if b.isREST() && s.activity.Frozen == 0 {
+		demand.Fetch = venue.Fetch{Kind: venue.Snapshot, Topic: b.topic()}
 	} else {
 		demand.Resubscribe = b.resyncTopic()
 	}
@@ -96,6 +96,10 @@ func (b *books) takeUpdate(from *source, e *event.Event) {
 		r.queue.add(e)
 	}
 	if r.book == nil {
+		if b.isREST() && from.activity.Frozen != 0 && b.leader == nil { // a snapshot is of use only now
+			from.activity.Frozen = 0
+			b.ask(from)
+		}
 		b.adopt(from, b.leader)
 		return
 	}

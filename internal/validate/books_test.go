@@ -37,7 +37,6 @@ func TestBookThatFailsACheckIsWithheldUntilASnapshot(t *testing.T) {
 	for name, bad := range map[string]event.Event{
 		"skipped":    update(11, 12, "100x2|"),
 		"crossed":    update(10, 11, "102x1|"),
-		"locked":     update(10, 11, "101x1|"),
 		"free":       update(10, 11, "0x1|"),
 		"negative":   update(10, 11, "100x-1|"),
 		"checksum":   badSum,

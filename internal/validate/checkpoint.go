@@ -20,10 +20,42 @@ const privateVersion = 1
 type private struct {
 	Version int             `json:"version"`
 	Paces   map[uint32]pace `json:"paces,omitempty"`
+	Probed  int64           `json:"probed,omitzero"`
+	// Halt is that of the whole venue.
+	Halt *checkpoint.Halt `json:"halt,omitempty"`
 	// The rest are by the stream's place in the checkpoint.
-	Late map[int]lateness `json:"late,omitempty"`
-	// Opening are the connections that have brought the stream nothing yet.
-	Opening map[int][]uint32 `json:"opening,omitempty"`
+	Late           map[int]lateness      `json:"late,omitempty"`
+	Contradictions map[int]contradiction `json:"contradictions,omitempty"`
+	// Activities are by connection, and leave out those that were last heard with the stream's last value.
+	Activities map[int]map[uint32]activity `json:"activities,omitempty"`
+}
+
+func (p *private) save(i int, s *stream) {
+	if s.isLate() {
+		p.Late[i] = s.lateness
+	}
+	if s.contradiction != (contradiction{}) {
+		p.Contradictions[i] = s.contradiction
+	}
+	for _, source := range s.sources {
+		if source.activity == (activity{Heard: s.delivered}) {
+			continue
+		}
+		if p.Activities[i] == nil {
+			p.Activities[i] = map[uint32]activity{}
+		}
+		p.Activities[i][source.conn.id] = source.activity
+	}
+}
+
+func (p *private) restore(i int, s *stream) {
+	s.contradiction = p.Contradictions[i]
+	for _, source := range s.sources {
+		saved, found := p.Activities[i][source.conn.id]
+		if source.activity = saved; !found {
+			source.activity.Heard = s.delivered
+		}
+	}
 }
 
 // Checkpoint returns what another validator needs in order to judge the frames to come as this one will.
@@ -32,25 +64,18 @@ func (v *Validator) Checkpoint() (*frame.Description, *checkpoint.State) {
 		Connections: convert(v.openConnections(), (*connection).save), Keys: v.seen.newest(),
 		UsualLag: v.lastLag.usual, UsualUntil: v.lastLag.until,
 	}
-	own := private{Version: privateVersion, Paces: map[uint32]pace{}, Late: map[int]lateness{}, Opening: map[int][]uint32{}}
+	own := private{
+		Version: privateVersion, Paces: map[uint32]pace{}, Probed: v.probed, Halt: v.halt.save(),
+		Late: map[int]lateness{}, Contradictions: map[int]contradiction{}, Activities: map[int]map[uint32]activity{},
+	}
 	for id, conn := range v.connections {
 		own.Paces[id] = conn.pace
 	}
 	for i, s := range v.streams {
-		if s.isLate() {
-			own.Late[i] = s.lateness
-		}
-		for _, source := range s.sources {
-			if !source.hasData {
-				own.Opening[i] = append(own.Opening[i], source.conn.id)
-			}
-		}
+		own.save(i, s)
 		saved := checkpoint.Stream{
 			Channel: s.channel.Name, Symbol: s.symbol.name, State: s.condition, Reason: s.reason,
-			Delivered: s.delivered, Time: s.time, Sources: convert(s.sources, (*source).save),
-		}
-		if halt := s.symbol.halt; halt != nil {
-			saved.Halt = &checkpoint.Halt{Reason: halt.reason, Since: halt.since, Unsure: halt.unsure}
+			Delivered: s.delivered, Time: s.time, Sources: convert(s.sources, (*source).save), Halt: s.symbol.halt.save(),
 		}
 		if s.doubted != 0 {
 			saved.Doubt = checkpoint.Doubt{Reason: s.doubtReason, Since: s.doubted}
@@ -82,9 +107,9 @@ func (v *Validator) restore(state *checkpoint.State) {
 		v.connections[saved.Conn].pace = cmp.Or(own.Paces[saved.Conn], pace{Current: saved.Heard})
 	}
 	for _, key := range state.Keys {
-		v.seen.add(key)
+		v.seen.add(key, 0)
 	}
-	v.lastLag = lastLag{state.UsualLag, state.UsualUntil}
+	v.lastLag, v.probed, v.halt = lastLag{state.UsualLag, state.UsualUntil}, own.Probed, restoreHalt(own.Halt)
 	for i := range state.Streams {
 		saved := &state.Streams[i]
 		sym := v.symbols[v.description.Venue.Spell(saved.Symbol)]
@@ -95,13 +120,9 @@ func (v *Validator) restore(state *checkpoint.State) {
 			continue
 		}
 		if s := sym.stream(saved.Channel); s != nil && !s.isDerived() {
-			if sym.halt = nil; saved.Halt != nil {
-				sym.halt = &halt{saved.Halt.Reason, saved.Halt.Since, saved.Halt.Unsure}
-			}
+			sym.halt = restoreHalt(saved.Halt)
 			s.restore(saved, own.Late[i])
-			for _, source := range s.sources {
-				source.hasData = !slices.Contains(own.Opening[i], source.conn.id)
-			}
+			own.restore(i, s)
 		}
 	}
 	v.restored = true

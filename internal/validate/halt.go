@@ -17,7 +17,7 @@ const latePrints = int64(time.Minute)
 type halt struct {
 	reason string
 	since  int64
-	// unsure means that the venue's word of its end may have been missed, so a new trade ends it.
+	// unsure means that the venue's word of its end may have been missed, so new trading ends it.
 	unsure bool
 }
 
@@ -27,20 +27,59 @@ func (sym *symbol) mayMissResume() {
 	}
 }
 
-func (h *halt) isEndedBy(e *event.Event) bool {
-	return h != nil && h.unsure && e.Kind == event.Trade && e.Time > h.since+latePrints
+// showsTrading reports whether the event ends a halt that is unsure. Quoting resumes a little before
+// trading does, so a quote counts only where no trade can tell.
+func (sym *symbol) showsTrading(e *event.Event) bool {
+	switch h := sym.halt; {
+	case h == nil || !h.unsure:
+		return false
+	case e.Kind == event.Quote:
+		return sym.stream(market.Trades) == nil && e.Time > h.since && isRegular(e)
+	default:
+		return e.Kind == event.Trade && !e.Late && e.Time > h.since+latePrints
+	}
+}
+
+func isRegular(quote *event.Event) bool {
+	return !quote.Irregular && quote.Bid.Price.Sign() > 0 && quote.Ask.Price.Cmp(quote.Bid.Price) >= 0
+}
+
+// haltVenue takes the venue's word that all of its matching has stopped, or has resumed.
+func (v *Validator) haltVenue(e *event.Event) {
+	if v.halt == nil && e.Kind == event.Resume {
+		return
+	}
+	v.halt = haltOf(e)
+	for _, s := range v.streams { // in their fixed order
+		if s == s.symbol.streams[0] {
+			s.symbol.checkHalt(e)
+		}
+	}
+}
+
+func haltOf(e *event.Event) *halt {
+	if e.Kind != event.Halt {
+		return nil
+	}
+	return &halt{reason: strings.Clone(e.Reason), since: cmp.Or(e.Time, e.Received)}
+}
+
+// newSymbol returns one that shares the venue's halt, if there is any.
+func (v *Validator) newSymbol(name string) *symbol {
+	sym := &symbol{name: name}
+	if v.halt != nil {
+		sym.halt = new(*v.halt)
+	}
+	return sym
 }
 
 // checkHalt begins or ends the symbol's halt, if the event does.
 func (sym *symbol) checkHalt(e *event.Event) {
-	if e.Kind != event.Halt && e.Kind != event.Resume && !sym.halt.isEndedBy(e) {
+	if e.Kind != event.Halt && e.Kind != event.Resume && !sym.showsTrading(e) {
 		return
 	}
 	resumed := sym.halt != nil && e.Kind != event.Halt
-	sym.halt = nil
-	if e.Kind == event.Halt {
-		sym.halt = &halt{reason: strings.Clone(e.Reason), since: cmp.Or(e.Time, e.Received)}
-	}
+	sym.halt = haltOf(e)
 	var inSync *stream
 	for _, s := range sym.streams {
 		if !resumed || !s.condition.Actionable() {

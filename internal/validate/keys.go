@@ -17,29 +17,29 @@ const (
 	keysSaved = 4096
 )
 
-// recentKeys remembers trades in two generations, so that forgetting costs nothing per trade.
+// recentKeys remembers trades, with their fingerprints, in two generations, so that forgetting costs nothing per trade.
 type recentKeys struct {
-	newer, older map[uint64]struct{}
+	newer, older map[uint64]fingerprint
 	tail         []uint64
 }
 
-func (r *recentKeys) has(key uint64) bool {
-	_, found := r.newer[key]
+func (r *recentKeys) get(key uint64) (fingerprint, bool) {
+	terms, found := r.newer[key]
 	if !found {
-		_, found = r.older[key]
+		terms, found = r.older[key]
 	}
-	return found
+	return terms, found
 }
 
-func (r *recentKeys) add(key uint64) {
+func (r *recentKeys) add(key uint64, terms fingerprint) {
 	if r.newer == nil {
-		r.newer, r.older = map[uint64]struct{}{}, map[uint64]struct{}{}
+		r.newer, r.older = map[uint64]fingerprint{}, map[uint64]fingerprint{}
 	}
 	if len(r.newer) == keysKept {
 		r.newer, r.older = r.older, r.newer
 		clear(r.newer)
 	}
-	r.newer[key] = struct{}{}
+	r.newer[key] = terms
 	if len(r.tail) == 2*keysSaved {
 		r.tail = slices.Delete(r.tail, 0, keysSaved)
 	}
@@ -48,8 +48,23 @@ func (r *recentKeys) add(key uint64) {
 
 func (r *recentKeys) newest() []uint64 { return slices.Clone(r.tail[max(0, len(r.tail)-keysSaved):]) }
 
-// keyOf is part of the recording format.
-func (t *trades) keyOf(e *event.Event) uint64 {
+// keyOf returns the trade's key, and whether it has been seen. Where an id has been used for another
+// trade, or is a placeholder, more than the id goes into the key.
+func (t *trades) keyOf(e *event.Event) (key uint64, seen bool) {
+	key, terms := t.hashID(e), fingerprintOf(e)
+	if hasNoID(e) {
+		key ^= uint64(e.Time)
+	}
+	first, seen := t.validator.seen.get(key)
+	if first.differsFrom(terms) {
+		key ^= uint64(terms) << 32
+		_, seen = t.validator.seen.get(key)
+	}
+	return key, seen
+}
+
+// hashID is part of the recording format.
+func (t *trades) hashID(e *event.Event) uint64 {
 	text := t.validator.scratch[:0]
 	for _, part := range [...]string{t.symbol.name, e.Scope, e.ID} {
 		text = append(append(text, part...), 0)
@@ -63,11 +78,12 @@ func (t *trades) keyOf(e *event.Event) uint64 {
 // takeKeyed merges trades whose ids show a repeat but not a loss. A new source proves that it
 // follows on from what was delivered by having a trade in common with it.
 func (t *trades) takeKeyed(from *source, e *event.Event) {
-	own, key := &from.trades, t.keyOf(e)
+	own := &from.trades
+	key, seen := t.keyOf(e)
 	onward := e.Time == 0 || e.Time > own.time
 	own.time = max(own.time, e.Time)
 	switch {
-	case t.validator.seen.has(key):
+	case seen:
 		t.validator.counts.Repeats++
 		if onward { // a source that repeats itself proves nothing
 			t.prove(from)
@@ -79,10 +95,10 @@ func (t *trades) takeKeyed(from *source, e *event.Event) {
 		t.jumpTo(from, silentReason)
 		t.takeKeyed(from, e)
 	case own.behind && t.isPast(e):
-		t.validator.seen.add(key)
+		t.validator.seen.add(key, fingerprintOf(e))
 		t.owed = lateReason
 	default:
-		t.validator.seen.add(key)
+		t.validator.seen.add(key, fingerprintOf(e))
 		t.settle()
 		if own.behind = false; e.Kind == event.Invalid {
 			t.gap(e.Reason, 1)
@@ -90,8 +106,10 @@ func (t *trades) takeKeyed(from *source, e *event.Event) {
 			t.accept(from, e)
 		}
 		for _, other := range t.sources {
-			if held := other.trades.held; len(held) > 0 && t.keyOf(&held[0]) == key {
-				t.join(other)
+			if held := other.trades.held; len(held) > 0 {
+				if first, _ := t.keyOf(&held[0]); first == key {
+					t.join(other)
+				}
 			}
 		}
 	}
@@ -109,8 +127,8 @@ func (t *trades) prove(s *source) {
 		t.owed = ""
 	}
 	for i, held := 0, s.trades.held; i < len(held); i++ {
-		if key := t.keyOf(&held[i]); held[i].Kind != unreadableFrame && !t.validator.seen.has(key) {
-			t.validator.seen.add(key)
+		if key, seen := t.keyOf(&held[i]); held[i].Kind != unreadableFrame && !seen {
+			t.validator.seen.add(key, fingerprintOf(&held[i]))
 			t.owed = lateReason
 		}
 	}

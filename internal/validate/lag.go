@@ -2,6 +2,7 @@ package validate
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -18,9 +19,11 @@ const (
 	latePrint = int64(10 * time.Second)
 	// longestPingGap allows for venues that limit how often they may be pinged.
 	longestPingGap = int64(1500 * time.Millisecond)
-	// lagMemory is how long new connections are held to the usual lag of one that was given up for
-	// lagging. A lag that lasts longer is more likely a change of clock.
-	lagMemory = int64(5 * time.Minute)
+	// New connections are held to the lag that was usual. Once they are given up for it, that lasts for
+	// as long as their data was late, and at least lagMemory. A lag that outlasts this, or is over
+	// longestRealLag, is more likely a change of clock.
+	lagMemory      = int64(5 * time.Minute)
+	longestRealLag = int64(24 * time.Hour)
 )
 
 // A lagMeter learns how late a connection's data usually is. That absorbs a skewed clock and a
@@ -37,7 +40,10 @@ type lagMeter struct {
 	late streak
 }
 
+// A lastLag is the usual lag of the connection that was last prompt, and until when it binds new ones.
 type lastLag struct{ usual, until int64 }
+
+const forever = math.MaxInt64
 
 func (l lastLag) meter(now int64) lagMeter { return lagMeter{usual: l.usual, inherited: now < l.until} }
 
@@ -110,10 +116,12 @@ func (v *Validator) measure(conn *connection, s *stream, e *event.Event) bool {
 	lag := v.now() - e.Time
 	if v.counts.Lag = time.Duration(lag); v.maxLag() > 0 {
 		if conn.lag.observe(v.now(), lag, v.maxLag()) {
-			v.giveUp(conn)
+			v.giveUp(conn, lag-conn.lag.usual)
 			return false
 		}
-		e.Delay = max(lag-conn.lag.usual, 0)
+		if e.Delay = max(lag-conn.lag.usual, 0); e.Delay <= v.maxLag() && conn.lag.isSound(v.maxLag()) {
+			v.lastLag = lastLag{conn.lag.usual, forever}
+		}
 		conn.pace.Stamped = max(conn.pace.Stamped, v.now()-e.Delay)
 	}
 	return v.checkPace(conn)
@@ -155,7 +163,9 @@ func (v *Validator) isOldPrint(conn *connection, s *stream, e *event.Event) bool
 	known, age := conn.lag.isKnown(), v.age(conn, e)
 	if v.description.Venue.Stocks {
 		// A connection that lags keeps its order, so it brings nothing from well before what it has brought.
-		e.Late = age > latePrint && v.now()-age < conn.pace.Stamped-latePrint
+		// What was traded off the exchanges is reported late every day.
+		offExchange := e.Exchange != "" && e.Exchange == v.description.Venue.Rules.OffExchange
+		e.Late = age > latePrint && (offExchange || v.now()-age < conn.pace.Stamped-latePrint)
 		return e.Late
 	}
 	// Some venues answer a subscription with the last trade, however old.
@@ -170,7 +180,7 @@ func (v *Validator) isOldPrint(conn *connection, s *stream, e *event.Event) bool
 // it nothing yet.
 func (s *stream) isOpening(conn *connection) bool {
 	from := s.sourceOn(conn)
-	return from == nil || !from.hasData && s.now()-from.since < patience
+	return from == nil || from.activity.Heard == 0 && s.now()-from.since < patience
 }
 
 // checkSilence finds the connections whose pings are no longer answered in time, though nothing late has come.
@@ -193,7 +203,7 @@ func (v *Validator) checkPace(conn *connection) bool {
 	if limit == 0 || v.waited <= limit {
 		p.Overdue = streak{}
 	} else if p.Overdue.extend(v.now(), lateRun, limit/20) {
-		v.giveUp(conn)
+		v.giveUp(conn, v.waited)
 		return false
 	}
 	if p.Behind.update(v.now(), v.waited, limit) && !wasBehind {
@@ -202,10 +212,13 @@ func (v *Validator) checkPace(conn *connection) bool {
 	return true
 }
 
-func (v *Validator) giveUp(conn *connection) {
+func (v *Validator) giveUp(conn *connection, late int64) {
 	v.demands.Raise(frame.Demand{Conn: conn.id, Redial: v.lagReason})
-	if !conn.lag.inherited && conn.lag.windows > 0 {
-		v.lastLag = lastLag{conn.lag.usual, v.now() + lagMemory}
+	if late > longestRealLag {
+		late = 0
+	}
+	if v.lastLag.until == forever || !conn.lag.inherited && conn.lag.windows > 0 {
+		v.lastLag = lastLag{conn.lag.usual, v.now() + max(late, lagMemory)}
 	}
 	v.close(conn, v.lagReason)
 }

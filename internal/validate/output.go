@@ -23,7 +23,7 @@ func (s *stream) deliver(e *event.Event, body record.Body, flags record.Flags) {
 		s.validator.counts.Events++
 		s.emit(body, e.Time, e.Received, flags)
 	}
-	s.delivered, s.time, s.doubted, s.owesValue = s.now(), e.Time, 0, late
+	s.delivered, s.time, s.doubted, s.contradiction, s.owesValue = s.now(), e.Time, 0, contradiction{}, late
 	if s.leader != nil {
 		s.deliveredBy = s.leader.conn
 	}

@@ -98,7 +98,7 @@ func (r *replica) apply(v *Validator, e *event.Event) error {
 			return errors.New("the checksum does not match")
 		}
 	}
-	if !rules.MayCross && r.book.Crossed() {
+	if !rules.MayCross && isCrossed(r.book) {
 		return errors.New("the book is crossed")
 	}
 	return nil
@@ -119,8 +119,15 @@ func cut(out *record.List, side *market.Ladder, depth int, changes []market.Leve
 	return slices.Clip(out.Levels[start:])
 }
 
+// isCrossed does not count a locked book, whose best bid equals its best ask.
+func isCrossed(book *market.Book) bool {
+	bid, _ := book.Bids.Best()
+	ask, found := book.Asks.Best()
+	return found && bid.Price.Cmp(ask.Price) > 0
+}
+
 func (r *replica) flags() (flags record.Flags) {
-	if r.book.Crossed() {
+	if isCrossed(r.book) {
 		flags |= record.Crossed
 	}
 	if !r.known.holds(r.book, 1) {

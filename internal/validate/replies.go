@@ -5,6 +5,7 @@ import (
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
 )
 
 // A fetcher is a checker that demands things over REST.
@@ -31,11 +32,19 @@ func (v *Validator) reply(events []event.Event, unreadable error) {
 	for i := range events {
 		e := &events[i]
 		if sym := v.symbolOf(e); sym != nil {
-			if fetcher, ok := sym.stream(e.Channel).fetcher(); ok {
+			if fetcher, ok := sym.stream(v.askedFor(e)).fetcher(); ok {
 				fetcher.takeReply(e)
 			}
 		}
 	}
+}
+
+// askedFor returns the channel for whose sake the reply in hand was fetched.
+func (v *Validator) askedFor(e *event.Event) market.Channel {
+	if detail := v.frame.Detail; detail != nil && detail.Fetch.Kind == venue.Snapshot {
+		return detail.Fetch.Topic.Channel
+	}
+	return e.Channel
 }
 
 // fetchAgain follows a reply that could not be read. One from a capture does not say what it answers,

@@ -99,7 +99,9 @@ func (b *books) takeReply(e *event.Event) {
 	if e.Kind == event.Book {
 		err = base.load(b.validator, e)
 	}
-	if err == nil {
+	if err == nil && b.failsProbe(&base) {
+		b.freeze(movedReason)
+	} else if err == nil {
 		base.known = rangeOf(base.book, b.validator.description.Depth)
 		err = b.startFrom(&base)
 	}
@@ -115,7 +117,7 @@ func (b *books) startFrom(base *replica) (err error) {
 	for i, s := range b.sources {
 		// With no update to prove it, a snapshot is good only for the connection that asked for it,
 		// which was subscribed before it was taken.
-		if len(s.replica.queue.updates) == 0 && (s.conn.id != b.validator.frame.Conn || base.seq < s.replica.seq) {
+		if len(s.replica.queue.updates) == 0 && (s.conn.id != b.validator.frame.Conn || base.seq < s.replica.seq || s.activity.Frozen != 0) {
 			err = errors.New("the snapshot may be older than the subscription")
 			continue
 		}
@@ -144,7 +146,7 @@ func (b *books) adopt(s, from *source) {
 	if !b.isREST() || s.replica.book != nil || from == nil || from.replica.book == nil {
 		return
 	}
-	if queued := s.replica.queue.updates; len(queued) > 0 && queued[0].Prev <= from.replica.seq || len(queued) == 0 && from.unreadableAt == 0 && s.overlaps(from, lineWait) {
+	if queued := s.replica.queue.updates; len(queued) > 0 && queued[0].Prev <= from.replica.seq || len(queued) == 0 && from.unreadableAt == 0 && s.activity.Frozen == 0 && s.overlaps(from, lineWait) {
 		if started, err := b.catchUp(from.replica, s); err == nil {
 			s.replica = started
 		} else {

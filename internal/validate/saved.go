@@ -77,6 +77,20 @@ func convert[From, To any](items []From, one func(From) To) []To {
 	return converted
 }
 
+func (h *halt) save() *checkpoint.Halt {
+	if h == nil {
+		return nil
+	}
+	return &checkpoint.Halt{Reason: h.reason, Since: h.since, Unsure: h.unsure}
+}
+
+func restoreHalt(saved *checkpoint.Halt) *halt {
+	if saved == nil {
+		return nil
+	}
+	return &halt{saved.Reason, saved.Since, saved.Unsure}
+}
+
 func (c *connection) save() checkpoint.Connection {
 	m := &c.lag
 	return checkpoint.Connection{

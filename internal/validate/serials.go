@@ -89,14 +89,24 @@ func (t *trades) takeOld(from *source, e *event.Event, afresh bool) {
 	switch {
 	case e.Kind == event.LastTrade:
 	case e.Serial.Last == s.last.Last && e.Serial.Series == s.last.Series:
-		t.validator.counts.Repeats++
+		t.dropRepeat(e)
 	case !afresh && !s.doubtful:
 		from.trades.old = true
-		t.validator.counts.Repeats++
+		t.dropRepeat(e)
 	case e.Kind == event.Invalid:
 		t.gap(e.Reason, 0) // its id is no more to be trusted than the rest of it
 	default:
 		t.startAfresh(from, e)
+	}
+}
+
+// dropRepeat sends a gap for a trade that only has the id of one delivered. Which of the two is true, and
+// whether another line has brought it before, cannot be told.
+func (t *trades) dropRepeat(e *event.Event) {
+	if t.recent.hasAnother(e) {
+		t.gap("the venue gave one id to different trades", 0)
+	} else {
+		t.validator.counts.Repeats++
 	}
 }
 
@@ -105,7 +115,7 @@ func (t *trades) startAfresh(from *source, e *event.Event) {
 	for i := range s.held {
 		t.advance(nil, &s.held[i])
 	}
-	s.held, s.abandoned = nil, s.last
+	s.held, s.abandoned, t.recent = nil, s.last, recentSerials{}
 	t.owed = "trade ids started afresh"
 	t.startAt(from, e)
 }
@@ -117,6 +127,7 @@ func (t *trades) startAt(from *source, e *event.Event) {
 	s.skipFrom, s.skipTo = 0, e.Serial.Last
 	switch e.Kind {
 	case event.Trade:
+		t.recent.add(e)
 		t.accept(from, e)
 	case event.Invalid:
 		t.gap(e.Reason, e.Serial.Count)
@@ -128,7 +139,7 @@ func (t *trades) advance(from *source, e *event.Event) {
 	s := &t.serials
 	if e.Serial.Last <= s.last.Last {
 		if e.Kind == event.Trade {
-			t.validator.counts.Repeats++
+			t.dropRepeat(e)
 		}
 		return
 	}
@@ -142,6 +153,7 @@ func (t *trades) advance(from *source, e *event.Event) {
 	}
 	s.last, s.stuck, s.doubtful, s.carried, t.owed = e.Serial, 0, false, false, ""
 	if e.Kind == event.Trade {
+		t.recent.add(e)
 		t.accept(from, e)
 	}
 }

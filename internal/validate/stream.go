@@ -46,8 +46,9 @@ type stream struct {
 	// deliveredBy is the connection that brought that value.
 	deliveredBy *connection
 	// doubted is since when the value may have been out of date, for doubtReason, or 0.
-	doubted     int64
-	doubtReason string
+	doubted       int64
+	doubtReason   string
+	contradiction contradiction
 }
 
 // A checker applies the rules of one channel.
@@ -85,10 +86,9 @@ func newChecker(s *stream) checker {
 
 // A source is one connection's supply of one stream.
 type source struct {
-	conn  *connection
-	since int64
-	// hasData means that it has brought an event.
-	hasData bool
+	conn     *connection
+	since    int64
+	activity activity
 	// unanswered is when it first brought something newer than the value served.
 	unanswered int64
 	// unreadable are those of its connection that have been acted on.
@@ -253,6 +253,7 @@ func (s *stream) tick() {
 		s.checker.expire(s.doubtReason)
 	}
 	s.reviewLateness()
+	s.watchSubscriptions()
 	quietAfter := int64(s.validator.description.QuietAfter)
 	if s.condition == market.Live && quietAfter > 0 && s.now()-s.delivered >= quietAfter {
 		s.set(market.Quiet, "")

@@ -62,7 +62,7 @@ func (v *Validator) symbolOf(e *event.Event) *symbol {
 }
 
 func (v *Validator) discover(name string) *symbol {
-	found := &symbol{name: name}
+	found := v.newSymbol(name)
 	v.symbols[name] = found
 	first := len(v.streams)
 	v.equip(found)
@@ -119,7 +119,7 @@ func (v *Validator) describe(d *frame.Description) {
 	v.symbols = make(map[string]*symbol, len(names))
 	for _, name := range names {
 		if before[name] == nil {
-			before[name] = &symbol{name: name}
+			before[name] = v.newSymbol(name)
 		}
 		v.symbols[d.Venue.Spell(name)] = before[name]
 	}

@@ -31,6 +31,7 @@ const unreadableFrame event.Kind = 0
 type trades struct {
 	*stream
 	serials serials
+	recent  recentSerials
 	// owed is the reason for a gap that is due unless the next ids prove that nothing was lost.
 	owed      string
 	lastPrice market.Decimal
@@ -70,7 +71,7 @@ func (t *trades) take(from *source, e *event.Event) {
 	ids := t.validator.description.Venue.Rules.TradeIDs
 	amends := e.Kind == event.Cancel || e.Kind == event.Correction
 	switch {
-	case ids == venue.Consecutive && e.Serial.Count > 0 && !amends:
+	case ids == venue.Consecutive && e.Serial.Count > 0 && !amends && !hasNoID(e):
 		t.takeSerial(from, e)
 	case e.Kind == event.LastTrade:
 	case ids != venue.Unkeyed && e.ID != "" && e.Kind == event.Trade, ids == venue.Unique && e.ID != "" && e.Kind == event.Invalid:

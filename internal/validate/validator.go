@@ -4,14 +4,12 @@
 package validate
 
 import (
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/record"
-	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
@@ -37,6 +35,10 @@ type Validator struct {
 	restored bool
 	// lagReason is given for data that is late.
 	lagReason string
+	// halt is set while the whole venue is halted.
+	halt *halt
+	// probed is when a stream of the feed was last probed.
+	probed int64
 
 	// The frame in hand, and where its results go.
 	frame *frame.Frame
@@ -55,14 +57,12 @@ type connection struct {
 	lag        lagMeter
 	pace       pace
 	unreadable unreadableCounts
+	run        *unreadableRun
 	// dropped means that it is being closed with all of its frames taken.
 	dropped bool
 	// wildcards are the channels on which it carries every symbol.
 	wildcards []market.Channel
 }
-
-// unreadableCounts counts the frames that could not be read, and those of them that looked like data.
-type unreadableCounts struct{ all, mangled uint32 }
 
 // New returns a validator that raises its demands on demands, and tells report of each reject.
 func New(demands *frame.Demands, report func(Reject)) *Validator {
@@ -117,6 +117,7 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 		}
 	case frame.Stopped:
 		v.closeAll(market.Stale, f.Reason)
+		v.lastLag = lastLag{} // so that an operator can have a new lag accepted
 	case frame.Ended:
 		v.closeAll(market.Ended, "the replay has finished")
 		v.forget()
@@ -148,10 +149,17 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 	if (len(events) == 0 || events[0].Kind.IsVerdict()) && !v.checkPace(conn) {
 		return
 	}
+	if len(events) > 1 {
+		v.putInOrder(events)
+	}
 	for i := range events {
 		e := &events[i]
-		if e.Kind.IsVerdict() {
+		if conn.run = nil; e.Kind.IsVerdict() {
 			v.takeVerdict(conn, e)
+			continue
+		}
+		if e.Symbol == market.Any && (e.Kind == event.Halt || e.Kind == event.Resume) {
+			v.haltVenue(e)
 			continue
 		}
 		sym := v.symbolOf(e)
@@ -166,17 +174,11 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 		if s != nil && !s.isDerived() && e.Kind != event.Halt && e.Kind != event.Resume {
 			s.checkUnreadable()
 			from := s.attach(conn)
-			from.hasData = true
 			s.checker.take(from, e)
+			if from.activity.hear(v.now()); len(sym.streams) > 1 {
+				s.crosscheck(e)
+			}
 		}
-	}
-}
-
-func (v *Validator) takeUnreadable(conn *connection, err error) {
-	v.reject(Unreadable, nil, err.Error())
-	conn.unreadable.all++
-	if !errors.Is(err, venue.ErrStray) {
-		conn.unreadable.mangled++
 	}
 }
 
@@ -245,7 +247,7 @@ func (v *Validator) closeAll(state market.State, reason string) {
 
 // forget drops what is known of the venue's ids and books, for when they start over.
 func (v *Validator) forget() {
-	v.seen, v.restored = recentKeys{}, false
+	v.seen, v.restored, v.lastLag, v.halt = recentKeys{}, false, lastLag{}, nil
 	for _, s := range v.streams {
 		s.symbol.halt = nil
 		s.checker = newChecker(s)

@@ -106,7 +106,7 @@ func (v *values) publish(e *event.Event) {
 		return
 	}
 	var flags record.Flags
-	if !e.Ask.Price.IsZero() && e.Bid.Price.Cmp(e.Ask.Price) >= 0 {
+	if !e.Ask.Price.IsZero() && e.Bid.Price.Cmp(e.Ask.Price) > 0 {
 		flags = record.Crossed
 	}
 	v.deliver(e, v.validator.out.Quote(record.Quote{Bid: e.Bid, Ask: e.Ask, BidExchange: e.Exchange, AskExchange: e.AskExchange}), flags)

@@ -108,7 +108,7 @@ func (b *books) resyncTopic() venue.Topic {
 	if d := v.description; d.Venue.Rules.BuildsBooks && (d.Venue.Rules.ResyncsAll || v.isWildcard()) {
 		return venue.Topic{Channel: market.Books, Symbol: d.Symbols[0]}
 	}
-	return venue.Topic{Channel: market.Books, Symbol: b.symbol.name}
+	return b.topic()
 }
 
 // lose follows a loss of frames, or of a decoder's state, inside tickd.

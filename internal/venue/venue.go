@@ -118,6 +118,12 @@ type Rules struct {
 	// RESTSnapshots means that a book starts from the reply to a Snapshot fetch. Its updates then overlap
 	// the snapshot, and reach past the price range that it covers.
 	RESTSnapshots bool
+	// QuotesInBookSequence means that quotes bear the number of the book's update that made them.
+	QuotesInBookSequence bool
+	// QuoteOnSubscribing means that the venue answers a subscription with the quote that stands.
+	QuoteOnSubscribing bool
+	// OffExchange is the Exchange of a stock's prints that were made on none.
+	OffExchange string
 	// CutToDepth means that levels pushed past the subscribed depth get no delete.
 	CutToDepth bool
 	// MayCross means that a crossed book can be real.

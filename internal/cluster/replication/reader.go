@@ -101,11 +101,11 @@ func (rd *Reader) parseBody(kind string, object scan.Value, r *record.Record) re
 	case "gap":
 		return &record.Gap{}
 	case "trade":
-		return rd.list.Trade(record.Trade{Kind: event.Trade, ID: object.Get("id").String()})
+		return rd.trade(event.Trade, object)
 	case "cancel":
-		return rd.list.Trade(record.Trade{Kind: event.Cancel, ID: object.Get("id").String()})
+		return rd.trade(event.Cancel, object)
 	case "correction":
-		return rd.list.Trade(record.Trade{Kind: event.Correction, ID: object.Get("id").String(), Replaces: object.Get("replaces").String()})
+		return rd.trade(event.Correction, object)
 	case "book":
 		r.Time, r.Received = object.Get("time").Time(), object.Get("received").Time()
 		bids, asks := object.Get("bids").Levels(&rd.levels), object.Get("asks").Levels(&rd.levels)
@@ -120,4 +120,11 @@ func (rd *Reader) parseBody(kind string, object scan.Value, r *record.Record) re
 		return record.Figures(nil)
 	}
 	return nil
+}
+
+// trade reads only what says which trade is meant.
+func (rd *Reader) trade(kind event.Kind, object scan.Value) record.Body {
+	return rd.list.Trade(record.Trade{
+		Kind: kind, ID: object.Get("id").String(), Replaces: object.Get("replaces").String(), Exchange: object.Get("exchange").String(),
+	})
 }

@@ -18,7 +18,7 @@ var Venue = &venue.Venue{
 	Stocks:      true,
 	Limits:      venue.Limits{TopicsPerRequest: 500, Exclusive: true},
 	// Exchange D merges several reporting facilities, so different trades can share every key.
-	Rules: venue.Rules{TradeIDs: venue.Unkeyed},
+	Rules: venue.Rules{TradeIDs: venue.Unkeyed, OffExchange: "D"},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

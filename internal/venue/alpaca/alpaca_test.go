@@ -47,10 +47,10 @@ var samples = c.Samples{
 	}, {
 		Name: "QuotesWithAndWithoutABid",
 		Frame: `[{"T":"q","S":"IBM","bx":"N","bp":180.1,"bs":70,"ax":"T","ap":180.3,"as":200,"c":["R"],` + stamp + `},` +
-			`{"T":"q","S":"F","bx":" ","bp":0,"bs":9,"ax":"V","ap":11.5,"as":300}]`,
+			`{"T":"q","S":"F","bx":" ","bp":0,"bs":9,"ax":"V","ap":11.5,"as":300,"c":["N","R"]}]`,
 		Want: []event.Event{
 			{Kind: event.Quote, Channel: market.Quotes, Symbol: "IBM", Time: at, Bid: c.Level("180.1", "70"), Ask: c.Level("180.3", "200"), Exchange: "N", AskExchange: "T"},
-			{Kind: event.Quote, Channel: market.Quotes, Symbol: "F", Ask: c.Level("11.5", "300"), AskExchange: "V"},
+			{Kind: event.Quote, Channel: market.Quotes, Symbol: "F", Ask: c.Level("11.5", "300"), AskExchange: "V", Irregular: true},
 		},
 	}, {
 		Name: "HaltsOnEachTape",

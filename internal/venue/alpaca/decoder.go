@@ -49,6 +49,9 @@ func quote(dst *event.List, item scan.Value) {
 	e := dst.Add(event.Quote, market.Quotes, item.Get("S").Text())
 	e.Bid, e.Exchange = side(item.Get("bp"), item.Get("bs"), item.Get("bx"))
 	e.Ask, e.AskExchange = side(item.Get("ap"), item.Get("as"), item.Get("ax"))
+	for condition := range item.Get("c").Items() {
+		e.Irregular = e.Irregular || condition.String() != "R"
+	}
 	e.Time = item.Get("t").Time()
 	item.Finish(dst)
 }

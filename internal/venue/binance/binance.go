@@ -33,7 +33,7 @@ var Venue = &venue.Venue{
 		TopicsPerConnection: 1024,
 		MaxAge:              24*time.Hour - 10*time.Minute,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, RESTSnapshots: true},
+	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, RESTSnapshots: true, QuotesInBookSequence: true},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

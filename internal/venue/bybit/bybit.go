@@ -30,7 +30,7 @@ var Venue = &venue.Venue{
 		TopicsPerConnection: 500,
 		PingEvery:           18 * time.Second,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Unique, CutToDepth: true},
+	Rules: venue.Rules{TradeIDs: venue.Unique, CutToDepth: true, QuoteOnSubscribing: true},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

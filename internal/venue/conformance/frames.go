@@ -41,7 +41,7 @@ func (s suite) unknownFramesYieldNothing(t *testing.T) {
 			t.Errorf("Decode(%.40q) = %s, %v; want only an error", frame, describe(got), err)
 		}
 	}
-	for frame, want := range map[string]bool{"": true, " \n": true, "Bad Gateway": true, "\xff{": true, " \n{": false, "[1,": false} {
+	for frame, want := range map[string]bool{"": true, " \n": true, "Bad Gateway": true, "\xff{": false, "x\x01\x00": false, " \n{": false, "[1,": false} {
 		if _, err := s.decode(frame, ""); err == nil || errors.Is(err, venue.ErrStray) != want {
 			t.Errorf("Decode(%q) = %v, want an error for which being ErrStray is %v", frame, err, want)
 		}

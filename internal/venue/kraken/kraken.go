@@ -32,7 +32,7 @@ var Venue = &venue.Venue{
 		TopicsPerRequest:   100,
 		PingEvery:          30 * time.Second,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Consecutive, CutToDepth: true, Checksum: checksum.Sum},
+	Rules: venue.Rules{TradeIDs: venue.Consecutive, CutToDepth: true, QuoteOnSubscribing: true, Checksum: checksum.Sum},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

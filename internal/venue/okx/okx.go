@@ -34,7 +34,7 @@ var Venue = &venue.Venue{
 		BooksPerConnection:  booksPerConnection,
 		PingEvery:           20 * time.Second,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, CutToDepth: true, MayCross: true, Checksum: checksum.Sum},
+	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, CutToDepth: true, MayCross: true, QuoteOnSubscribing: true, Checksum: checksum.Sum},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 
@@ -36,10 +38,14 @@ func (d *decoder) Decode(dst *event.List, frame []byte, url string) error {
 	if err == nil {
 		return nil
 	}
-	if text := bytes.TrimSpace(frame); len(text) == 0 || text[0] != '{' && text[0] != '[' {
+	if text := bytes.TrimSpace(frame); len(text) == 0 || text[0] != '{' && text[0] != '[' && isText(text) {
 		return strayError{err}
 	}
 	return err
+}
+
+func isText(frame []byte) bool {
+	return utf8.Valid(frame) && !bytes.ContainsFunc(frame, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
 }
 
 func (d *decoder) decode(dst *event.List, frame []byte, url string) error {

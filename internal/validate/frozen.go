@@ -1,0 +1,139 @@
+package validate
+
+import (
+	"errors"
+
+	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/venue"
+	"github.com/tickd/tickd/market"
+)
+
+// A subscription can die on a connection that lives on, and its stream then looks quiet. Either another
+// channel shows that (see crosscheck.go), or a probe does, which asks the venue for the value afresh.
+
+// maxProbeDoublings caps the silence between a stream's probes, at 32 minutes by default.
+const maxProbeDoublings = 4
+
+const (
+	frozenReason     = "the venue has stopped sending it: "
+	unansweredReason = frozenReason + "subscribing again brought nothing"
+	movedReason      = frozenReason + "a new snapshot shows changes that never came"
+)
+
+// An activity is what shows whether a source's subscription is alive. Its JSON is part of the checkpoint.
+type activity struct {
+	// Heard is when it last brought an event, if it has.
+	Heard int64 `json:"heard,omitzero"`
+	// Probed is when the probe that awaits an answer was made, and Probes how many its silence has had.
+	Probed int64 `json:"probed,omitzero"`
+	Probes int   `json:"probes,omitzero"`
+	// Frozen is set once it was found dead: when it was last subscribed again.
+	Frozen int64 `json:"frozen,omitzero"`
+}
+
+func (a *activity) hear(now int64) {
+	if a.Probed == 0 {
+		a.Probes = 0
+	}
+	a.Heard, a.Probed, a.Frozen = now, 0, 0
+}
+
+func (s *stream) topic() venue.Topic {
+	return venue.Topic{Channel: s.channel.Name, Symbol: s.symbol.name}
+}
+
+// watchSubscriptions acts on what has shown a subscription to be dead, and probes a long silence.
+func (s *stream) watchSubscriptions() {
+	for _, from := range s.sources {
+		if from.activity.Frozen != 0 && s.now()-from.activity.Frozen >= askAgain {
+			from.activity.Frozen = s.now()
+			s.renew(from)
+		}
+	}
+	if s.condition != market.Quiet && s.contradiction.Since == 0 {
+		return
+	}
+	if _, _, holds := s.top(); !holds || s.symbol.halt != nil {
+		s.contradiction = contradiction{}
+		return
+	}
+	switch probed := s.leader.activity.Probed; {
+	case s.contradiction.Since != 0 && s.now()-s.contradiction.Since >= patience:
+		s.freeze(frozenReason + "the symbol's " + string(s.contradiction.By) + " stream contradicts it")
+	case probed != 0 && s.now()-probed >= askAgain && !s.validator.description.Venue.Rules.RESTSnapshots:
+		s.freeze(unansweredReason)
+	case s.isDueForProbe():
+		s.probe()
+	}
+}
+
+// freeze gives up the leader until it brings something again.
+func (s *stream) freeze(reason string) {
+	dead := s.leader
+	dead.activity.Frozen, dead.activity.Probed, s.contradiction = s.now(), 0, contradiction{}
+	if b, ok := s.checker.(*books); ok {
+		dead.replica.queue = updateQueue{}
+		b.fail(dead, FailedCheck, errors.New(reason))
+	} else {
+		s.validator.reject(FailedCheck, s, reason)
+		s.leader, s.doubted = nil, 0
+		s.set(market.Stale, reason)
+	}
+	s.renew(dead)
+}
+
+// renew subscribes again, unless that would interrupt every symbol for the sake of one.
+func (s *stream) renew(dead *source) {
+	if !s.validator.isWildcard() {
+		s.validator.demands.Raise(frame.Demand{Conn: dead.conn.id, Resubscribe: s.topic()})
+	}
+}
+
+// isDueForProbe spreads a feed's probes out, since each spends one of the venue's requests. A connection
+// that has answered no ping may be a capture's, where no answer would come.
+func (s *stream) isDueForProbe() bool {
+	v, a := s.validator, &s.leader.activity
+	rules, quietAfter := &v.description.Venue.Rules, int64(v.description.QuietAfter)
+	canAsk := s.channel.Name == market.Books || rules.QuoteOnSubscribing || rules.QuotesInBookSequence && rules.RESTSnapshots
+	return canAsk && !rules.BuildsBooks && !v.isWildcard() && s.leader.conn.pace.Answers &&
+		(a.Probed == 0 || rules.RESTSnapshots) && s.now()-v.probed >= quietAfter/2 &&
+		s.now()-max(a.Heard, a.Probed, s.delivered) >= 2*quietAfter<<min(a.Probes, maxProbeDoublings)
+}
+
+func (s *stream) probe() {
+	v, a := s.validator, &s.leader.activity
+	v.probed, a.Probed, a.Probes = s.now(), s.now(), a.Probes+1
+	switch b, isBook := s.checker.(*books); {
+	case !v.description.Venue.Rules.RESTSnapshots:
+		s.renew(s.leader)
+	case isBook:
+		b.refresh()
+	case v.description.HasREST:
+		v.demands.Raise(frame.Demand{Conn: s.leader.conn.id, Fetch: venue.Fetch{Kind: venue.Snapshot, Topic: s.topic()}})
+	}
+}
+
+// failsProbe reports whether a REST snapshot is ahead of a book that has had no update.
+func (b *books) failsProbe(snapshot *replica) bool {
+	if b.leader == nil || b.leader.activity.Probed == 0 {
+		return false
+	}
+	b.leader.activity.Probed = 0
+	return snapshot.seq > b.leader.replica.seq
+}
+
+// takeReply holds a quote that was probed against the top of a snapshot.
+func (v *values) takeReply(e *event.Event) {
+	if _, _, holds := v.top(); !holds || v.leader.activity.Probed == 0 || e.Kind != event.Book || e.Seq <= v.seq {
+		return
+	}
+	book := market.NewBook()
+	book.Apply(e.Bids, e.Asks)
+	bid, _ := book.Bids.Best()
+	if ask, _ := book.Asks.Best(); !same(bid, v.bid) || !same(ask, v.ask) {
+		v.freeze(movedReason)
+	}
+}
+
+func (v *values) fetchAgain(*source) {}
