@@ -29,7 +29,7 @@ RECORDED = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*Reco
 
 test:
 	GORACE=atexit_sleep_ms=0 $(GO) test -p 4 $(RACE) -skip RecordedTraffic ./...
-	$(if $(TICKD_CAPTURES),$(GO) test -run RecordedTraffic $(RECORDED))
+	$(if $(TICKD_CAPTURES)$(TICKD_DIRECT),$(GO) test -run RecordedTraffic $(RECORDED))
 
 # Today's tickd beside each release, which is built from git history.
 compat: $(APIDIFF)

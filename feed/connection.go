@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -42,6 +41,9 @@ type connection struct {
 	asked, subscribed milestone
 	// leaving passes on the venue's warning, and retiring when a successor is wanted.
 	leaving, retiring milestone
+
+	// previous is the protocol of the connection that this one follows, if it may go on from there.
+	previous venue.Protocol
 
 	socket   transport.Conn
 	activity activity
@@ -90,12 +92,10 @@ func (c *connection) serve(context.Context) {
 
 func (c *connection) dialAndWatch() {
 	settings := &c.feed.settings
-	c.protocol = settings.Venue.NewProtocol(venue.Options{
-		URL: c.secretURL, Key: settings.Key, Secret: settings.Secret, Depth: settings.Depth, Now: time.Now,
-	})
+	c.protocol = settings.Venue.NewProtocol(c.protocolOptions())
 	opening := c.protocol.Open()
 	dialled := time.Now()
-	socket, end := c.dial(transport.Target{URL: cmp.Or(opening.URL, c.secretURL), Header: opening.Header, Compression: opening.Compression})
+	socket, end := c.dial(opening)
 	if end != nil {
 		c.end(end)
 		return
@@ -111,7 +111,11 @@ func (c *connection) dialAndWatch() {
 	c.lag.empty.Store(0) // the handshake's reads came before the clock's start
 	c.followMaxLag()
 	c.requests = newRequests(settings, opening.Acks, &c.feed.refusals, c)
-	c.noteOpened()
+	c.outbox.starter, _ = c.protocol.(venue.Starter)
+	if c.noteOpened(); opening.Preface != nil {
+		c.hear()
+		c.put(frame.Data, opening.Preface, 0)
+	}
 	spawn(c.ctx, &goroutines, c.read)
 	spawn(c.ctx, &goroutines, c.write)
 	c.watch()
@@ -119,6 +123,16 @@ func (c *connection) dialAndWatch() {
 	if c.ending().blame == nobody { // a venue that allows one connection frees its slot sooner for a goodbye
 		socket.Goodbye()
 	}
+}
+
+func (c *connection) protocolOptions() venue.Options {
+	settings := &c.feed.settings
+	options := venue.Options{
+		URL: c.secretURL, Key: settings.Key, Secret: settings.Secret, Depth: settings.Depth,
+		Now: time.Now, Dataset: settings.Dataset, Previous: c.previous,
+	}
+	c.feed.locked(func() { options.Channels = c.feed.description.Channels })
+	return options
 }
 
 // ending says why the connection's context has ended.

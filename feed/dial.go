@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,13 @@ import (
 	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/internal/transport/ws"
+	"github.com/tickd/tickd/internal/venue"
 )
 
-func transportFor(url string, network transport.Network) (transport.Transport, error) {
+func transportFor(url string, opening venue.Opening, network transport.Network) (transport.Transport, error) {
+	if opening.Transport != nil {
+		return opening.Transport(network), nil
+	}
 	switch scheme, _, _ := strings.Cut(url, ":"); strings.ToLower(scheme) {
 	case "ws", "wss":
 		return ws.Transport{Network: network}, nil
@@ -23,8 +28,9 @@ func transportFor(url string, network transport.Network) (transport.Transport, e
 	}
 }
 
-func (c *connection) dial(target transport.Target) (transport.Conn, *ending) {
-	chosen, err := transportFor(target.URL, c.feed.network)
+func (c *connection) dial(opening venue.Opening) (transport.Conn, *ending) {
+	target := transport.Target{URL: cmp.Or(opening.URL, c.secretURL), Header: opening.Header, Compression: opening.Compression}
+	chosen, err := transportFor(target.URL, opening, c.feed.network)
 	if err != nil {
 		return nil, &ending{reason: "cannot connect: " + err.Error()}
 	}
@@ -34,10 +40,13 @@ func (c *connection) dial(target transport.Target) (transport.Conn, *ending) {
 	socket, err := chosen.Dial(ctx, target, c)
 
 	refused, isRefused := errors.AsType[*transport.StatusError](err)
+	login, isDenied := errors.AsType[*transport.DeniedError](err)
 	netErr, isNet := errors.AsType[net.Error](err)
 	switch {
 	case err == nil:
 		return socket, nil
+	case isDenied:
+		return nil, &ending{reason: quoting("the venue refused the credentials", login.Reason), blame: denied}
 	case isRefused && refused.Reply.StatusCode == http.StatusUnauthorized:
 		return nil, &ending{reason: "the venue refused the credentials: " + holdHost(c.host, refused), blame: denied}
 	case isRefused:

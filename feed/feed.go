@@ -126,7 +126,10 @@ func fixedPart(settings Options) Options {
 	if !slices.Contains(settings.Symbols, market.Any) {
 		settings.Symbols = nil
 	}
-	settings.Venue, settings.Channels = nil, nil
+	if !settings.Limits.FixedChannels {
+		settings.Channels = nil
+	}
+	settings.Venue = nil
 	settings.History, settings.QuietAfter, settings.MaxLag = 0, 0, 0
 	return settings
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/wake"
 )
 
@@ -51,9 +52,10 @@ func newLink(f *Feed, s *shard, line int) *link {
 // maintain makes one connection after another until ctx ends.
 func (l *link) maintain(ctx context.Context, r *run) {
 	var old *connection // is due to be replaced, and serves until then
+	var last *connection
 	for {
-		c := l.attempt(ctx, r)
-		if c == nil {
+		c := l.attempt(ctx, r, l.protocolToFollow(last))
+		if last = c; c == nil {
 			return
 		}
 		if old != nil && !l.handOver(old, c) {
@@ -69,6 +71,20 @@ func (l *link) maintain(ctx context.Context, r *run) {
 				old = nil
 			}
 		}
+	}
+}
+
+// protocolToFollow returns that of a connection that has ended. With several lines there is none, since
+// the others have brought what this one missed.
+func (l *link) protocolToFollow(last *connection) venue.Protocol {
+	if last == nil || l.feed.settings.Lines > 1 {
+		return nil
+	}
+	select {
+	case <-last.done:
+		return last.protocol
+	default:
+		return nil
 	}
 }
 
@@ -99,7 +115,7 @@ func (l *link) handOver(old, successor *connection) bool {
 }
 
 // attempt starts a connection as soon as a route and its host allow. It returns nil if ctx ends.
-func (l *link) attempt(ctx context.Context, r *run) *connection {
+func (l *link) attempt(ctx context.Context, r *run, previous venue.Protocol) *connection {
 	for ctx.Err() == nil {
 		var i int
 		var wait time.Duration
@@ -117,6 +133,7 @@ func (l *link) attempt(ctx context.Context, r *run) *connection {
 			break
 		}
 		if c := l.begin(ctx, r, i); c != nil {
+			c.previous = previous
 			spawn(ctx, &r.goroutines, c.serve)
 			return c
 		}

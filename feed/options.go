@@ -22,6 +22,7 @@ type Options struct {
 	// URLs are tried in order. There are none for a replay, or for a feed that starts a Simulator.
 	URLs        []string
 	RESTURL     string
+	Dataset     string
 	Key, Secret string
 	Lines       int
 	// Limits are the venue's, with the config's [feed.budget] and max_age applied.
@@ -74,6 +75,6 @@ func (o *Options) origin() string {
 	if len(o.URLs) > 0 {
 		source = o.URLs[0]
 	}
-	sum := sha256.Sum256([]byte(o.Venue.Name + string(o.Venue.Definition) + "\n" + source))
+	sum := sha256.Sum256([]byte(o.Venue.Name + string(o.Venue.Definition) + o.Dataset + "\n" + source))
 	return hex.EncodeToString(sum[:4])
 }

@@ -91,7 +91,7 @@ func (r *Replay) Status() Status {
 
 func (r *Replay) play(ctx context.Context, description *frame.Description) error {
 	reader, err := recording.Open(r.settings.Replay, recording.Options{
-		Conn: r.conns.Add(1), Topics: description.Topics(), Context: ctx,
+		Conn: r.conns.Add(1), Topics: description.Topics(), Venue: r.settings.Venue, Context: ctx,
 		Warn: func(warning string) { r.log.Warn().Msg(warning) },
 	})
 	if err != nil {

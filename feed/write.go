@@ -18,6 +18,8 @@ const shortestPingEvery = 250 * time.Millisecond
 type outbox struct {
 	opening    [][]byte
 	awaitReady bool
+	// starter is set until its message has gone.
+	starter venue.Starter
 	// pong answers the latest ping, which is all that a WebSocket peer may expect.
 	pong *transport.Message
 	// reply does the same for the venue's own kind of ping.
@@ -159,6 +161,10 @@ func (c *connection) nextRequest(now time.Duration) ([]byte, time.Duration) {
 		}
 		if delay > 0 {
 			if len(c.requests.queue) == 0 {
+				if starter := c.outbox.starter; starter != nil {
+					c.outbox.starter = nil
+					return starter.Start(), 0
+				}
 				c.asked.pass()
 			}
 			if c.requests.settled() {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"encoding/hex"
 	"slices"
 	"sync"
 	"time"
@@ -15,8 +16,9 @@ type Reject struct {
 	Stream string    `json:"stream,omitzero"`
 	Cause  string    `json:"cause"`
 	Reason string    `json:"reason"`
-	// Frame is cut to rejectBytes.
-	Frame string `json:"frame"`
+	// Frame is cut to rejectBytes. Encoding is "hex" if the frame was binary.
+	Frame    string `json:"frame"`
+	Encoding string `json:"encoding,omitzero"`
 }
 
 const (
@@ -35,12 +37,16 @@ func (e *Engine) reject(r validate.Reject) {
 	if r.Secrets != nil {
 		text, r.Reason = r.Secrets.Replace(text), r.Secrets.Replace(r.Reason)
 	}
+	var encoding string
+	if r.Binary {
+		text, encoding = hex.EncodeToString([]byte(text)), "hex"
+	}
 	l := &e.pipeline.rejects
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.ring[l.added%rejectsKept] = Reject{
 		Time: time.Unix(0, r.Time).UTC(), Feed: e.name, Stream: r.Stream, Cause: r.Cause.String(), Reason: r.Reason,
-		Frame: text[:min(len(text), rejectBytes)],
+		Frame: text[:min(len(text), rejectBytes)], Encoding: encoding,
 	}
 	l.added++
 }

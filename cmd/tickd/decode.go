@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/recording/decode"
+	"github.com/tickd/tickd/internal/recording/native"
+	"github.com/tickd/tickd/internal/terminal"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/catalog"
 )
@@ -34,14 +37,18 @@ the same output every time. Several are merged by recorded time.
 
 tickd's own recordings need no flags; --symbols and --channels select from them.
 Any other capture needs --venue and --symbols. It is a file of JSON Lines,
-gzipped or plain, or a folder of such files:
+plain, gzipped or in zstd, or a folder of such files:
 
   {"time":"2026-01-05T14:30:00.125Z","data":"<a message from the venue>"}
+
+Direct feeds are read from their own files: DBN for databento, pcap or pcapng for
+iex and itch, and ITCH files. Without --symbols, those give every symbol.
 
 What was rejected is summed up on standard error.`,
 		Example: `  tickd decode captures/
   tickd decode captures/binance --symbols BTC-USDT --channels trades | jq .price
-  tickd decode --venue binance --symbols BTC-USDT monday.jsonl.gz`,
+  tickd decode --venue binance --symbols BTC-USDT monday.jsonl.gz
+  tickd decode --venue iex --symbols AAPL deep.pcap.gz > aapl.jsonl`,
 		Args: needs("a capture: a .jsonl or .jsonl.gz file, or a folder of them"),
 		RunE: action(func(cmd *cobra.Command, paths []string) error {
 			options, err := flags.options()
@@ -49,7 +56,16 @@ What was rejected is summed up on standard error.`,
 				return misuse(err)
 			}
 			options.Paths = paths
-			options.Warn = func(warning string) { report(cmd.ErrOrStderr(), "warning: "+warning) }
+			progress := terminal.NewProgress(io.Discard)
+			if terminal.Is(cmd.ErrOrStderr()) && !terminal.Is(cmd.OutOrStdout()) { // or the objects would run through it
+				progress = terminal.NewProgress(cmd.ErrOrStderr())
+				options.Progress = progress.Set
+			}
+			defer progress.Clear()
+			options.Warn = func(warning string) {
+				progress.Clear()
+				report(cmd.ErrOrStderr(), "warning: "+warning)
+			}
 			return flags.explain(decode.Run(cmd.Context(), cmd.OutOrStdout(), options))
 		}),
 	}
@@ -82,7 +98,9 @@ func (f decodeFlags) options() (o decode.Options, err error) {
 
 // explain names the flag that a capture needs, if that is what err is about.
 func (f decodeFlags) explain(err error) error {
-	switch {
+	switch wrong, isWrong := errors.AsType[*native.MismatchError](err); {
+	case isWrong:
+		return misuse(fmt.Errorf("%w; use --venue %s", err, wrong.File.Venue.Name))
 	case !errors.Is(err, decode.ErrUndescribed):
 		return err
 	case f.venue == "":

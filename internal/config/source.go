@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -32,9 +33,15 @@ func readURLs(t *feedTable, f *Feed) {
 	if t.has("replay") {
 		return
 	}
-	if !t.has("url") && !t.venue.Simulated {
+	if t.venue.Files.IsSet() && t.venue.NewProtocol == nil {
+		t.unsuited(t.node.line, `%s has files and no live feed; name one, as in replay = "day.pcap.gz"`, t.venue.Name)
+		return
+	}
+	if !t.has("url") && t.venue.DatasetURL != nil {
+		urls = []string{t.venue.DatasetURL(f.Dataset)}
+	} else if !t.has("url") && !t.venue.Simulated {
 		if t.venue.URL == "" {
-			t.unsuited(t.node.line, `%s has no default url; add the one that your account uses, as in url = "wss://…"`, t.venue.Name)
+			t.unsuited(t.node.line, `%s has no default url; add the one that your account uses, as in url = "%s://…"`, t.venue.Name, t.schemes()[0])
 			return
 		}
 		urls = []string{t.venue.URL}
@@ -57,12 +64,47 @@ func readURLs(t *feedTable, f *Feed) {
 // readSocketURLs takes one URL or a list.
 func readSocketURLs(t *feedTable) []string {
 	var urls []string
-	for _, s := range t.oneOrMore("url", exampleURL) {
-		if u := t.url("url", s, socketSchemes, exampleURL); u != nil {
+	example := exampleURL
+	if t.venue.Schemes != nil {
+		example = t.venue.Schemes[0] + "://192.0.2.1:13000"
+	}
+	for _, s := range t.oneOrMore("url", example) {
+		switch u := t.url("url", s, t.schemes(), example); {
+		case u == nil:
+		case u.Port() == "" && !slices.Contains(socketSchemes, u.Scheme):
+			t.invalid(s.line, "url has no port; add it, as in %q", example)
+		default:
 			urls = append(urls, u.String())
 		}
 	}
 	return urls
+}
+
+// schemes returns those that the feed's url may have. While its venue is not known, that is any venue's.
+func (t *feedTable) schemes() []string {
+	switch {
+	case t.venue.Schemes != nil:
+		return t.venue.Schemes
+	case t.venue.Name == "" && !t.described:
+		return slices.Concat(socketSchemes, []string{"tcp", "udp"})
+	}
+	return socketSchemes
+}
+
+var datasetName = regexp.MustCompile(`^[A-Z0-9]{1,16}\.[A-Z0-9]{1,16}$`)
+
+func readDataset(t *feedTable, f *Feed) {
+	const example = `dataset = "XNAS.ITCH"`
+	s, ok := t.text("dataset")
+	f.Dataset = strings.ToUpper(strings.TrimSpace(s.value))
+	switch wanted := t.venue.DatasetURL != nil; {
+	case !wanted && t.has("dataset"):
+		t.unsuited(t.line("dataset"), "%s has no datasets; remove dataset", t.venue.Name)
+	case wanted && !t.has("dataset") && !t.has("replay"):
+		t.unsuited(t.node.line, "%s needs a dataset; add one, as in %s", t.venue.Name, example)
+	case ok && !datasetName.MatchString(f.Dataset):
+		t.unsuited(s.line, "dataset %s is not two words with a dot between; write it as in %s", s, example)
+	}
 }
 
 func readCredentials(t *feedTable, f *Feed) {

@@ -4,15 +4,18 @@ import (
 	"bufio"
 	"bytes"
 	"compress/flate"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tickd/tickd/internal/recording/native"
 )
 
 const (
@@ -22,6 +25,9 @@ const (
 	maxBlankLines = 1 << 20
 	bufferSize    = 64 << 10
 	gzipMagic     = "\x1f\x8b"
+	zstdMagic     = "\x28\xb5\x2f\xfd"
+	// maxWindow is the most memory that the zstd command lets a file ask for.
+	maxWindow = 128 << 20
 	// Joining files leaves byte order marks inside, and a power cut can leave zeros at the end.
 	blanks = " \t\r\n\x00\ufeff"
 )
@@ -35,7 +41,7 @@ var (
 	errLongHeader = errors.New("the line is a long header")
 )
 
-// A file is one of a capture's files, read line by line.
+// A file is one of a capture's files, read line by line or, if it is a venue's own, frame by frame.
 type file struct {
 	ctx    context.Context
 	path   string
@@ -44,6 +50,11 @@ type file struct {
 	size  int64
 	text  *bufio.Reader
 	limit int
+	// progress, if set, is told how many more bytes of the source have been read.
+	progress func(int)
+	unzstd   *zstd.Decoder
+	// native is set in place of text for a venue's own file. Its frames count as lines.
+	native *native.File
 	// own means that tickd recorded it.
 	own bool
 	// end is why there are no more lines, once that is known.
@@ -59,26 +70,42 @@ type readerFunc func([]byte) (int, error)
 
 func (read readerFunc) Read(p []byte) (int, error) { return read(p) }
 
-func openFile(ctx context.Context, path string) (*file, error) {
+func openFile(ctx context.Context, path string, progress func(int)) (*file, error) {
 	source, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{ctx: ctx, path: path, source: source, limit: maxLine}
+	f := &file{ctx: ctx, path: path, source: source, limit: maxLine, progress: progress}
 	f.unwatch = context.AfterFunc(ctx, func() { source.Close() }) // which also ends a wait on a pipe
+	var plain *bufio.Reader
+	if plain, f.end = f.decompress(); f.end == nil { // next reports an error, like trouble further in
+		f.native, f.end = native.Open(path, plain)
+	}
+	if f.end == nil && f.native == nil {
+		f.text = bufio.NewReaderSize(transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), bufferSize)
+	}
+	return f, nil
+}
+
+func (f *file) decompress() (*bufio.Reader, error) {
 	raw := bufio.NewReaderSize(readerFunc(f.readSource), bufferSize)
 	var plain io.Reader = raw
-	if magic, _ := raw.Peek(len(gzipMagic)); string(magic) == gzipMagic {
-		if plain, f.end = gzip.NewReader(raw); f.end != nil {
-			return f, nil // next reports it, like trouble further in
-		}
+	var err error
+	switch magic, _ := raw.Peek(len(zstdMagic)); {
+	case bytes.HasPrefix(magic, []byte(gzipMagic)):
+		plain, err = gzip.NewReader(raw)
+	case string(magic) == zstdMagic:
+		f.unzstd, err = zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		plain = f.unzstd
 	}
-	f.text = bufio.NewReaderSize(transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), bufferSize)
-	return f, nil
+	return bufio.NewReaderSize(plain, bufferSize), err
 }
 
 func (f *file) readSource(p []byte) (int, error) {
 	n, err := f.source.Read(p)
+	if f.progress != nil {
+		f.progress(n)
+	}
 	if f.size += int64(n); f.ctx.Err() != nil {
 		return 0, errInterrupted
 	}
@@ -95,10 +122,16 @@ func (f *file) isCut(err error) bool {
 func (f *file) close() {
 	f.unwatch()
 	f.source.Close()
+	if f.unzstd != nil {
+		f.unzstd.Close()
+	}
 }
 
 // next returns the next line. After the last it returns io.EOF, or errCutShort.
 func (f *file) next() (l line, err error) {
+	if f.native != nil {
+		return f.nextFrame()
+	}
 	text, err := f.nextText()
 	switch {
 	case err == nil:
@@ -114,6 +147,9 @@ func (f *file) next() (l line, err error) {
 		return l, nil
 	}
 	number := max(f.line, 1)
+	if f.lastWhole == 0 && !f.own && isBinary(text) {
+		err = errUnknownFormat
+	}
 	if errors.Is(err, errUnfinished) {
 		if _, after := f.nextText(); errors.Is(after, io.EOF) || f.isCut(after) {
 			return l, errCutShort

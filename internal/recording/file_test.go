@@ -35,7 +35,7 @@ func deepHeader() (header, state string) {
 
 // readLines reads a file to its end, with a limit on its lines.
 func readLines(t *testing.T, content string, limit int) (lines []line, err error) {
-	f, err := openFile(t.Context(), save(t, t.TempDir(), "x", content))
+	f, err := openFile(t.Context(), save(t, t.TempDir(), "x", content), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,14 +1,14 @@
 // Package recording reads recorded traffic as the frames that a feed would have sent, and writes the
 // lines of tickd's own recordings.
 //
-// A capture is a file of JSON Lines, gzipped or plain, or a folder of such files, which are read in
+// A capture is a file of JSON Lines, plain or compressed, or a folder of such files, which are read in
 // name order. Each line is a message from the venue or, with a url, the body of a REST reply:
 //
 //	{"time":"2026-01-05T14:30:00.125Z","data":"<the text of the message>"}
 //	{"time":"2026-01-05T14:30:00.250Z","url":"<what was asked for>","data":"<the body>"}
 //
 // The time is when it was received. Other keys are ignored. tickd's own recordings start with a
-// header, and have a line for every other kind of frame too.
+// header, and have a line for every other kind of frame too. A venue's own files are read as frames too.
 package recording
 
 import (
@@ -19,7 +19,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
@@ -39,6 +38,10 @@ type Options struct {
 	Conn uint32
 	// Topics are what that connection is taken to have subscribed.
 	Topics []venue.Topic
+	// Venue, if set, is the one that the capture must be of.
+	Venue *venue.Venue
+	// Progress, if set, is told how many more bytes of the files have been read.
+	Progress func(bytes int)
 	// Warn is told of a file that is cut short, follows a hole or overlaps another.
 	Warn func(warning string)
 	// Context, if set, makes Next fail soon after it ends, even within a line or a run of them that gives no frame.
@@ -87,7 +90,7 @@ func OpenFiles(paths []string, options Options) *Reader {
 
 // HeaderOf returns the header of one of tickd's own recordings, and nil for any other file.
 func HeaderOf(path string) (*Header, error) {
-	f, err := openFile(context.Background(), path)
+	f, err := openFile(context.Background(), path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -117,13 +120,12 @@ func List(path string) ([]string, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		name := strings.TrimSuffix(strings.ToLower(entry.Name()), ".gz")
-		if !entry.IsDir() && strings.HasSuffix(name, ".jsonl") && !strings.HasPrefix(name, ".") {
+		if !entry.IsDir() && captureName.MatchString(entry.Name()) {
 			paths = append(paths, filepath.Join(path, entry.Name()))
 		}
 	}
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("%s: the folder holds no .jsonl or .jsonl.gz file", path)
+		return nil, fmt.Errorf("%s: the folder holds no .jsonl or .jsonl.gz file, nor any of a direct feed", path)
 	}
 	return paths, nil
 }
@@ -172,6 +174,20 @@ func (r *Reader) refill() error {
 	}
 	if r.header != nil {
 		return fmt.Errorf("%s: this is not one of tickd's own recordings, and the file before it is; keep them apart", r.file.path)
+	}
+	if r.file.lastWhole == 1 || r.file.native == nil {
+		if err := r.file.checkVenue(r.options.Venue); err != nil {
+			return err
+		}
+	}
+	if r.file.native != nil {
+		if f.Time <= 0 {
+			f.Time = r.now
+		}
+		if r.opened && r.file.lastWhole == 1 { // each such file is a connection of its own
+			r.add(frame.Frame{Kind: frame.Dropped, Time: r.now, Detail: &frame.Detail{Topics: r.options.Topics, Reason: "a capture has ended"}})
+			r.opened = false
+		}
 	}
 	if r.cut && r.opened {
 		r.add(frame.Frame{Kind: frame.Lost, Time: r.now, Detail: &frame.Detail{Reason: "part of the capture is missing"}})
@@ -246,7 +262,7 @@ func (r *Reader) add(frame frame.Frame) {
 func (r *Reader) nextLine() (frame line, err error) {
 	for r.file != nil || len(r.paths) > 0 {
 		if r.file == nil {
-			if r.file, err = openFile(cmp.Or(r.options.Context, context.Background()), r.paths[0]); err != nil {
+			if r.file, err = openFile(cmp.Or(r.options.Context, context.Background()), r.paths[0], r.options.Progress); err != nil {
 				return frame, err
 			}
 			r.paths = r.paths[1:]
@@ -254,7 +270,7 @@ func (r *Reader) nextLine() (frame line, err error) {
 		frame, err = r.file.next()
 		if errors.Is(err, errCutShort) {
 			r.cut = true
-			r.options.Warn(fmt.Sprintf("%s is cut short after line %d; the lines up to there were read", r.file.path, r.file.lastWhole))
+			r.options.Warn(r.file.cutWarning())
 		} else if !errors.Is(err, io.EOF) {
 			return frame, err
 		}

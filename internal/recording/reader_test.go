@@ -186,7 +186,7 @@ func TestBadCaptureIsAnErrorThatSaysWhereAndWhy(t *testing.T) {
 func TestLongLineIsReadWholeUpToTheLimit(t *testing.T) {
 	data := strings.Repeat("0123456789", bufferSize/2)
 	line := first[:33] + `"data":"` + data + `"}`
-	f, err := openFile(t.Context(), save(t, t.TempDir(), "x", line+"\n"+line+" \n"))
+	f, err := openFile(t.Context(), save(t, t.TempDir(), "x", line+"\n"+line+" \n"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -89,6 +89,11 @@ const (
 	Pong
 )
 
+// A DeniedError says that a login was refused for its credentials.
+type DeniedError struct{ Reason string }
+
+func (e *DeniedError) Error() string { return e.Reason }
+
 // A StatusError is an HTTP reply other than the one hoped for. Its body is closed.
 type StatusError struct{ Reply *http.Response }
 

@@ -31,13 +31,15 @@ type Reject struct {
 	Stream string
 	Reason string
 	Frame  []byte
+	// Binary means that Frame is no text.
+	Binary bool
 	// Secrets are the feed's, which Reason and Frame may hold.
 	Secrets *strings.Replacer
 }
 
 func (v *Validator) reject(cause Cause, s *stream, reason string) {
 	v.counts.Rejects[cause]++
-	reject := Reject{Time: v.now(), Cause: cause, Reason: reason, Frame: v.frame.Data, Secrets: v.description.Secrets}
+	reject := Reject{Time: v.now(), Cause: cause, Reason: reason, Frame: v.frame.Data, Binary: v.description.Venue.Binary, Secrets: v.description.Secrets}
 	if s != nil {
 		reject.Stream = s.String()
 	}

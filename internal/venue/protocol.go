@@ -29,12 +29,22 @@ type Opening struct {
 	Header http.Header
 	// Compression is undone before anything reads or records a message.
 	Compression transport.Compression
+	// Transport, if set, takes the place of a WebSocket.
+	Transport func(transport.Network) transport.Transport
+	// Preface, if set, is the connection's first frame. It tells the decoder what was asked of the venue.
+	Preface []byte
 	// Send goes out first.
 	Send [][]byte
 	// AwaitReady holds subscriptions back until a Ready notice.
 	AwaitReady bool
 	// Acks says how requests are answered.
 	Acks Acks
+}
+
+// A Starter is a Protocol whose venue sends no data until it is told to.
+type Starter interface {
+	// Start returns the message that follows the connection's first requests.
+	Start() []byte
 }
 
 // Acks is a venue's way of answering requests.

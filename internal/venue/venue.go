@@ -16,6 +16,10 @@ type Venue struct {
 	Channels []market.Channel
 	// URL is the default, or empty if the user must choose one.
 	URL string
+	// Schemes are those that a URL may have, if it is no WebSocket's. The protocol then names the transport.
+	Schemes []string
+	// DatasetURL is set if a feed must name a dataset. It returns that dataset's default URL.
+	DatasetURL func(dataset string) string
 	// RESTURL returns the scheme and host that go with a WebSocket URL, or "" if they are not
 	// known. It is nil if the venue needs no REST.
 	RESTURL func(url string) string
@@ -42,6 +46,8 @@ type Venue struct {
 	Limits Limits
 	Rules  Rules
 
+	// Files is set if the venue publishes files. NewProtocol is nil if it has nothing else.
+	Files       Files
 	NewProtocol func(Options) Protocol
 	NewDecoder  func(Options) Decoder
 	// Definition is JSON from which the decoder of a venue that a config describes can be built
@@ -64,6 +70,13 @@ type Options struct {
 	Depth            int
 	// Now is the feed's clock, for a request that must carry the time.
 	Now func() time.Time
+	// The rest are for a protocol too.
+	Dataset string
+	// Channels are those served when the connection is made.
+	Channels []market.Channel
+	// Previous is the protocol of the connection that this one follows, on a feed with one line, or nil.
+	// Its last frames may not have reached the decoder. To keep it is to keep all before it.
+	Previous Protocol
 }
 
 // A Topic is one subscription at a venue. Its symbol is canonical, or "*".
@@ -91,6 +104,8 @@ type Limits struct {
 	BooksPerConnection  int
 	// Exclusive means one connection per key.
 	Exclusive bool
+	// FixedChannels means that a connection cannot change its channels, so a change restarts the feed.
+	FixedChannels bool
 	// MaxAge is a little less than the age at which the venue cuts a connection.
 	MaxAge time.Duration
 	// PingEvery is the longest that the venue tolerates between pings, less a margin.

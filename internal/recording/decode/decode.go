@@ -18,6 +18,7 @@ import (
 	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/recording/native"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/pipeline"
@@ -40,6 +41,8 @@ type Options struct {
 	Depth    int
 	// Warn is told of files that are cut short or overlap, of holes and, at the end, of what was rejected.
 	Warn func(warning string)
+	// Progress, if set, is told how many bytes of the files have been read, and how many they have.
+	Progress func(read, total int64)
 }
 
 // Run writes what a subscriber to every stream would receive, one object a line. If a capture turns
@@ -49,13 +52,17 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	if err != nil {
 		return err
 	}
+	if options.Venue != nil && options.Venue.Files.IsSet() && len(options.Symbols) == 0 {
+		options.Symbols = []string{market.Any} // such files name their symbols
+	}
+	reading := recording.Options{Warn: options.Warn, Context: ctx, Progress: in.progress(options.Progress)}
 	d := newDecoder(out, options.patterns())
 	defer d.captures.close()
-	if err := d.openPlain(ctx, in, options); err != nil {
+	if err := d.openPlain(ctx, in, options, reading); err != nil {
 		return err
 	}
 	for _, feed := range in.feeds() {
-		reader := recording.OpenFiles(in.filesOf(feed), recording.Options{Warn: options.Warn, Context: ctx})
+		reader := recording.OpenFiles(in.filesOf(feed), reading)
 		if err := d.captures.add(&source{feed: feed, reader: reader}); err != nil {
 			return err
 		}
@@ -109,12 +116,14 @@ func newDecoder(out io.Writer, patterns []string) *decoder {
 	return d
 }
 
-func (d *decoder) openPlain(ctx context.Context, in inputs, options Options) error {
+func (d *decoder) openPlain(ctx context.Context, in inputs, options Options, reading recording.Options) error {
 	switch {
 	case len(in.plain) == 0:
 		return nil
 	case in.blank && options.Venue == nil:
 		return fmt.Errorf("%s: %w", in.plain[0], recording.ErrNoLine)
+	case in.native != nil && (options.Venue == nil || options.Venue.Name != in.native.Venue.Name):
+		return fmt.Errorf("%s: %w", in.plain[0], &native.MismatchError{File: in.native, Named: options.Venue})
 	case options.Venue == nil || len(options.Symbols) == 0:
 		return fmt.Errorf("%s: %w", in.plain[0], ErrUndescribed)
 	case in.own[options.Venue.Name] != nil:
@@ -132,7 +141,8 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options) err
 	}
 	topics := feed.Topics()
 	for i, path := range in.plain {
-		reader, err := recording.Open(path, recording.Options{Conn: uint32(i + 1), Topics: topics, Warn: options.Warn, Context: ctx})
+		reading.Conn, reading.Topics, reading.Venue = uint32(i+1), topics, feed.Venue
+		reader, err := recording.Open(path, reading)
 		if err == nil {
 			err = d.captures.add(&source{feed: feed.Name, topics: topics, reader: reader})
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/recording/native"
 )
 
 // ErrUndescribed says that a capture is not tickd's own, and that the options do not describe it.
@@ -24,6 +25,10 @@ type inputs struct {
 	own map[string][]ownFile
 	// blank means that no file has a whole line.
 	blank bool
+	// native is what the first of plain is, if it is a venue's own.
+	native *native.File
+	// size is that of all the files.
+	size int64
 }
 
 type ownFile struct {
@@ -42,6 +47,7 @@ func sortOut(paths []string, warn func(string)) (inputs, error) {
 		if err != nil {
 			return in, err
 		}
+		in.size += sizeOf(files)
 		plain := false
 		for _, file := range files {
 			header, err := recording.HeaderOf(file)
@@ -51,7 +57,9 @@ func sortOut(paths []string, warn func(string)) (inputs, error) {
 			case err != nil:
 				return in, err
 			case header == nil:
-				plain = true
+				if plain = true; len(in.plain) == 0 {
+					in.native = recording.NativeOf(file)
+				}
 			default:
 				name := header.Description.Name
 				in.own[name] = append(in.own[name], ownFile{filepath.Clean(file), header.Time})
@@ -102,4 +110,25 @@ func (in inputs) filesOf(feed string) (paths []string) {
 		paths = append(paths, r.path)
 	}
 	return paths
+}
+
+func sizeOf(files []string) (size int64) {
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil { // reading it reports any error
+			size += info.Size()
+		}
+	}
+	return size
+}
+
+// progress adds up what all readers have read.
+func (in inputs) progress(tell func(read, total int64)) func(int) {
+	if tell == nil {
+		return nil
+	}
+	var read int64
+	return func(more int) {
+		read += int64(more)
+		tell(read, in.size)
+	}
 }

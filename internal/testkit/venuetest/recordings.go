@@ -47,9 +47,20 @@ var recordings = []Recording{
 // CaptureFolder returns the folder of recorded traffic that TICKD_CAPTURES names, or skips the test.
 func CaptureFolder(t testing.TB) string {
 	t.Helper()
-	folder := os.Getenv("TICKD_CAPTURES")
+	return folderIn(t, "TICKD_CAPTURES", "recorded traffic")
+}
+
+// DirectFolder returns the folder of direct feeds' own files that TICKD_DIRECT names, or skips the test.
+func DirectFolder(t testing.TB) string {
+	t.Helper()
+	return folderIn(t, "TICKD_DIRECT", "direct feeds' files")
+}
+
+func folderIn(t testing.TB, variable, content string) string {
+	t.Helper()
+	folder := os.Getenv(variable)
 	if folder == "" {
-		t.Skip("set TICKD_CAPTURES to a folder of recorded traffic")
+		t.Skipf("set %s to a folder of %s", variable, content)
 	}
 	return folder
 }

@@ -51,3 +51,13 @@ func Names() []string {
 	}
 	return names
 }
+
+// WithFiles returns the venues that publish files.
+func WithFiles() (venues []*venue.Venue) {
+	for _, entry := range entries {
+		if entry.venue.Files.IsSet() {
+			venues = append(venues, entry.venue)
+		}
+	}
+	return venues
+}

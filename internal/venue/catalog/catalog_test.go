@@ -23,14 +23,17 @@ func TestEveryNameAndAliasFindsItsOwnVenue(t *testing.T) {
 }
 
 func TestEveryVenueRunsTheConformanceSuite(t *testing.T) {
-	runsSuite := regexp.MustCompile(`(?s)venue/conformance".*\.Run\(t, `)
 	for _, name := range Names() {
+		runsSuite := regexp.MustCompile(`(?s)venue/conformance".*\.Run\(t, `)
+		if v, _ := Lookup(name); v.Binary { // the suite is for JSON
+			runsSuite = regexp.MustCompile(`func Fuzz`)
+		}
 		tests, _ := filepath.Glob(filepath.Join("..", name, "*_test.go"))
 		if !slices.ContainsFunc(tests, func(path string) bool {
 			source, err := os.ReadFile(path)
 			return err == nil && runsSuite.Match(source)
 		}) {
-			t.Errorf("venue %s has the tests %v, want one that calls conformance.Run", name, tests)
+			t.Errorf("venue %s has the tests %v, want one that calls conformance.Run or, if it is binary, fuzzes it", name, tests)
 		}
 	}
 }
