@@ -166,3 +166,35 @@ func FuzzParseNeverPanics(f *testing.F) {
 		}
 	})
 }
+
+func TestAnotherLibrarysSymbolIsToldTheVenuesOwn(t *testing.T) {
+	const linear = `, in a feed with url = "wss://stream.bybit.com/v5/public/linear"`
+	for _, c := range [][3]string{
+		{"okx", "BTC/USDT:USDT", "BTC-USDT-SWAP"}, {"okx", "btc-usdt-perp", "BTC-USDT-SWAP"}, {"okx", "BTC/USD:BTC", "BTC-USD-SWAP"},
+		{"okx", "BTC/USD:BTC-270326", "BTC-USD-270326"}, {"okx", "BTC/USD:BTC-270326-60000-C", "BTC-USD-270326-60000-C"},
+		{"okx", "BTC-USD-27H26", "BTC-USD-270326"}, {"okx", "OKX:BTCUSDT.P", "BTC-USDT-SWAP"}, {"okx", "BTC-USDT-SWAP.OKX", "BTC-USDT-SWAP"},
+		{"okx", "BTC-PERPETUAL", "BTC-USDT-SWAP or BTC-USD-SWAP"},
+		{"bybit", "BTC/USDT:USDT", "BTC-USDT" + linear}, {"bybit", "BTC/USDC:USDC", "BTC-PERP" + linear}, {"bybit", "BTCUSDT-PERP", "BTC-USDT" + linear},
+		{"bybit", "BTC/USDT:USDT-270326", "BTC-USDT-26MAR27" + linear}, {"bybit", "BTCUSDT-SPOT.BYBIT", "BTC-USDT"},
+		{"bybit", "BTC/USD:BTC-270326", "BTC-USDH27" + strings.Replace(linear, "linear", "inverse", 1)},
+		{"binance", "BTC/USDT:USDT", "BTC-USDT"}, {"binance", "BINANCE:BTCFDUSD", "BTC-FDUSD"}, {"binance", "btcusdt@trade", "BTC-USDT"},
+		{"binance", "BTCUSD_PERP", "BTC-USD"}, {"kraken", "BTC/USD:USD", "BTC-USD"}, {"coinbase", "COINBASE:BTC-USD", "BTC-USD"},
+		{"alpaca", "BRK-B", "BRK.B"}, {"massive", "NYSE:BRK/B", "BRK.B"}, {"massive", "aapl.us", "AAPL"},
+	} {
+		v, err := Venue(c[0])
+		must(t, err)
+		if _, err := Symbols(v, c[1:2]); !strings.HasSuffix(fmt.Sprint(err), "write "+c[2]) {
+			t.Errorf("%s at %s: got %v, want to be told to write %s", c[1], c[0], err, c[2])
+		}
+	}
+	for name, own := range map[string][]string{
+		"okx": {"BTC-USDT-SWAP", "BTC-USD-270326-60000-C", "BTC-USD_UM-SWAP", "PERP-USDT"}, "bybit": {"BTC-PERP", "BTC-USDT-26MAR27", "BTC-USDH27"},
+		"binance": {"PERP-USDT"}, "alpaca": {"BRK.B", "BTC/USD"}, "massive": {"X:BTCUSD"}, "finnhub": {"BINANCE:BTCUSDT"},
+	} {
+		v, err := Venue(name)
+		must(t, err)
+		symbols, err := Symbols(v, own)
+		must(t, err)
+		equal(t, "symbols at "+name, symbols, own)
+	}
+}

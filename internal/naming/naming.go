@@ -16,6 +16,9 @@ var commonQuotes = []string{"FDUSD", "USDT", "USDC", "BUSD", "USD", "EUR", "GBP"
 
 // Pair is the rule of a venue that lists only BASE-QUOTE pairs.
 func Pair(typed string) (string, error) {
+	if err := RefuseForeign(typed, spotName); err != nil {
+		return "", err
+	}
 	symbol, err := Instrument(typed)
 	if err == nil && strings.Count(symbol, "-") > 1 {
 		return "", fmt.Errorf("symbol %q has more than two parts; write BASE-QUOTE, as in BTC-USDT", typed)

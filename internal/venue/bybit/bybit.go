@@ -41,6 +41,9 @@ var expiry = regexp.MustCompile(`-\d{1,2}[A-Z]{3}\d\d$`)
 
 // canonical takes BTC-USDT, BTC-PERP for a USDC perpetual, and a pair or a coin with an expiry.
 func canonical(typed string) (string, error) {
+	if err := naming.RefuseForeign(typed, contractName); err != nil {
+		return "", err
+	}
 	folded := market.FoldSymbol(typed)
 	if base, ok := strings.CutSuffix(folded, "PERP"); ok && base != "" && !strings.Contains(base, "-") {
 		return "", fmt.Errorf("symbol %q is not a pair; for the USDC perpetual, write %q", typed, base+"-PERP")
@@ -50,6 +53,29 @@ func canonical(typed string) (string, error) {
 		return "", fmt.Errorf("symbol %q has too many parts; write BTC-USDT, also for a perpetual, or BTC-USDT-26MAR27 for a future", typed)
 	}
 	return symbol, err
+}
+
+// contractName adds the url for a derivative, since the same symbol on the default one is the spot pair.
+func contractName(c naming.Contract) string {
+	name, category := c.Pair(), "linear"
+	date := strings.ToUpper(c.Expiry.Format("-02Jan06"))
+	switch {
+	case c.IsSpot():
+		return name
+	case c.Option != "":
+		return ""
+	case c.Quote == "USD" && c.Perpetual:
+		category = "inverse"
+	case c.Quote == "USD":
+		name, category = name+string(naming.MonthCodes[c.Expiry.Month()-1])+c.Expiry.Format("06"), "inverse"
+	case c.Quote == "USDC" && c.Perpetual:
+		name = c.Base + "-PERP"
+	case c.Quote == "USDC":
+		name = c.Base + date
+	case !c.Perpetual:
+		name += date
+	}
+	return fmt.Sprintf(`%s, in a feed with url = "wss://stream.bybit.com/v5/public/%s"`, name, category)
 }
 
 // spell joins base and quote, and keeps the dash before an expiry.

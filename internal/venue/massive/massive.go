@@ -12,7 +12,7 @@ var Venue = &venue.Venue{
 	Name:        "massive",
 	Channels:    []market.Channel{market.Trades, market.Quotes},
 	Credentials: []string{"key"},
-	Canonical:   naming.Ticker,
+	Canonical:   naming.USTicker,
 	Spell:       venue.Unchanged,
 	Wildcard:    true,
 	Stocks:      true,

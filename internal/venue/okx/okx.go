@@ -2,6 +2,8 @@
 package okx
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -45,5 +47,18 @@ var underscores = strings.NewReplacer("-UM-XPERP-", "_UM_XPERP-", "-UM-", "_UM-"
 
 func canonical(typed string) (string, error) {
 	symbol, err := naming.Instrument(typed)
-	return underscores.Replace(symbol), err
+	if base, quote, _ := strings.Cut(symbol, "-"); quote == "PERP" || quote == "PERPETUAL" {
+		err = fmt.Errorf("symbol %q is another venue's spelling; write %s-USDT-SWAP or %[2]s-USD-SWAP", typed, base)
+	}
+	return underscores.Replace(symbol), cmp.Or(naming.RefuseForeign(typed, contractName), err)
+}
+
+func contractName(c naming.Contract) string {
+	switch {
+	case c.IsSpot():
+		return c.Pair()
+	case c.Perpetual:
+		return c.Pair() + "-SWAP"
+	}
+	return c.Pair() + c.Expiry.Format("-060102") + c.Option
 }
