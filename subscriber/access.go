@@ -1,13 +1,18 @@
 package subscriber
 
 import (
+	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/gorilla/websocket"
+
 	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/config"
 )
 
 // SetPolicy puts other tokens in force. By the time it returns, each connection is closing or is
@@ -63,16 +68,30 @@ func (s *Server) authenticated(authenticate authenticator, serve route) http.Han
 	}
 }
 
-func (s *Server) allowsOrigin(r *http.Request) bool {
+// checkSite keeps out the pages of other sites.
+func (s *Server) checkSite(r *http.Request) error {
 	origin, settings := r.Header.Get("Origin"), s.settings.Load()
-	if origin == "" {
-		return true
-	}
-	// Where loopback is the only protection, a page must not pass for our own by DNS rebinding.
-	if access.SameOrigin(r) && (settings.Anonymous || s.Policy().GuardsPublic() || !access.Rebindable(r)) {
-		return true
-	}
-	return slices.ContainsFunc(settings.AllowedOrigins, func(allowed string) bool {
+	isListed := func(allowed string) bool {
 		return allowed == "*" || strings.EqualFold(strings.TrimSuffix(allowed, "/"), origin)
+	}
+	switch {
+	case origin != "" && slices.ContainsFunc(settings.AllowedOrigins, isListed):
+		return nil
+	case origin != "" && !access.SameOrigin(r):
+		return errors.New("this origin is not in [server] allowed_origins")
+	case origin == "" && websocket.IsWebSocketUpgrade(r):
+		return nil // no page: a browser names the Origin of every WebSocket, and lets no fetch ask for an upgrade
+	case settings.Anonymous || s.Policy().GuardsPublic() || !access.Rebindable(r) || namesHost(settings, access.HostName(r)):
+		return nil
+	}
+	// Loopback is the only protection, and this may be a page that has rebound its name to it.
+	return errors.New("with no token, this listener answers only as localhost or an IP address; add the name to [server] allowed_hosts")
+}
+
+// namesHost reports whether the settings vouch for a host, by itself or as a site whose pages may read anyway.
+func namesHost(settings *config.Server, host string) bool {
+	return slices.Contains(settings.AllowedHosts, host) || slices.ContainsFunc(settings.AllowedOrigins, func(allowed string) bool {
+		origin, err := url.Parse(allowed)
+		return allowed == "*" || err == nil && origin.Hostname() == host
 	})
 }

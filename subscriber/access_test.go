@@ -37,7 +37,7 @@ func TestAnswersThatNobodyReadsAreBoundedAndThenDropped(t *testing.T) {
 		for range maxFetches {
 			conn, _ := r.dialer.NetDial("", "")
 			defer conn.Close()
-			fmt.Fprintf(conn, "GET /v1/snapshot?streams=%s HTTP/1.1\r\nHost: pipe\r\n\r\n", book)
+			fmt.Fprintf(conn, "GET /v1/snapshot?streams=%s HTTP/1.1\r\nHost: localhost\r\n\r\n", book)
 		}
 		for _, want := range []int{http.StatusServiceUnavailable, http.StatusOK} {
 			synctest.Wait()

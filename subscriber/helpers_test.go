@@ -91,7 +91,7 @@ func (r *rig) servePipes() {
 	web := &http.Server{Handler: r.Handler()}
 	go func() { _ = web.Serve(r.Listener(pipes)) }()
 	r.t.Cleanup(func() { web.Close() })
-	r.url = "http://pipe"
+	r.url = "http://localhost"
 	r.dialer.NetDial = func(string, string) (net.Conn, error) {
 		near, far := net.Pipe()
 		pipes.conns <- far

@@ -44,8 +44,8 @@ func (s *Server) Handler() http.Handler {
 	mux := s.mux((*access.Policy).Subscriber)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Vary", "Origin")
-		if !s.allowsOrigin(r) {
-			http.Error(w, "this origin is not in [server] allowed_origins", http.StatusForbidden)
+		if err := s.checkSite(r); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
 		if origin := r.Header.Get("Origin"); origin != "" {

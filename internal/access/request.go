@@ -21,10 +21,14 @@ func SameOrigin(r *http.Request) bool {
 	return err == nil && origin.Host != "" && strings.EqualFold(origin.Host, r.Host)
 }
 
+// HostName returns the name or address that the request was sent to, in lower case.
+func HostName(r *http.Request) string { return strings.ToLower((&url.URL{Host: r.Host}).Hostname()) }
+
 // Rebindable reports whether the request was sent to a name that a stranger's DNS could have
-// pointed here, making the stranger's page look like one of our own.
+// pointed here, making the stranger's page look like one of our own. Over TLS that cannot be, since
+// a browser would refuse our certificate for the stranger's name.
 func Rebindable(r *http.Request) bool {
-	host := (&url.URL{Host: r.Host}).Hostname()
+	host := HostName(r)
 	_, notIP := netip.ParseAddr(host)
-	return notIP != nil && host != "" && !strings.EqualFold(host, "localhost")
+	return r.TLS == nil && notIP != nil && host != "" && host != "localhost" && !strings.HasSuffix(host, ".localhost")
 }

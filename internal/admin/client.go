@@ -2,6 +2,8 @@ package admin
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +23,8 @@ type Client struct {
 	URL *url.URL
 	// Token is the [admin] token, if the daemon has one.
 	Token string
+	// Authorities are those that may sign the listener's certificate, or nil for the system's.
+	Authorities *x509.CertPool
 }
 
 // Get decodes the answer of a route, such as /v1/tree, into answer.
@@ -46,9 +50,10 @@ func (c Client) call(ctx context.Context, method string, target *url.URL, answer
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	response, err := http.DefaultClient.Do(request)
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: c.Authorities}, DisableKeepAlives: true}
+	response, err := (&http.Client{Transport: transport}).Do(request)
 	if err != nil {
-		return fmt.Errorf("no answer from %s; is tickd running, with its admin listener there? (%w)", target.Host, errors.Unwrap(err))
+		return explainNoAnswer(target.Host, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 
@@ -67,7 +72,20 @@ func (c Client) call(ctx context.Context, method string, target *url.URL, answer
 	}
 	var refusal failure
 	if body.Decode(&refusal) != nil || refusal.Error == "" {
+		if response.StatusCode == http.StatusBadRequest && target.Scheme == "http" {
+			return fmt.Errorf("%s answered %s; if it has TLS, write --admin https://%[1]s", target.Host, response.Status)
+		}
 		return fmt.Errorf("%s answered %s; is that tickd's admin listener?", target.Host, response.Status)
 	}
 	return errors.New(refusal.Error)
+}
+
+func explainNoAnswer(host string, err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("%s is not trusted; use a name that its certificate has, and give a private authority's certificate with --ca (%w)", host, err)
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return fmt.Errorf("%s has no TLS; write --admin http://%[1]s", host)
+	}
+	return fmt.Errorf("no answer from %s; is tickd running, with its admin listener there? (%w)", host, err)
 }

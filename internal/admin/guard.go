@@ -21,7 +21,7 @@ func Guard(inForce func() *access.Policy, routes http.Handler) http.Handler {
 		case fromAnotherSite(r):
 			deny(http.StatusForbidden, "a page on another origin may not use the admin routes")
 		case !policy.GuardsAdmin() && access.Rebindable(r):
-			deny(http.StatusForbidden, "with no [admin] token, the admin listener answers only as localhost or an IP address")
+			deny(http.StatusForbidden, "with no [admin] token, the admin listener answers only as localhost or an IP address; set a token to reach it by another name")
 		case err != nil && r.URL.Path != "/healthz" && r.URL.Path != "/readyz":
 			w.Header().Set("WWW-Authenticate", `Basic realm="tickd: any user name, and the admin token as the password", charset="UTF-8"`)
 			deny(http.StatusUnauthorized, err.Error())

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
@@ -303,6 +304,13 @@ func TestLoginAndTLSAreUsedAndNoSecretIsShown(t *testing.T) {
 			t.Errorf("a password is in:\n%s", shown)
 		}
 	}
+
+	refused.Save(joining("tickd:right-secret@"+r.server.Address, "w") + secured)
+	var changes admin.Changes
+	if refused.Call("POST /v1/reload", &changes); len(changes.NeedsRestart) > 0 {
+		t.Errorf("after a new password, %v needs a restart; want none", changes.NeedsRestart)
+	}
+	r.await(refused, "x edge a true")
 }
 
 func TestNewerFormatIsReportedAndChangesNothing(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -73,17 +74,18 @@ func (n *Node) connect(ctx context.Context) error {
 	}
 }
 
+// SetLogin gives the login for each connection to NATS from now on. One that is open stays.
+func (n *Node) SetLogin(login config.Login) { n.login.Store(&login) }
+
 func (n *Node) credentials() (options []nats.Option) {
 	s := &n.settings
 	if s.Credentials != "" {
 		options = append(options, nats.UserCredentials(s.Credentials))
 	}
-	if s.User != "" {
-		options = append(options, nats.UserInfo(s.User, s.Password))
-	}
-	if s.Token != "" {
-		options = append(options, nats.Token(s.Token))
-	}
+	options = append(options, nats.TokenHandler(func() string { return n.login.Load().Token }), nats.UserInfoHandler(func() (string, string) {
+		login := n.login.Load()
+		return login.User, login.Password
+	}))
 	if s.TLSCA != "" {
 		options = append(options, nats.RootCAs(s.TLSCA))
 	}

@@ -32,6 +32,7 @@ type Node struct {
 	id         string
 	supervisor *supervise.Supervisor
 	link       atomic.Pointer[link]
+	login      atomic.Pointer[config.Login]
 	leases     leases
 	// inbox is one queue for all that the follower hears, which keeps an owner's answer in its
 	// place among the journal.
@@ -55,6 +56,7 @@ func New(settings config.Cluster, hub *broadcast.Hub, pipelineRuns func(feed str
 		inbox: newInbox(), leaving: make(chan struct{}),
 	}
 	n.leases.node = n
+	n.SetLogin(settings.Login)
 	n.supervisor = supervise.New(
 		supervise.Options{Strategy: supervise.RestForOne, MaxRestarts: 3, Window: 5 * time.Second},
 		supervise.Child{Name: "connection", Service: supervise.Func(n.connect), AwaitReady: true},

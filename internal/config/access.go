@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"net/netip"
@@ -118,7 +117,7 @@ func readPublicKey(t *table, key text) (*access.Verifier, error) {
 
 func readTLS(t *table) (certFile, keyFile string) {
 	certFile, keyFile = t.path("tls_cert"), t.path("tls_key")
-	if certFile != "" && certFile == t.servedCert && keyFile == t.servedKey {
+	if certFile != "" && slices.Contains(t.served, TLSFiles{certFile, keyFile}) {
 		return certFile, keyFile
 	}
 	t.checkExists("tls_cert", certFile)
@@ -163,17 +162,4 @@ func isLoopback(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
 	ip, _ := netip.ParseAddr(host)
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
-}
-
-// CanReplace says why a daemon may not move to c from the config that it started with. Listeners
-// stay where they were bound, whatever addresses c names.
-func (c *Config) CanReplace(started *Config) error {
-	const stillBound = "[%s] listens beyond loopback until tickd restarts; until then keep %s"
-	switch {
-	case !isLoopback(started.Server.Listen) && !c.Server.Anonymous && !c.Access.GuardsPublic():
-		return fmt.Errorf(stillBound, "server", "a [[token]], [jwt] or anonymous = true")
-	case !isLoopback(started.Admin.Listen) && !c.Access.GuardsAdmin():
-		return fmt.Errorf(stillBound, "admin", "its token")
-	}
-	return nil
 }

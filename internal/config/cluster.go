@@ -21,9 +21,13 @@ type Cluster struct {
 	Drain    time.Duration
 
 	// Credentials is the path of a .creds file.
-	Credentials, User, Password, Token string
-	TLSCA, TLSCert, TLSKey             string
+	Credentials string
+	Login
+	TLSCA, TLSCert, TLSKey string
 }
+
+// A Login is the part of [cluster] that a reload can change.
+type Login struct{ User, Password, Token string }
 
 var nodeName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 
@@ -37,8 +41,8 @@ func readCluster(file *table, c *Config) {
 	cluster := Cluster{
 		Name: "tickd", Node: host[:min(len(host), 64)],
 		Replicas: t.integer("replicas", 0, 1, 5), Drain: t.durationOrOff("drain", 2*time.Second),
-		Credentials: t.existingPath("credentials"), User: t.secret("user"), Password: t.secret("password"), Token: t.secret("token"),
-		TLSCA: t.existingPath("tls_ca"),
+		Credentials: t.existingPath("credentials"), TLSCA: t.existingPath("tls_ca"),
+		Login: Login{User: t.secret("user"), Password: t.secret("password"), Token: t.secret("token")},
 	}
 	cluster.TLSCert, cluster.TLSKey = readTLS(t)
 	for _, s := range t.oneOrMore("nats", example) {

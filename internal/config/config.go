@@ -21,6 +21,9 @@ type Config struct {
 	Declared int
 }
 
+// TLSFiles are the paths of a certificate chain and its key. Both are set, or neither.
+type TLSFiles struct{ TLSCert, TLSKey string }
+
 // Streams lists what would be served, in the file's order. A wildcard feed gives its patterns.
 func (c *Config) Streams() []market.Stream {
 	var streams []market.Stream
@@ -34,18 +37,20 @@ func (c *Config) Streams() []market.Stream {
 type Server struct {
 	Listen         string
 	AllowedOrigins []string
+	// AllowedHosts are further names by which a listener with no tokens may be reached.
+	AllowedHosts   []string
 	MaxSubscribers int
 	MaxBacklog     int
 	WatchConfig    bool
 	// Anonymous allows serving other machines with no token.
 	Anonymous bool
-	// TLSCert and TLSKey are files. Both are set, or neither.
-	TLSCert, TLSKey string
+	TLSFiles
 }
 
 // Admin is the operator's listener.
 type Admin struct {
 	Listen string
+	TLSFiles
 }
 
 // A Feed is one supervised source of streams.

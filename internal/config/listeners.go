@@ -23,6 +23,7 @@ func readServer(file *table, c *Config) {
 	c.Server = Server{
 		Listen:         t.address("listen", defaultListen),
 		AllowedOrigins: readOrigins(t),
+		AllowedHosts:   readHosts(t),
 		MaxSubscribers: t.integer("max_subscribers", 20_000, 1, 10_000_000),
 		MaxBacklog:     t.size("max_backlog", 8<<20, 1<<10),
 		WatchConfig:    t.boolean("watch_config", true),
@@ -34,6 +35,7 @@ func readServer(file *table, c *Config) {
 func readAdmin(file *table, c *Config) {
 	t := file.section("admin")
 	c.Admin = Admin{Listen: t.address("listen", defaultAdminListen)}
+	c.Admin.TLSCert, c.Admin.TLSKey = readTLS(t)
 	if token := t.secret("token"); token != "" {
 		c.Access.Admin = access.DigestOf(token)
 	}
@@ -94,4 +96,16 @@ func readOrigins(t *table) []string {
 		}
 	}
 	return origins
+}
+
+func readHosts(t *table) []string {
+	const key, example = "allowed_hosts", `["ticks.example.com"]`
+	var hosts []string
+	for _, s := range t.texts(key, example) {
+		if _, notIP := netip.ParseAddr(s.value); notIP != nil && !hostName.MatchString(s.value) {
+			t.invalid(s.line, "%s holds something other than a host's name; write each with no scheme, port or *, as in %s", key, example)
+		}
+		hosts = append(hosts, strings.ToLower(s.value))
+	}
+	return hosts
 }

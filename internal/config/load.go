@@ -29,20 +29,20 @@ type venueCatalog struct {
 var builtInVenues = venueCatalog{catalog.Lookup, func() []string { return append(catalog.Names(), generic.Name) }}
 
 // Load reads and checks a file. If there is none, the error wraps fs.ErrNotExist.
-func Load(path string) (*Config, error) { return Reload(path, "", "") }
+func Load(path string) (*Config, error) { return Reload(path) }
 
-// Reload is Load for a daemon that holds a good pair from these TLS files. They are not checked
+// Reload is Load for a daemon that holds good pairs from these TLS files. They are not checked
 // again, so that a botched renewal cannot hold up the revoking of a token.
-func Reload(path, servedCert, servedKey string) (*Config, error) {
+func Reload(path string, served ...TLSFiles) (*Config, error) {
 	content, err := readFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot read the config file: %w", path, withoutPath(err))
 	}
-	return (&reader{venues: builtInVenues, servedCert: servedCert, servedKey: servedKey}).parse(path, content)
+	return (&reader{venues: builtInVenues, served: served}).parse(path, content)
 }
 
 // Parse checks the content of the file at path. The error has a line of text for each mistake, and
-// holds neither a credential nor anything read from the environment.
+// holds neither a credential nor anything read from the environment or another file.
 func Parse(path string, content []byte) (*Config, error) {
 	return parse(path, content, builtInVenues)
 }
@@ -68,7 +68,7 @@ func (r *reader) parse(path string, content []byte) (*Config, error) {
 	if len(content) > maxFileSize {
 		return nil, fmt.Errorf("%s: the file is larger than %s, the limit for a config", path, humanize.IBytes(maxFileSize))
 	}
-	source, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	source, err := decodeText(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; save the file as UTF-8", path, err)
 	}
@@ -91,6 +91,12 @@ func (r *reader) parse(path string, content []byte) (*Config, error) {
 		return nil, report(path, r.mistakes)
 	}
 	return &c, nil
+}
+
+// decodeText reads UTF-8, or UTF-16 that has a byte-order mark.
+func decodeText(content []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	return text, err
 }
 
 // readFile stops one byte past the limit.

@@ -18,8 +18,8 @@ type reader struct {
 	// known holds the keys asked for, by table title. There is no other schema, so a section must
 	// ask for each of its keys whatever else it finds.
 	known map[string]map[string]bool
-	// servedCert and servedKey are the TLS files of a running daemon, or empty.
-	servedCert, servedKey string
+	// served are the TLS files of a running daemon.
+	served []TLSFiles
 }
 
 // A table hands out checked values. After a mistake it notes it and gives the default, so that

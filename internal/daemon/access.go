@@ -22,13 +22,12 @@ func (d *daemon) newListeners(adminRoutes http.Handler) (public, private *listen
 	public = &listener{
 		name: "server", address: settings.Server.Listen, purpose: "subscribers", scheme: "ws", path: "/v1/stream",
 		handler: d.afterStart(s.Handler()), wrap: s.Listener, log: d.Log,
+		certificate: newCertificate(settings.Server.TLSFiles, "server", d.Log),
 	}
 	private = &listener{
 		name: "admin", address: settings.Admin.Listen, purpose: "the dashboard and the admin routes", scheme: "http", path: "/",
 		handler: guarded, wrap: s.Listener, log: d.Log,
-	}
-	if settings.Server.TLSCert != "" {
-		public.scheme, public.certificate = "wss", &certificate{log: d.Log}
+		certificate: newCertificate(settings.Admin.TLSFiles, "admin", d.Log),
 	}
 	d.listeners = listeners{public: public, private: private, descriptors: descriptorLimit()}
 	d.applyAccess(settings)
@@ -46,9 +45,8 @@ func (d *daemon) applyAccess(next *config.Config) {
 	d.listeners.shares = shares
 	d.listeners.public.quota.limit.Store(int64(shares.public))
 	d.listeners.private.quota.limit.Store(int64(shares.admin))
-	if c := d.listeners.public.certificate; c != nil && next.Server.TLSCert != "" {
-		c.files.Store(&certificateFiles{next.Server.TLSCert, next.Server.TLSKey})
-	}
+	d.listeners.public.certificate.use(next.Server.TLSFiles)
+	d.listeners.private.certificate.use(next.Admin.TLSFiles)
 
 	if jwt := next.Access.JWT; jwt != nil && jwt.Weak {
 		d.Log.Warn().Int("advised_bytes", access.SoundSecret).Msg("the [jwt] secret is short enough to be guessed from a JWT; make one with openssl rand -hex 32")

@@ -12,18 +12,32 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/config"
 )
 
 const certificatePoll = 500 * time.Millisecond
 
 // A certificate is the last good pair that two files have held.
 type certificate struct {
-	files atomic.Pointer[certificateFiles]
+	files atomic.Pointer[config.TLSFiles]
 	pair  atomic.Pointer[tls.Certificate]
 	log   zerolog.Logger
 }
 
-type certificateFiles struct{ cert, key string }
+// newCertificate returns nil for a listener with no TLS.
+func newCertificate(files config.TLSFiles, listener string, log zerolog.Logger) *certificate {
+	if files.TLSCert == "" {
+		return nil
+	}
+	return &certificate{log: log.With().Str("listener", listener).Logger()}
+}
+
+// use names the files to follow. TLS is turned on or off only by a restart.
+func (c *certificate) use(files config.TLSFiles) {
+	if c != nil && files.TLSCert != "" {
+		c.files.Store(&files)
+	}
+}
 
 // config returns settings that always present the newest pair. They offer HTTP/1.1 alone, which
 // WebSockets need.
@@ -39,7 +53,7 @@ func (c *certificate) config() (*tls.Config, error) {
 
 func (c *certificate) refresh() error {
 	files := c.files.Load()
-	pair, err := access.LoadCertificate(files.cert, files.key)
+	pair, err := access.LoadCertificate(files.TLSCert, files.TLSKey)
 	if err != nil {
 		return err
 	}

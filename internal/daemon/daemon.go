@@ -78,12 +78,14 @@ type daemon struct {
 	listeners   listeners
 
 	reloading sync.Mutex
+	inForce   *config.Config // under reloading
 	reloads   metrics.Reloads
 	watching  atomic.Bool
+	reread    atomic.Bool // tells the watcher of a reload that was asked for
 }
 
 func newDaemon(options Options) *daemon {
-	d := &daemon{Options: options}
+	d := &daemon{Options: options, inForce: options.Config}
 	settings, log := options.Config, options.Log
 	d.watching.Store(settings.Server.WatchConfig)
 

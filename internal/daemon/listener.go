@@ -29,7 +29,7 @@ type listener struct {
 	// name is that of its table in the config.
 	name    string
 	address string
-	// purpose tells the log's reader what is served here, at a URL of this scheme and path.
+	// purpose tells the log's reader what is served here, at a URL of this path and, without TLS, this scheme.
 	purpose, scheme, path string
 
 	handler http.Handler
@@ -53,8 +53,12 @@ func (l *listener) Serve(ctx context.Context) error {
 	}
 	defer server.Close()
 
+	scheme := l.scheme
+	if l.certificate != nil {
+		scheme += "s"
+	}
 	l.log.Info().Str("listener", l.name).Str("address", l.address).Bool("tls", l.certificate != nil).
-		Msgf("serving %s at %s://%s%s", l.purpose, l.scheme, l.address, l.path)
+		Msgf("serving %s at %s://%s%s", l.purpose, scheme, l.address, l.path)
 	supervise.Go(ctx, func(context.Context) error { return server.Serve(socket) })
 	supervise.Ready(ctx)
 	<-ctx.Done()

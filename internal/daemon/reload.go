@@ -39,12 +39,7 @@ func (d *daemon) saved() {
 	if !d.watching.Load() {
 		return
 	}
-	_, _ = d.reload(func(next *config.Config) error { // logged
-		if next.Declared == 0 && len(d.feeds.list()) > 0 {
-			return errors.New("the file has no feed, and may be half written; if that is meant, send SIGHUP or POST /v1/reload")
-		}
-		return nil
-	})
+	_, _ = d.reload(func(next *config.Config) error { return next.CheckWhole(d.inForce) }) // logged
 }
 
 // Reload applies the config file, whatever it holds.
@@ -57,7 +52,7 @@ func (d *daemon) reload(vet func(*config.Config) error) (admin.Changes, error) {
 	defer d.reloading.Unlock()
 	next, err := d.load()
 	if err == nil {
-		err = cmp.Or(vet(next), next.CanReplace(d.Config))
+		err = cmp.Or(next.CanReplace(d.Config), vet(next))
 	}
 	if err != nil {
 		d.reloads.Note(nil, err)
@@ -65,8 +60,12 @@ func (d *daemon) reload(vet func(*config.Config) error) (admin.Changes, error) {
 		return admin.Changes{}, err
 	}
 
+	d.inForce = next
 	d.watching.Store(next.Server.WatchConfig)
 	d.applyAccess(next)
+	if d.node != nil && sameButForLogin(next.Cluster, d.Config.Cluster) { // another server's login must not go to this one
+		d.node.SetLogin(next.Cluster.Login)
+	}
 	changes, err := d.feeds.apply(next.Feeds)
 	changes.NeedsRestart = needsRestart(d.Config, next)
 	d.reloads.Note(changes.NeedsRestart, err)
@@ -78,11 +77,13 @@ func (d *daemon) load() (*config.Config, error) {
 	if d.Path == "" {
 		return nil, errors.New("tickd was started without a config file; restart it with --config FILE")
 	}
-	if c := d.listeners.public.certificate; c != nil {
-		files := c.files.Load()
-		return config.Reload(d.Path, files.cert, files.key)
+	var served []config.TLSFiles
+	for _, l := range []*listener{d.listeners.public, d.listeners.private} {
+		if l.certificate != nil {
+			served = append(served, *l.certificate.files.Load())
+		}
 	}
-	return config.Load(d.Path)
+	return config.Reload(d.Path, served...)
 }
 
 // needsRestart names the keys that differ from those that the daemon started with, and cannot be
@@ -97,10 +98,18 @@ func needsRestart(started, next *config.Config) (keys []string) {
 	if next.Admin.Listen != started.Admin.Listen {
 		keys = append(keys, "admin.listen")
 	}
-	if !reflect.DeepEqual(next.Cluster, started.Cluster) {
+	if (next.Admin.TLSCert == "") != (started.Admin.TLSCert == "") {
+		keys = append(keys, "admin.tls_cert", "admin.tls_key")
+	}
+	if !sameButForLogin(next.Cluster, started.Cluster) {
 		keys = append(keys, "cluster")
 	}
 	return keys
+}
+
+func sameButForLogin(a, b config.Cluster) bool {
+	a.Login = b.Login
+	return reflect.DeepEqual(a, b)
 }
 
 func (d *daemon) logChanges(changes admin.Changes, err error) {

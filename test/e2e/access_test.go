@@ -201,6 +201,41 @@ func TestPageOnAnotherOriginCannotUseTheAdminRoutes(t *testing.T) {
 	equal(t, "the status for the listener's own page", own.status, 101)
 }
 
+func TestPageThatRebindsItsNameCannotReadThePublicListener(t *testing.T) {
+	t.Parallel()
+	d := daemontest.Start(t, twoPairs)
+	const host = "Rebound.test:8080"
+	// A browser names no Origin when it fetches from its own, and always does for a WebSocket.
+	asPage := func(host string) (answers []answer) {
+		for _, path := range publicRoutes(t) {
+			url := "http://" + d.Public + path + "?streams=*:*:*&token=hunter2-a"
+			answers = append(answers, ask(t, "GET", url, "Host", host, "Origin", "http://"+host))
+			if path != "/v1/stream" {
+				answers = append(answers, ask(t, "GET", url, "Host", host), ask(t, "GET", url, "Host", host, "X-Forwarded-Host", "localhost"))
+			}
+		}
+		return answers
+	}
+	for _, got := range asPage(host) {
+		if got.status != 403 || !strings.Contains(got.body, "allowed_hosts") {
+			t.Errorf("got %d %.100s, want 403 and the key that would allow it", got.status, got.body)
+		}
+	}
+	equal(t, "the status of a program's WebSocket", ask(t, "GET", "http://"+d.Public+"/v1/stream?streams=*:*:*", "Host", host).status, 101)
+
+	for _, c := range [][2]string{
+		{"", "localhost:1"}, {"", "ticks.localhost"}, {"", "[::1]:1"}, {"", "192.0.2.1"},
+		{"[server]\nallowed_hosts = ['rebound.TEST']\n", host}, {"[server]\nallowed_origins = ['https://rebound.test']\n", host},
+		{"[server]\nanonymous = true\n", host}, {tokenTable("a", "*:*:*"), host},
+	} {
+		d.Save(c[0] + twoPairs)
+		d.Call("POST /v1/reload", nil)
+		for _, got := range asPage(c[1]) {
+			equal(t, fmt.Sprintf("%s is refused under %q", c[1], c[0]), got.status >= 300, false)
+		}
+	}
+}
+
 func expectRevoked(t *testing.T, who string, s *daemontest.Subscriber) {
 	t.Helper()
 	var err error

@@ -5,7 +5,9 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -83,6 +85,40 @@ func TestCertificateIsReplacedInPlaceButOnlyByAWholePair(t *testing.T) {
 	var changes admin.Changes
 	d.Call("POST /v1/reload", &changes)
 	equal(t, "the keys that need a restart", fmt.Sprint(changes.NeedsRestart), "[server.tls_cert server.tls_key]")
+}
+
+func TestAdminListenerServesCommandsAndTheDashboardOverTLS(t *testing.T) {
+	t.Parallel()
+	certFile, keyFile := filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
+	cert, key, dialer := selfSigned(t)
+	put(t, certFile, cert)
+	put(t, keyFile, key)
+	d := daemontest.StartUnready(t, adminTable+fmt.Sprintf("tls_cert = %q\ntls_key = %q\n", certFile, keyFile)+twoPairs)
+	site := "https://" + d.Admin
+	says := func(want string, args ...string) bool {
+		out, _ := exec.Command(program(t), append(args, "--token", adminSecret)...).CombinedOutput() // some are meant to fail
+		return strings.Contains(string(out), want)
+	}
+
+	socket, _, err := dialer.Dial("wss://"+d.Admin+"/market/v1/stream?streams=*:*:*&token="+adminSecret, http.Header{"Origin": {site}})
+	must(t, err)
+	defer socket.Close()
+	_, first, err := socket.ReadMessage()
+	must(t, err)
+	equal(t, "the dashboard's socket is subscribed", strings.Contains(string(first), "sim:trades:BTC-USD"), true)
+	equal(t, "the log has the URL", strings.Contains(d.Log(), site+"/"), true)
+	equal(t, "status answers", says("pipeline", "status", "--admin", site, "--ca", certFile), true)
+	equal(t, "an unknown authority leads to --ca", says("--ca", "status", "--admin", site), true)
+	equal(t, "plain HTTP leads to https", says("--admin "+site, "status", "--admin", d.Admin), true)
+
+	cert, key = daemontest.SelfSigned(t)
+	put(t, certFile, cert)
+	put(t, keyFile, key)
+	testkit.Eventually(t, "ctl trusts the new certificate", func() bool {
+		return says("feeds/sim is stopped", "ctl", "stop", "feeds/sim", "--admin", site, "--ca", certFile)
+	})
+	d.Save(adminTable + twoPairs)
+	testkit.Eventually(t, "turning TLS off is said to need a restart", func() bool { return strings.Contains(d.Log(), "admin.tls_cert") })
 }
 
 func TestRunningOutOfDescriptorsRefusesNewcomersAndKeepsTheRest(t *testing.T) {
