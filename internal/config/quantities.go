@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	maxDuration = 365 * 24 * time.Hour
+	day         = 24 * time.Hour
+	maxDuration = 365 * day
 	maxSize     = min(1<<40, math.MaxInt)
 )
 
@@ -96,16 +98,29 @@ func (t *table) durationFrom(key string, fallback, least time.Duration) time.Dur
 	if !ok {
 		return fallback
 	}
-	span, err := time.ParseDuration(squeeze(s.value))
+	span, err := parseDuration(s.value)
 	switch {
 	case err != nil:
-		t.invalid(s.line, `%s is %s; write a number and a unit (ms, s, m or h), as in "15s" or "1h30m"`, key, s)
+		t.invalid(s.line, `%s is %s; write a number and a unit (ms, s, m, h or d), as in "15s" or "1h30m"`, key, s)
 	case span < least || span > maxDuration:
-		t.invalid(s.line, `%s is %s; write a duration from "%s" to "%.0fh"`, key, s, least, maxDuration.Hours())
+		t.invalid(s.line, `%s is %s; write a duration from "%s" to "%dd"`, key, s, least, maxDuration/day)
 	default:
 		return span
 	}
 	return fallback
+}
+
+var inDays = regexp.MustCompile(`^([\d.]+)d([\d.].*)?$`)
+
+// parseDuration is time.ParseDuration, with days of 24 hours in front if there are any.
+func parseDuration(typed string) (time.Duration, error) {
+	typed = squeeze(typed)
+	match := inDays.FindStringSubmatch(typed)
+	if match == nil {
+		return time.ParseDuration(typed)
+	}
+	// The days are read as hours, and those 24 times over let time.ParseDuration see any overflow.
+	return time.ParseDuration(strings.Repeat(match[1]+"h", 24) + match[2])
 }
 
 // size returns a number of bytes.
@@ -114,6 +129,10 @@ func (t *table) size(key string, fallback int, least uint64) int {
 	if !ok {
 		return fallback
 	}
+	return t.sizeOf(key, s, fallback, least)
+}
+
+func (t *table) sizeOf(key string, s text, fallback int, least uint64) int {
 	bytes, err := humanize.ParseBytes(s.value)
 	switch {
 	case err != nil || strings.Contains(s.value, ","): // humanize would read 1,5MiB as 15
@@ -137,7 +156,7 @@ func (t *table) rate(key string, fallback venue.Rate) venue.Rate {
 		span = "1" + span
 	}
 	count, countErr := strconv.Atoi(number)
-	per, spanErr := time.ParseDuration(span)
+	per, spanErr := parseDuration(span)
 	if countErr != nil || spanErr != nil || count < 1 || count > 1e6 || per < time.Millisecond || per > maxDuration {
 		t.invalid(s.line, `%s is %s; write a count from 1 to 1000000 and a duration, as in "300/5m"`, key, s)
 		return fallback

@@ -1,17 +1,29 @@
 package config
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tickd/tickd/internal/recording"
+)
+
+const (
+	defaultKeep = 10 << 30
+	// minKeepAge is the span of one file, since only whole files are deleted.
+	minKeepAge, maxKeepAge = time.Hour, 100 * maxDuration
+)
 
 // Record says where a feed's frames are written.
 type Record struct {
 	// Folder is the feed's own, or empty for no recording.
 	Folder string
-	// Keep is how many bytes it may hold.
-	Keep int
+	Keep   recording.Keep
 }
 
 func readRecord(t *feedTable, f *Feed) {
-	keep := t.size("record_keep", 10<<30, 1<<10)
+	keep := readKeep(t)
 	folder := t.path("record")
 	switch {
 	case !t.has("record") && t.has("record_keep"):
@@ -22,4 +34,21 @@ func readRecord(t *feedTable, f *Feed) {
 	default:
 		f.Record = Record{Folder: filepath.Join(folder, f.Name), Keep: keep}
 	}
+}
+
+// readKeep takes a size or an age. What can be a size is one, so "30m" is 30 megabytes.
+func readKeep(t *feedTable) recording.Keep {
+	const key = "record_keep"
+	s, ok := t.quantity(key, "GiB")
+	if !ok {
+		return recording.Keep{Bytes: defaultKeep}
+	}
+	if _, err := humanize.ParseBytes(s.value); err == nil {
+		return recording.Keep{Bytes: int64(t.sizeOf(key, s, defaultKeep, 1<<10))}
+	}
+	age, err := parseDuration(s.value)
+	if err != nil || age < minKeepAge || age > maxKeepAge {
+		t.invalid(s.line, `%s is %s; write a size, as in "10GiB", or an age from "1h" to "%dd", as in "30d"`, key, s, maxKeepAge/day)
+	}
+	return recording.Keep{Age: age}
 }

@@ -6,17 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// reference matches ${NAME}, the escape $${, and a ${ that is neither.
-var reference = regexp.MustCompile(`\$\$\{|\$\{(?:[A-Za-z_]\w*\})?`)
-
-// A text is a string from the file, with the environment read and the ends trimmed.
+// A text is a string from the file, with its references replaced and the ends trimmed.
 type text struct {
 	value, written string
 	line           int
@@ -25,6 +21,7 @@ type text struct {
 // String quotes the text as written, so that no message shows what a variable holds.
 func (s text) String() string { return fmt.Sprintf("%.80q", s.written) }
 
+// fromEnvironment also covers a text that was read from a file.
 func (s text) fromEnvironment() bool { return strings.Contains(s.written, "${") }
 
 // text returns a string, if the key holds a good one.
@@ -35,6 +32,9 @@ func (t *table) text(key string) (text, bool) {
 	}
 	if n.kind != unstable.String {
 		t.malformed(n.line, "%s is %s; write a string in quotes", key, n.describe())
+		return text{}, false
+	}
+	if t.refuseLookAlike(key, n.line, n.text) {
 		return text{}, false
 	}
 	return t.expand(key, n)
@@ -79,38 +79,11 @@ func (t *table) oneOrMore(key, example string) []text {
 	return nil
 }
 
-func (t *table) expand(key string, n *node) (text, bool) {
-	ok := true
-	refuse := func(format string, args ...any) {
-		t.invalid(n.line, format, args...)
-		ok = false
-	}
-	if strings.ContainsRune(n.text, unicode.ReplacementChar) {
-		refuse("%s holds bytes that are not UTF-8; save the file as UTF-8", key)
-	}
-	value := reference.ReplaceAllStringFunc(n.text, func(match string) string {
-		switch match {
-		case "$${":
-			return "${"
-		case "${":
-			refuse("%s has a ${ that names no variable; write ${NAME}, or $${ for the characters themselves", key)
-			return ""
-		}
-		name := match[len("${") : len(match)-len("}")]
-		value, set := os.LookupEnv(name)
-		if !set {
-			refuse("%s needs the environment variable %.80s, which is not set; set it before starting tickd", key, name)
-		}
-		return value
-	})
-	return text{strings.TrimSpace(value), n.text, n.line}, ok
-}
-
-// path returns an absolute path, or "". A relative one starts at the file's folder.
+// path returns an absolute path, or "".
 func (t *table) path(key string) string {
 	s, ok := t.text(key)
 	switch {
-	case !ok:
+	case !ok || t.refuseLookAlikeWithin(key, s):
 		return ""
 	case s.value == "":
 		t.invalid(s.line, "%s is empty; name a file or folder, or remove the line", key)
@@ -120,14 +93,29 @@ func (t *table) path(key string) string {
 		t.invalid(s.line, "%s is %s, a path with backslashes; write it with forward slashes", key, s)
 		return ""
 	}
-	if !filepath.IsAbs(s.value) {
-		s.value = filepath.Join(t.folder, s.value)
-	}
-	path, err := filepath.Abs(s.value)
+	path, err := t.absolute(s.value)
 	if err != nil {
-		t.invalid(s.line, "%s is %s, and the working folder is gone; write an absolute path", key, s)
+		t.invalid(s.line, "%s is %s, but %v; write an absolute path", key, s, err)
 	}
 	return path
+}
+
+// absolute starts ~/ at the user's home, and any other relative path at the file's folder.
+func (r *reader) absolute(path string) (string, error) {
+	if rest, found := strings.CutPrefix(path, "~"); found && (rest == "" || os.IsPathSeparator(rest[0])) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", errors.New("the user has no home folder")
+		}
+		path = filepath.Join(home, rest)
+	} else if !filepath.IsAbs(path) {
+		path = filepath.Join(r.folder, path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", errors.New("the working folder is gone")
+	}
+	return path, nil
 }
 
 // existingPath is path for something that will be read.

@@ -14,6 +14,9 @@ var (
 
 // url checks a URL, and returns nil if it is bad. No message repeats it, since it may hold a token.
 func (t *table) url(key string, s text, schemes []string, example string) *url.URL {
+	if t.refuseLookAlikeWithin(key, s) {
+		return nil
+	}
 	u, err := url.Parse(s.value)
 	var fault string
 	switch {
@@ -25,7 +28,7 @@ func (t *table) url(key string, s text, schemes []string, example string) *url.U
 		fault = "has another scheme"
 	case !slices.Contains(schemes, u.Scheme):
 		fault = "starts with " + u.Scheme + "://"
-	case u.Hostname() == "" || strings.Contains(u.Host, "*"):
+	case u.Hostname() == "" || strings.ContainsAny(u.Host, "*$"):
 		fault = "does not name one host"
 	case u.Port() != "" && !isPort(u.Port()):
 		fault = "has a port above 65535"

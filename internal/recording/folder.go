@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,10 +16,19 @@ import (
 // nameLayout sorts by time, and suits every file system.
 const nameLayout = "2006-01-02T15-04-05.000000000Z.jsonl.gz"
 
+// Keep says which recordings stay. A limit of zero is no limit.
+type Keep struct {
+	// Bytes is the most that the files may take up together.
+	Bytes int64
+	// Age is how long a file stays after the end of its hour.
+	Age time.Duration
+}
+
 // A folder is one feed's files, and the one being written.
 type folder struct {
-	path string
-	keep int64
+	path   string
+	keep   int64
+	maxAge time.Duration
 	// create makes a file that did not exist.
 	create func(path string) (io.WriteCloser, error)
 
@@ -33,8 +43,8 @@ type folder struct {
 	created fs.FileInfo
 }
 
-func newFolder(path string, keep int64) *folder {
-	return &folder{path: path, keep: keep, create: func(path string) (io.WriteCloser, error) {
+func newFolder(path string, keep Keep) *folder {
+	return &folder{path: path, keep: cmp.Or(keep.Bytes, math.MaxInt64), maxAge: keep.Age, create: func(path string) (io.WriteCloser, error) {
 		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	}}
 }
@@ -164,7 +174,7 @@ func (discard) Close() error { return nil }
 // wantsNewFile reports whether the open file is gone, or should end early since only whole files are deleted.
 func (f *folder) wantsNewFile() bool { return f.created == nil || f.size > f.keep/4 }
 
-// prune deletes the oldest recordings until the rest fit. It touches no file of another name.
+// prune deletes the oldest recordings until the rest fit and are young enough. It touches no file of another name.
 func (f *folder) prune() error {
 	entries, err := os.ReadDir(f.path)
 	if err != nil {
@@ -180,11 +190,17 @@ func (f *folder) prune() error {
 			finished, f.finished = append(finished, info), f.finished+info.Size()
 		}
 	}
-	for ; len(finished) > 0 && f.finished+f.size > f.keep; finished = finished[1:] {
+	for ; len(finished) > 0 && (f.finished+f.size > f.keep || f.isTooOld(finished[0].Name())); finished = finished[1:] {
 		if err := os.Remove(filepath.Join(f.path, finished[0].Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		f.finished -= finished[0].Size()
 	}
 	return nil
+}
+
+// isTooOld goes by the name, which a copy or a restore leaves as it was. No file outlasts the hour that it began in.
+func (f *folder) isTooOld(name string) bool {
+	began, _ := time.Parse(nameLayout, name) // prune has checked it
+	return f.maxAge > 0 && time.Since(began.Truncate(time.Hour).Add(time.Hour)) > f.maxAge
 }

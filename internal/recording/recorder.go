@@ -19,6 +19,8 @@ const (
 	writeEvery = 250 * time.Millisecond
 	// retryEvery is the least time between a failure and the next file.
 	retryEvery = 5 * time.Second
+	// expireEvery is how often files are checked for their age, which grows also while nothing is recorded.
+	expireEvery = time.Minute
 	// maxQueued is how many bytes of frames may wait for the disk. Each costs frameCost besides its data.
 	maxQueued = 64 << 20
 	frameCost = 64
@@ -62,9 +64,9 @@ type RecorderStats struct {
 	LastError string `json:"last_error"`
 }
 
-// NewRecorder returns a recorder that keeps up to keep bytes in the folder at path.
-func NewRecorder(path string, keep int, log zerolog.Logger) *Recorder {
-	return &Recorder{folder: newFolder(path, int64(keep)), log: log, run: rand.Text()[:8]}
+// NewRecorder returns a recorder that writes to the folder at path.
+func NewRecorder(path string, keep Keep, log zerolog.Logger) *Recorder {
+	return &Recorder{folder: newFolder(path, keep), log: log, run: rand.Text()[:8]}
 }
 
 // Stats returns the totals so far.
@@ -133,10 +135,16 @@ func (r *Recorder) Serve(ctx context.Context) error {
 	supervise.Ready(ctx)
 	ticks := time.NewTicker(writeEvery)
 	defer ticks.Stop()
+	expiries := time.NewTicker(expireEvery)
+	defer expiries.Stop()
 	for {
 		r.write()
 		select {
 		case <-ticks.C:
+		case <-expiries.C:
+			if r.folder.maxAge > 0 {
+				_ = r.folder.prune() // the start of the next file tries again, and reports a failure
+			}
 		case <-ctx.Done():
 			r.write()
 			return nil

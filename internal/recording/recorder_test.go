@@ -51,7 +51,11 @@ func (d disk) Write(p []byte) (int, error) {
 	return d.WriteCloser.Write(p)
 }
 
-func start(t *testing.T, path string, keep int) *rig {
+func start(t *testing.T, path string, keep int64) *rig {
+	return startKeeping(t, path, Keep{Bytes: keep})
+}
+
+func startKeeping(t *testing.T, path string, keep Keep) *rig {
 	r := &rig{t: t, path: path}
 	r.Recorder = NewRecorder(path, keep, zerolog.New(&r.logged))
 	create := r.folder.create
@@ -227,6 +231,25 @@ func TestOldestRecordingsGoFirstAndNothingElseIsTouched(t *testing.T) {
 		if r.files()[0] != "0-notes.txt" || size > keep+100 || size < keep/2 || data[1] == "0" || data[len(data)-1] != "999" || slices.Contains(data[1:], "|") {
 			t.Errorf("kept %d bytes in %q, holding %q; want the notes, and the newest frames in nearly %d bytes", size, r.files(), data, keep)
 		}
+	})
+}
+
+func TestRecordingsAreKeptForTheirAgeAndNoLongerEvenWhileNothingIsRecorded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startKeeping(t, t.TempDir(), Keep{Age: 2 * time.Hour})
+		expect := func(want string) {
+			t.Helper()
+			if data, _ := r.read(); strings.Join(data, " ") != want {
+				t.Errorf("at %s the folder holds %q, want %q", time.Now().UTC().Format(time.TimeOnly), data, want)
+			}
+		}
+		r.send(59*time.Minute, "0:00")
+		r.send(time.Minute, "0:59")
+		r.send(time.Hour, "1:00")
+		r.send(59*time.Minute, "2:00")
+		expect("| 0:00 0:59 1:00 2:00")
+		r.send(3 * time.Minute)
+		expect("| 1:00 2:00")
 	})
 }
 
