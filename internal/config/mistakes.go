@@ -50,11 +50,16 @@ func (r *reader) refuseUnknownKeys() {
 }
 
 func (r *reader) adviseOnKey(title, key string) string {
+	meant := keysMeantBy(key)
+	if at := slices.IndexFunc(meant, func(k string) bool { return r.known[title][k] }); at >= 0 {
+		return fmt.Sprintf("did you mean %q?", meant[at])
+	}
 	nearest, isNear := suggest.Nearest(key, maps.Keys(r.known[title]))
+	isSlip := isNear || len(meant) > 0 && !strings.HasPrefix(title, genericTitle)
 	var homes []string
 	for other, keys := range r.known {
 		// A description has keys such as "symbol", which elsewhere are more likely a slip.
-		if keys[key] && (!isNear || !strings.HasPrefix(other, genericTitle)) {
+		if keys[key] && (!isSlip || !strings.HasPrefix(other, genericTitle)) {
 			homes = append(homes, other)
 		}
 	}
