@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -24,16 +25,19 @@ const (
 // Watch calls started once it is watching, and changed after each save that alters the file's
 // content; a file that goes missing counts as altered. Both run on the caller's goroutine. It
 // returns the context's error when that ends.
-func Watch(ctx context.Context, path string, started, changed func()) error {
-	return watch(ctx, path, pollEvery, started, changed)
+//
+// The caller sets reread before it reads the file on its own account. It may then hold content that
+// Watch never saw, so the next save counts even if it only puts the old content back.
+func Watch(ctx context.Context, path string, reread *atomic.Bool, started, changed func()) error {
+	return watch(ctx, path, reread, pollEvery, started, changed)
 }
 
-func watch(ctx context.Context, path string, pollEvery time.Duration, started, changed func()) error {
+func watch(ctx context.Context, path string, reread *atomic.Bool, pollEvery time.Duration, started, changed func()) error {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return fmt.Errorf("watch %s: %w", path, err)
 	}
-	w := &watcher{path: absolute}
+	w := &watcher{path: absolute, reread: reread}
 	var events <-chan fsnotify.Event
 	var overflows <-chan error
 	// If the system has no watches left, polling alone is slower but just as sure.
@@ -78,6 +82,7 @@ func watch(ctx context.Context, path string, pollEvery time.Duration, started, c
 
 type watcher struct {
 	path     string
+	reread   *atomic.Bool
 	notifier *fsnotify.Watcher
 	// route holds the entries that decide what path means, and folders the folders they are in.
 	route, folders map[string]bool
@@ -92,10 +97,16 @@ type version struct {
 	modified int64
 }
 
+// unknownContent matches no file.
+var unknownContent = [sha256.Size]byte{1}
+
 // check calls changed if there is new content that has settled, and reports whether all is at rest.
 func (w *watcher) check(changed func()) bool {
 	before := w.seen
 	w.seen = w.look()
+	if w.seen != before && w.reread.Load() {
+		w.told = unknownContent
+	}
 	switch w.seen.content {
 	case w.told:
 		return true
@@ -107,10 +118,11 @@ func (w *watcher) check(changed func()) bool {
 
 func (w *watcher) tell(callback func()) {
 	w.told = w.seen.content
+	w.reread.Store(false)
 	callback()
-	// If a save overlapped the call, nobody knows what the caller read: match no content at all.
+	// If a save overlapped the call, nobody knows what the caller read.
 	if readVersion(w.path) != w.seen {
-		w.told = [sha256.Size]byte{1}
+		w.told = unknownContent
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -48,7 +49,7 @@ func (d *desk) watchEvents(name string) { d.watch(name, time.Hour) }
 func (d *desk) watch(name string, pollEvery time.Duration) {
 	started, done := make(chan struct{}), make(chan error)
 	go func() {
-		done <- watch(d.Context(), d.path(name), pollEvery, func() { close(started) }, func() {
+		done <- watch(d.Context(), d.path(name), new(atomic.Bool), pollEvery, func() { close(started) }, func() {
 			if c, err := Load(d.path(name)); err != nil {
 				d.loads <- "refused"
 			} else {
@@ -174,7 +175,7 @@ func TestSaveThatRaisesNoEventIsFoundByPolling(t *testing.T) {
 func TestOnlyNewContentThatHasSettledIsAChange(t *testing.T) {
 	d := newDesk(t)
 	d.save("c.toml", "first")
-	w := &watcher{path: d.path("c.toml")}
+	w := &watcher{path: d.path("c.toml"), reread: new(atomic.Bool)}
 	w.seen = w.look()
 	w.tell(func() {})
 	changes := 0
@@ -191,4 +192,13 @@ func TestOnlyNewContentThatHasSettledIsAChange(t *testing.T) {
 		look()
 	}
 	equal(t, "changes after saving new content", changes, 1)
+
+	d.save("c.toml", "third")
+	w.reread.Store(true)
+	d.save("c.toml", "second")
+	must(t, os.Chtimes(w.path, time.Time{}, time.Now().Add(time.Minute))) // some disks keep whole seconds
+	for range 3 {
+		look()
+	}
+	equal(t, "changes after undoing a save that was reloaded by hand", changes, 2)
 }

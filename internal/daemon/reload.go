@@ -22,7 +22,7 @@ func (d *daemon) awaitReloads(ctx context.Context) error {
 				d.saved() // in case it changed while nobody was watching
 				supervise.Ready(ctx)
 			}
-			return config.Watch(ctx, d.Path, started, d.saved)
+			return config.Watch(ctx, d.Path, &d.reread, started, d.saved)
 		})
 	}
 	for {
@@ -44,6 +44,7 @@ func (d *daemon) saved() {
 
 // Reload applies the config file, whatever it holds.
 func (d *daemon) Reload() (admin.Changes, error) {
+	d.reread.Store(true)
 	return d.reload(func(*config.Config) error { return nil })
 }
 
