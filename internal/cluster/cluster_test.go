@@ -20,6 +20,7 @@ import (
 	"github.com/tickd/tickd/internal/testkit/natstest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
 	"github.com/tickd/tickd/market"
+	"github.com/tickd/tickd/supervise"
 )
 
 const trades = "x:trades:BTC-USDT"
@@ -326,4 +327,28 @@ func TestNewerFormatIsReportedAndChangesNothing(t *testing.T) {
 	testkit.Eventually(t, "the version is reported", func() bool { return strings.Contains(status(edge).LastError, "version 2") })
 	sell(conn, 2)
 	s.Expect("t2")
+}
+
+func TestStoppedFeedStaysOutOfTheClusterThroughAnEdit(t *testing.T) {
+	r := newRig(t, "")
+	d := r.node("a", r.feed)
+	r.accept()
+	standby := r.node("b", r.feed)
+	r.await(standby, "x standby a true")
+	steer(t, d, "stop", "feeds/x")
+	conn := r.accept()
+	sell(conn, 1)
+	r.await(d, "x edge b true")
+	s := d.Subscribe(trades)
+	s.Until("live")
+
+	d.Save(joining(r.server.Address, "a") + r.feed + "breaker.failures = 9\n")
+	d.Call("POST /v1/reload", nil)
+	if state := d.Child("feeds/x").State; state != supervise.StateStopped {
+		t.Fatalf("after the edit the feed is %s, want it stopped", state)
+	}
+	sell(conn, 2)
+	s.Expect("t2")
+	steer(t, d, "start", "feeds/x")
+	r.await(d, "x standby b true")
 }

@@ -29,6 +29,7 @@ type runningFeed struct {
 	settings config.Feed
 	source   feed.Source
 	engine   *pipeline.Engine
+	child    *feedChild
 }
 
 // feeds keeps the children of one supervisor in line with the config.
@@ -75,10 +76,14 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 			continue
 		case old.settings.Sim == wanted[at].Sim && old.source.Update(wanted[at].Options):
 			changes.Changed = append(changes.Changed, name)
-			kept[name] = runningFeed{wanted[at], old.source, old.engine}
+			kept[name] = runningFeed{wanted[at], old.source, old.engine, old.child}
 		default:
 			changes.Changed = append(changes.Changed, name)
-			err = errors.Join(err, f.supervisor.Remove(name))
+			if next, stopped := f.rebuildIfStopped(old, wanted[at]); stopped {
+				kept[name] = next
+			} else {
+				err = errors.Join(err, f.supervisor.Remove(name))
+			}
 		}
 		touched = append(touched, old.engine)
 	}
@@ -97,7 +102,7 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 			if !slices.Contains(changes.Changed, settings.Name) {
 				changes.Added, added = append(changes.Added, settings.Name), append(added, next)
 			}
-			if failed := f.supervisor.Add(supervise.Child{Name: settings.Name, Service: next.source, AwaitReady: true}); failed != nil {
+			if failed := f.supervisor.Add(supervise.Child{Name: settings.Name, Service: next.child, AwaitReady: true}); failed != nil {
 				err = errors.Join(err, failed)
 				continue
 			}
@@ -136,7 +141,22 @@ func (f *feeds) build(settings config.Feed, mayDial <-chan struct{}) runningFeed
 	if f.node != nil {
 		built.source = f.node.Candidate(settings, built.source, built.engine)
 	}
+	built.child = &feedChild{source: built.source}
 	return built
+}
+
+// rebuildIfStopped gives new settings to a feed that an operator has stopped, and leaves it stopped.
+// Its streams follow the settings at once.
+func (f *feeds) rebuildIfStopped(old runningFeed, settings config.Feed) (next runningFeed, stopped bool) {
+	stopped = old.child.replaceIfStopped(func() feed.Source {
+		next = f.build(settings, nil)
+		next.child = old.child
+		now := time.Now().UnixNano()
+		next.engine.Report(frame.Frame{Kind: frame.Described, Time: now, Detail: &frame.Detail{Description: settings.Describe()}})
+		next.engine.Report(frame.Frame{Kind: frame.Stopped, Time: now, Detail: &frame.Detail{Reason: "the feed is stopped"}})
+		return next.source
+	})
+	return next, stopped
 }
 
 // wanted says when a replay starts. An owner cannot see other nodes' subscribers, so it does not wait.
