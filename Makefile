@@ -11,7 +11,7 @@ APIDIFF := .tools/$(APIDIFF_VERSION)/apidiff
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run cluster test compat chaos bench lint lint-js lint-deploy dist clean
+.PHONY: build run cluster test compat arm64 chaos bench lint lint-js lint-deploy dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
@@ -37,6 +37,12 @@ compat: $(APIDIFF)
 
 $(APIDIFF):
 	GOBIN="$(CURDIR)/$(@D)" $(GO) install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
+# The Linux arm64 build at its main job, under an emulator. On an arm64 machine: `make arm64 EMULATOR=env`.
+EMULATOR ?= qemu-aarch64
+
+arm64:
+	$(GO) test -count=1 ./test/arm64 -emulator='$(EMULATOR)'
 
 # The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one. AGAINST is a
 # commit or a binary to try in place of the working tree, and ONLY picks tests by name.
