@@ -1,6 +1,8 @@
 package broadcast
 
 import (
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 )
@@ -92,12 +94,17 @@ func (m *member) markDirty() {
 	}
 }
 
+// onTimer runs too often to be spawned each time, so it hands on only a panic.
 func (p *pace) onTimer() {
 	if spawn := p.outbox.spawn; spawn != nil {
-		spawn(p.fallDue)
-	} else {
-		p.fallDue()
+		defer func() {
+			if cause := recover(); cause != nil {
+				stack := debug.Stack()
+				spawn(func() { panic(fmt.Sprintf("%v\n%s", cause, stack)) })
+			}
+		}()
 	}
+	p.fallDue()
 }
 
 func (p *pace) fallDue() {
