@@ -26,8 +26,8 @@ func (c *connection) read(ctx context.Context) {
 		}
 		now := c.hear()
 		read := c.interpret(data, now)
-		if read.isMarketData {
-			c.activity.fed.Store(c.activity.heard.Load())
+		if heard := c.activity.heard.Load(); read.isMarketData && c.activity.fed.Load() != heard {
+			c.activity.fed.Store(heard)
 		}
 		c.put(frame.Data, data, read.waited)
 		if read.isPong {
@@ -45,8 +45,8 @@ func (c *connection) hear() time.Duration {
 	now := c.activity.age()
 	if now-c.stampedAt >= stampEvery || c.stamp == 0 {
 		c.stamp, c.stampedAt = time.Now().UnixNano(), now
+		c.activity.hear(now)
 	}
-	c.activity.hear(now)
 	return now
 }
 

@@ -37,8 +37,8 @@ func TestPanicAnywhereInASessionEndsThatSessionAlone(t *testing.T) {
 				}()
 				time.AfterFunc(2*heartbeatAfter, func() { r.publish(trade()) })
 				other.readUpTo(2)
-				if got := r.children.Active(); got != 1 || len(r.smallWorkers) != cap(r.smallWorkers) {
-					t.Errorf("%d subscribers and %d free workers, want 1 and %d", got, len(r.smallWorkers), cap(r.smallWorkers))
+				if got := r.children.Active(); got != 1 || len(r.smallWorkers.free) != len(r.flushers)+1 {
+					t.Errorf("%d subscribers and %d free workers, want 1 and %d", got, len(r.smallWorkers.free), len(r.flushers)+1)
 				}
 			})
 		})

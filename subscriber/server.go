@@ -40,7 +40,7 @@ type Server struct {
 	children *supervise.Dynamic
 	flushers []*flusher
 	// Small requests have workers of their own.
-	smallWorkers, largeWorkers workers
+	smallWorkers, largeWorkers *workers
 
 	mu        sync.Mutex
 	admitted  int                   // connected, or about to be

@@ -134,6 +134,7 @@ func (c *session) finish() {
 		c.timer = nil
 	}
 	c.mu.Unlock()
+	c.dropRequests()
 	c.outbox.Close()
 }
 

@@ -1,13 +1,12 @@
 package subscriber
 
 import (
-	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/yield"
-	"github.com/tickd/tickd/supervise"
 )
 
 // A small request has at most this many bytes and names, and no pattern.
@@ -16,27 +15,66 @@ const (
 	smallNames = 16
 )
 
-// workers limit how many requests are carried out at once, so that thousands queue up here and not
-// in the scheduler, ahead of market data.
-type workers chan *yield.Pacer
+// workers limit how many requests are carried out at once. Thousands queue up here, with no goroutine
+// each, and not in the scheduler, ahead of market data.
+type workers struct {
+	mu      sync.Mutex
+	free    []*yield.Pacer
+	waiting []job
+}
 
-func newWorkers(count int) workers {
-	w := make(workers, count)
+// A job runs as part of its session's child, so that a panic ends that session alone.
+type job struct {
+	session *session
+	work    func()
+}
+
+func newWorkers(count int) *workers {
+	w := new(workers)
 	for range count {
-		w <- new(yield.Pacer)
+		w.free = append(w.free, new(yield.Pacer))
 	}
 	return w
 }
 
-// run does the work once a worker is free, unless ctx ends first.
-func (w workers) run(ctx context.Context, work func()) {
-	select {
-	case pacer := <-w:
-		defer func() { w <- pacer }()
-		defer pacer.Step()
-		work()
-	case <-ctx.Done():
+// submit has the job done once a worker is free. It does not wait for that.
+func (w *workers) submit(j job) {
+	w.mu.Lock()
+	w.waiting = append(w.waiting, j)
+	w.mu.Unlock()
+	w.startNext()
+}
+
+func (w *workers) startNext() {
+	w.mu.Lock()
+	if len(w.free) == 0 || len(w.waiting) == 0 {
+		w.mu.Unlock()
+		return
 	}
+	j, pacer := w.waiting[0], w.free[len(w.free)-1]
+	w.waiting[0] = job{}
+	w.waiting, w.free = w.waiting[1:], w.free[:len(w.free)-1]
+	w.mu.Unlock()
+
+	j.session.spawn(func() {
+		defer w.release(pacer)
+		defer pacer.Step()
+		j.work()
+	})
+}
+
+// drop takes the session's job out of the queue.
+func (w *workers) drop(c *session) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiting = slices.DeleteFunc(w.waiting, func(j job) bool { return j.session == c })
+}
+
+func (w *workers) release(pacer *yield.Pacer) {
+	w.mu.Lock()
+	w.free = append(w.free, pacer)
+	w.mu.Unlock()
+	w.startNext()
 }
 
 // A pending is a request that has been read from the connection, but not yet parsed.
@@ -67,8 +105,7 @@ func (c *session) enqueue(p pending) {
 	c.mu.Unlock()
 
 	if first {
-		// On a goroutine of its own, the work leaves the reader's stack small, which every idle subscriber pays for.
-		supervise.Go(c.ctx, c.serveRequests)
+		c.submitNext(0)
 	}
 	if !full {
 		return
@@ -84,13 +121,16 @@ func (c *session) enqueue(p pending) {
 	c.excuse(began, c.age())
 }
 
-func (c *session) serveRequests(ctx context.Context) error {
-	for p, ok := c.nextRequest(0); ok; p, ok = c.nextRequest(p.size + pendingOverhead) {
-		if ctx.Err() == nil && c.ending.Load() == nil {
-			c.handle(ctx, p)
-		}
+// dropRequests lets go of those of a connection that has ended.
+func (c *session) dropRequests() {
+	c.mu.Lock()
+	some := c.queue.done != nil
+	c.queue.waiting = nil
+	c.mu.Unlock()
+	if some {
+		c.server.smallWorkers.drop(c)
+		c.server.largeWorkers.drop(c)
 	}
-	return nil
 }
 
 // nextRequest frees the bytes of the request before, and returns the next if there is one.
@@ -108,32 +148,37 @@ func (c *session) nextRequest(freed int) (p pending, ok bool) {
 	return p, true
 }
 
-// handle acts on one request. Small ones have workers of their own, and never wait for large ones.
-func (c *session) handle(ctx context.Context, p pending) {
+// submitNext frees the bytes of the request before, and hands the next to the workers. Small ones have
+// workers of their own, and never wait for large ones.
+func (c *session) submitNext(freed int) {
+	p, ok := c.nextRequest(freed)
+	if !ok {
+		return
+	}
 	var r request
 	var refusal *broadcast.Refusal
 	carryOut := func() {
+		defer c.submitNext(p.size + pendingOverhead)
 		c.requesting.Lock()
 		defer c.requesting.Unlock()
-		r.carryOut(c.outbox, refusal)
+		if c.ending.Load() == nil {
+			r.carryOut(c.outbox, refusal)
+		}
 	}
-	long, large := p.size > smallBytes, true
-	if !long {
-		c.server.smallWorkers.run(ctx, func() {
+	if p.size > smallBytes {
+		c.server.largeWorkers.submit(job{c, func() {
 			refusal = p.parse(&r)
-			if large = refusal == nil && r.isLarge(); !large {
-				carryOut()
-			}
-		})
-	}
-	if large && ctx.Err() == nil {
-		c.server.largeWorkers.run(ctx, func() {
-			if long {
-				refusal = p.parse(&r)
-			}
 			carryOut()
-		})
+		}})
+		return
 	}
+	c.server.smallWorkers.submit(job{c, func() {
+		if refusal = p.parse(&r); refusal == nil && r.isLarge() {
+			c.server.largeWorkers.submit(job{c, carryOut})
+		} else {
+			carryOut()
+		}
+	}})
 }
 
 // isLarge reports whether the request may touch many streams, as even the shortest pattern can.

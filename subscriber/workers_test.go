@@ -14,13 +14,13 @@ import (
 )
 
 // occupy keeps all of the workers busy until the function that it returns is called.
-func (r *rig) occupy(w workers) (release func()) {
+func (r *rig) occupy(w *workers) (release func()) {
 	released, busy := make(chan struct{}), make(chan struct{})
-	for range cap(w) {
-		go w.run(r.t.Context(), func() {
+	for range len(w.free) {
+		w.submit(job{&session{ctx: r.t.Context()}, func() {
 			busy <- struct{}{}
 			<-released
-		})
+		}})
 		<-busy
 	}
 	return func() { close(released) }
@@ -35,7 +35,7 @@ func TestSmallRequestDoesNotQueueBehindLargeOnes(t *testing.T) {
 	release := r.occupy(r.largeWorkers)
 	var waiting []*peer
 	for _, names := range []string{`"*:*:*"`, `"x:trades:\u002a"`, strings.Repeat(`"x:book:A",`, smallNames) + `"x:book:A"`, `"x:book:A"` + strings.Repeat(" ", smallBytes)} {
-		for range cap(r.smallWorkers) {
+		for range len(r.flushers) + 1 {
 			p := r.connect("")
 			p.send(subscribeTo(0, names))
 			waiting = append(waiting, p)
