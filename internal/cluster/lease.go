@@ -23,6 +23,9 @@ const (
 	requestTimeout = time.Second
 )
 
+// notClustered is how a JetStream of one server refuses more than one replica.
+const notClustered jetstream.ErrorCode = 10074
+
 var errLeaseLost = errors.New("this node could not renew its lease")
 
 // leases are the keys of one bucket, a key per feed.
@@ -76,12 +79,19 @@ func (l *leases) find(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue,
 	case !errors.Is(err, jetstream.ErrBucketNotFound):
 		return nil, err
 	}
-	replicas := settings.Replicas
-	if replicas == 0 && conn.ConnectedClusterName() != "" {
-		replicas = 3
-	}
 	// On disk, so that a quick restart of NATS does not free a lease that is in use.
-	return js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, TTL: leaseTTL, Replicas: replicas, Storage: jetstream.FileStorage})
+	wanted := jetstream.KeyValueConfig{Bucket: name, TTL: leaseTTL, Replicas: settings.Replicas, Storage: jetstream.FileStorage}
+	if settings.Replicas == 0 && conn.ConnectedClusterName() != "" {
+		// A lone leaf node gives its own name as a cluster's, and so may any server whose config names one.
+		// Only JetStream's refusal tells them from a leaf that extends a real cluster's JetStream.
+		replicated := wanted
+		replicated.Replicas = 3
+		bucket, err := js.CreateKeyValue(ctx, replicated)
+		if api, ok := errors.AsType[*jetstream.APIError](err); !ok || api.ErrorCode != notClustered {
+			return bucket, err
+		}
+	}
+	return js.CreateKeyValue(ctx, wanted)
 }
 
 // checkTTL refuses a bucket in which a lease would expire while it is held, or outlast a dead owner.
