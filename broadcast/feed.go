@@ -31,6 +31,8 @@ type feed struct {
 	wanted       bool
 	// unseen is the status, by channel, of a wildcard feed's symbols that have had no data yet.
 	unseen map[market.Channel]record.Status
+	// unseenFailed is since when one of those has been stale or rejected.
+	unseenFailed time.Time
 
 	// The records in hand arrived then, and are late after due. The next must come by deadline.
 	arrived       time.Time
@@ -168,6 +170,7 @@ func (h *Hub) applyStatus(f *feed, s *stream, r *record.Record, status record.St
 }
 
 func (h *Hub) applyUnseenStatus(f *feed, channel market.Channel, status record.Status) {
+	defer f.noteUnseen()
 	if status.State == market.Removed {
 		delete(f.unseen, channel)
 		return

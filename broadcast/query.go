@@ -1,6 +1,8 @@
 package broadcast
 
 import (
+	"cmp"
+
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/market"
 )
@@ -16,35 +18,41 @@ func (h *Hub) Statuses(scope access.Scope) [][]byte {
 	return objects
 }
 
-// Census counts the streams by feed and state.
-func (h *Hub) Census() map[string]map[market.State]int {
-	h.Expire()
-	var listed []*stream
-	h.locked(func() { listed = h.streams.listed })
-	census := map[string]map[market.State]int{}
-	inSlices(h, listed, func(s *stream) {
-		if census[s.id.Feed] == nil {
-			census[s.id.Feed] = map[market.State]int{}
-		}
-		census[s.id.Feed][s.status.State]++
-	})
-	return census
+// A Query asks how streams stand now.
+type Query struct {
+	// Streams are names and patterns, as people type them.
+	Streams []string
+	// Values asks for each stream's last value before its status. Depth cuts books, unless it is 0.
+	Values bool
+	Depth  int
 }
 
-// Snapshot returns what a subscription to the names and patterns would start with: each stream's
-// last value, if it has one, and its status. With refusals of unknown or forbidden names it still
-// returns the rest. The objects are shared, and must not be changed.
-func (h *Hub) Snapshot(streams []string, scope access.Scope) ([][]byte, []*Refusal) {
-	names, refusal := spellAll(streams)
+// An Answer has the objects of the streams that were found, even if other names were refused. They are
+// shared, and must not be changed.
+type Answer struct {
+	Objects  [][]byte
+	Refusals []*Refusal
+	// Hint tells of patterns that match nothing.
+	Hint string
+}
+
+// Ask answers a query.
+func (h *Hub) Ask(q Query, scope access.Scope) Answer {
+	names, refusal := spellAll(q.Streams)
+	if refusal == nil && q.Depth > maxDepth {
+		refusal = Refusef(Limit, "depth must be from 1 to %d; leave it out for the whole book", maxDepth)
+	}
 	if refusal != nil {
-		return nil, []*Refusal{refusal}
+		return Answer{Refusals: []*Refusal{refusal}}
 	}
 	sel := h.resolve(names, scope)
 	var items []item
 	inSlices(h, sel.ids, func(id market.Stream) {
 		s := h.streamOrStandIn(id)
-		if last, ok := s.lastValue(wholeBook); ok {
-			items = append(items, last)
+		if q.Values {
+			if last, ok := s.lastValue(cmp.Or(q.Depth, wholeBook)); ok {
+				items = append(items, last)
+			}
 		}
 		items = append(items, item{data: s.statusObject()})
 		h.streams.dropIfUnused(s)
@@ -53,5 +61,12 @@ func (h *Hub) Snapshot(streams []string, scope access.Scope) ([][]byte, []*Refus
 	for i, it := range items {
 		objects[i] = it.encoded()
 	}
-	return objects, sel.refusals()
+	return Answer{objects, sel.refusals(), sel.hint()}
+}
+
+// Snapshot returns what a subscription to the names and patterns would start with: each stream's
+// last value, if it has one, and its status.
+func (h *Hub) Snapshot(streams []string, scope access.Scope) ([][]byte, []*Refusal) {
+	answer := h.Ask(Query{Streams: streams, Values: true}, scope)
+	return answer.Objects, answer.Refusals
 }

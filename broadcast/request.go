@@ -79,6 +79,9 @@ func (r *Refusal) Encode(id json.RawMessage) []byte {
 // Refuse queues an error object.
 func (o *Outbox) Refuse(id json.RawMessage, r *Refusal) { o.answer(r.Encode(id)) }
 
+// Warn queues a warning object.
+func (o *Outbox) Warn(message string) { o.answer(codec.Warning(message)) }
+
 func (r *Request) terms() (terms, *Refusal) {
 	switch mode := cmp.Or(r.Mode, All); {
 	case mode != All && mode != Latest:

@@ -3,17 +3,12 @@ package broadcast
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/channel"
-	"github.com/tickd/tickd/internal/suggest"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
 )
-
-// maxSuggestions bounds the work that a request full of unknown names can cause.
-const maxSuggestions = 3
 
 // A selection is what a list of names and patterns stands for.
 type selection struct {
@@ -21,6 +16,9 @@ type selection struct {
 	named    map[market.Stream]bool // has a key for each of ids
 	patterns map[market.Stream]bool // folded
 	unknown  []spelling
+	// doubtful are the patterns that should match something by now, and matched has those that do.
+	doubtful []spelling
+	matched  map[market.Stream]bool
 
 	scope     access.Scope // nothing outside it is selected, or hinted at
 	forbidden []string     // as typed
@@ -31,9 +29,12 @@ type selection struct {
 
 func (h *Hub) resolve(names []spelling, scope access.Scope) *selection {
 	h.Expire()
-	sel := &selection{scope: scope, named: make(map[market.Stream]bool, len(names)), patterns: map[market.Stream]bool{}}
+	sel := &selection{scope: scope, named: make(map[market.Stream]bool, len(names)), patterns: map[market.Stream]bool{}, matched: map[market.Stream]bool{}}
 	inSlices(h, names, func(name spelling) {
 		if name.typed.IsPattern() && (name.typed.Channel == market.Any || channel.Named(name.typed.Channel) != nil) {
+			if !sel.patterns[name.folded] && !h.awaitsFirstData(name.typed, scope) {
+				sel.doubtful = append(sel.doubtful, name)
+			}
 			sel.patterns[name.folded] = true
 		} else if !name.typed.IsPattern() && !scope.Covers(name.typed) {
 			sel.forbidden = append(sel.forbidden, name.text)
@@ -55,14 +56,34 @@ func (h *Hub) canonical(name spelling, scope access.Scope) (id market.Stream, kn
 	return name.ticker, name.ticker.Symbol != "" && h.feeds[name.typed.Feed].takesAnySymbol(name.typed.Channel) && scope.Holds(name.ticker)
 }
 
+// awaitsFirstData reports whether the pattern names a wildcard feed, whose streams appear with their data.
+func (h *Hub) awaitsFirstData(pattern market.Stream, scope access.Scope) bool {
+	f := h.feeds[pattern.Feed]
+	return f != nil && scope.Holds(pattern) && (f.takesAnySymbol(pattern.Channel) || pattern.Channel == market.Any && len(f.Wildcard) > 0)
+}
+
 // expand adds the listed streams that the patterns take in. It needs no lock.
 func (sel *selection) expand() {
 	if len(sel.patterns) == 0 {
 		return
 	}
 	for _, s := range yield.All(sel.listed) {
-		if _, has := sel.named[s.id]; !has && sel.matches(s.folded) && sel.scope.Holds(s.id) {
+		if !sel.matches(s.folded) || !sel.scope.Holds(s.id) {
+			continue
+		}
+		if _, has := sel.named[s.id]; !has {
 			sel.named[s.id], sel.ids = false, append(sel.ids, s.id)
+		}
+		if len(sel.matched) < len(sel.patterns) {
+			sel.noteMatches(s.folded)
+		}
+	}
+}
+
+func (sel *selection) noteMatches(folded market.Stream) {
+	for _, pattern := range patternsOf(folded) {
+		if sel.patterns[pattern] {
+			sel.matched[pattern] = true
 		}
 	}
 }
@@ -105,57 +126,10 @@ func (sel *selection) refusals() (all []*Refusal) {
 	return all
 }
 
-func (sel *selection) refuseUnknown() *Refusal {
-	visible := within(sel.scope, sel.listed)
-	r := &Refusal{Code: UnknownStream}
-	var sentences []string
-	for i, name := range sel.unknown {
-		r.Streams = append(r.Streams, name.text)
-		if i >= maxSuggestions {
-			continue
-		}
-		hint := "GET /v1/streams lists them."
-		if meant, found := nearest(name.folded, visible); found {
-			hint = fmt.Sprintf("did you mean %s?", meant)
-		}
-		sentences = append(sentences, fmt.Sprintf("no stream %s; %s", name.typed, hint))
-	}
-	if more := len(sel.unknown) - maxSuggestions; more > 0 {
-		sentences = append(sentences, fmt.Sprintf("%d more are unknown.", more))
-	}
-	r.Message = strings.Join(sentences, " ")
-	return r
-}
-
 // within returns the streams that the scope holds. It needs no lock.
 func within(scope access.Scope, streams []*stream) []*stream {
 	if scope == nil {
 		return streams
 	}
 	return slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return !scope.Holds(s.id) })
-}
-
-// nearest mends a name part by part, which compares far less text than whole names would.
-func nearest(typed market.Stream, streams []*stream) (meant market.Stream, found bool) {
-	streams = slices.Clone(streams)
-	mend := func(word string, part func(*stream) string) string {
-		if word == market.Any {
-			return word
-		}
-		word, _ = suggest.Nearest(word, func(yield func(string) bool) {
-			seen := map[string]bool{}
-			for _, s := range streams {
-				if known := part(s); !seen[known] && !yield(known) {
-					return
-				}
-				seen[part(s)] = true
-			}
-		})
-		streams = slices.DeleteFunc(streams, func(s *stream) bool { return part(s) != word })
-		return word
-	}
-	meant.Feed = mend(typed.Feed, func(s *stream) string { return s.id.Feed })
-	meant.Channel = market.Channel(mend(string(typed.Channel), func(s *stream) string { return string(s.id.Channel) }))
-	meant.Symbol = mend(typed.Symbol, func(s *stream) string { return s.id.Symbol })
-	return meant, len(streams) > 0
 }

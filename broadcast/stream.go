@@ -30,6 +30,7 @@ type stream struct {
 	// status is the zero Status between a reset and the status that must follow it.
 	status        record.Status
 	since         int64
+	unusableSince int64  // or 0
 	encodedStatus []byte // with seq, or nil
 
 	value  value
@@ -146,6 +147,7 @@ func (s *stream) noteStatus(status record.Status, since int64) {
 	if s.status, s.since, s.encodedStatus = status, since, nil; since == 0 {
 		s.since = time.Now().UnixNano()
 	}
+	s.noteUsability()
 	// A log's last trade outlasts a time of being stale in which none was lost, and is not sent again.
 	if !status.ServesValue() && (status.State != market.Stale || s.channel.Keeps != channel.Log) {
 		s.value = value{}

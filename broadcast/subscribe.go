@@ -49,7 +49,7 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 	for i, id := range yield.All(sel.ids) {
 		streams[i] = id.String()
 	}
-	o.answer(codec.Reply("subscribed", r.ID, string(t.mode), streams))
+	o.answer(codec.WithMessage(codec.Reply("subscribed", r.ID, string(t.mode), streams), sel.hint()))
 	o.resetAbsent(sel, positions)
 	o.attach(sel, t, positions)
 	return nil

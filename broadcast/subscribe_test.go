@@ -64,10 +64,11 @@ func TestUnknownNamesAreListedAndTheRestGoesThrough(t *testing.T) {
 		expect("unknown_stream x:trades:NOPE", "subscribed x:trades:BTC-USDT", "waiting BTC-USDT 0")
 
 	for typed, want := range map[string]string{
-		"x:trade:BTC-USDT":  "no stream x:trade:BTC-USDT; did you mean x:trades:BTC-USDT?",
-		"xy:trades:btcusdt": "no stream xy:trades:btcusdt; did you mean x:trades:BTC-USDT?",
-		"*:trade:*":         "no stream *:trade:*; did you mean *:trades:*?",
-		"x:book:BTC-USDT":   "no stream x:book:BTC-USDT; GET /v1/streams lists them.",
+		"x:trade:BTC-USDT":   "no stream x:trade:BTC-USDT; did you mean x:trades:BTC-USDT?",
+		"xy:trades:btcusdt":  "no stream xy:trades:btcusdt; did you mean x:trades:BTC-USDT?",
+		"*:trade:*":          "no stream *:trade:*; did you mean *:trades:*?",
+		"x:book:BTC-USDT":    "no stream x:book:BTC-USDT; x:*:* has the channels trades.",
+		"x:trades:DOGE-USDT": "no stream x:trades:DOGE-USDT; x:trades:* has BTC-USDT. Another symbol must first be added to the feed's symbols in the config.",
 	} {
 		if got := subscribe(t, s, all(typed)).messages(); len(got) != 1 || got[0].Text != want {
 			t.Errorf("%s: got %+v, want only the error %q", typed, got, want)

@@ -100,6 +100,7 @@ components:
           - {$ref: "#/components/schemas/subscribed"}
           - {$ref: "#/components/schemas/unsubscribed"}
           - {$ref: "#/components/schemas/error"}
+          - {$ref: "#/components/schemas/warning"}
           - {$ref: "#/components/schemas/heartbeat"}
     trade:
       description: A trade. Fields that the venue does not give are absent.
@@ -234,6 +235,7 @@ components:
         id: {$ref: "#/components/schemas/requestId"}
         mode: {$ref: "#/components/schemas/mode"}
         streams: {$ref: "#/components/schemas/names"}
+        message: {type: string, description: "For people: which patterns match nothing yet"}
     unsubscribed:
       description: Lists the streams that have stopped.
       type: object
@@ -252,6 +254,13 @@ components:
         code: {enum: [bad_request, forbidden, limit, unknown_stream]}
         message: {$ref: "#/components/schemas/reason"}
         streams: {$ref: "#/components/schemas/patterns"}
+    warning:
+      description: A parameter of the URL had no effect.
+      type: object
+      required: [type, message]
+      properties:
+        type: {const: warning}
+        message: {$ref: "#/components/schemas/reason"}
     heartbeat:
       description: Sent after 5 s with no other message.
       type: object

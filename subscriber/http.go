@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/suggest"
 )
 
 // routes are all that is served. None is reached but through authenticated.
@@ -50,6 +53,7 @@ func (s *Server) Handler() http.Handler {
 		}
 		if origin := r.Header.Get("Origin"); origin != "" {
 			w.Header().Set("Access-Control-Allow-Origin", origin)
+			w.Header().Set("Access-Control-Expose-Headers", suggest.WarningHeader)
 		}
 		mux.ServeHTTP(w, r)
 	})
@@ -74,25 +78,47 @@ func (s *Server) limited(serve route) route {
 	}
 }
 
-func (s *Server) serveStatuses(w http.ResponseWriter, _ *http.Request, grant *access.Grant) {
-	writeArray(w, http.StatusOK, s.hub.Statuses(grant.Scope))
+func (s *Server) serveStatuses(w http.ResponseWriter, r *http.Request, grant *access.Grant) {
+	query := r.URL.Query() // this route has always passed over what it cannot read
+	if _, refusal := parseQuery(r.URL.RawQuery); refusal != nil {
+		warn(w.Header(), refusal.Message)
+	}
+	var answer broadcast.Answer
+	if streams := streamsOf(query); len(streams) > 0 {
+		answer = s.hub.Ask(broadcast.Query{Streams: streams}, grant.Scope)
+	} else {
+		answer.Objects = s.hub.Statuses(grant.Scope)
+	}
+	writeAnswer(w, answer, query, "streams")
 }
 
 func (s *Server) serveSnapshot(w http.ResponseWriter, r *http.Request, grant *access.Grant) {
+	var asked request
 	query, refusal := parseQuery(r.URL.RawQuery)
-	if refusal != nil {
-		writeArray(w, http.StatusBadRequest, [][]byte{refusal.Encode(nil)})
-		return
+	if depth := strings.TrimSpace(query.Get("depth")); depth != "" {
+		refusal = asked.setNumber("depth", depth)
 	}
-	objects, refusals := s.hub.Snapshot(streamsOf(query), grant.Scope)
-	status := http.StatusOK
-	if len(objects) == 0 && len(refusals) > 0 {
+	answer := broadcast.Answer{Refusals: []*broadcast.Refusal{refusal}}
+	if refusal == nil {
+		answer = s.hub.Ask(broadcast.Query{Streams: streamsOf(query), Values: true, Depth: asked.Depth}, grant.Scope)
+	}
+	writeAnswer(w, answer, query, "streams", "depth")
+}
+
+// writeAnswer puts errors first, and a warning last. known are the parameters that the route takes.
+func writeAnswer(w http.ResponseWriter, answer broadcast.Answer, query url.Values, known ...string) {
+	objects, status := answer.Objects, http.StatusOK
+	if len(objects) == 0 && len(answer.Refusals) > 0 {
 		statuses := map[string]int{broadcast.UnknownStream: http.StatusNotFound, broadcast.Forbidden: http.StatusForbidden}
-		status = cmp.Or(statuses[refusals[0].Code], http.StatusBadRequest)
+		status = cmp.Or(statuses[answer.Refusals[0].Code], http.StatusBadRequest)
 	}
-	for i, refusal := range refusals {
+	for i, refusal := range answer.Refusals {
 		objects = slices.Insert(objects, i, refusal.Encode(nil))
 	}
+	if warning := misread(query, known); warning != "" {
+		objects = append(objects, codec.Warning(warning))
+	}
+	warn(w.Header(), suggest.Ignored(query, known...), answer.Hint)
 	writeArray(w, status, objects)
 }
 
@@ -135,7 +161,9 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, grant *acce
 		return
 	}
 	taker := &hijacker{ResponseWriter: w}
-	if ws, err := s.upgrader.Upgrade(taker, r, nil); err == nil { // otherwise Upgrade has answered
+	warnings := http.Header{}
+	warn(warnings, suggest.Ignored(r.URL.Query(), streamParameters...))
+	if ws, err := s.upgrader.Upgrade(taker, r, warnings); err == nil { // otherwise Upgrade has answered
 		c.ws, c.socket, c.encrypted = ws, taker.socket, taker.encrypted
 	}
 }

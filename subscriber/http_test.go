@@ -67,13 +67,21 @@ func TestFullOrStoppedServerSaysWhenToRetry(t *testing.T) {
 func TestStatusesAndLastValuesCanBeFetched(t *testing.T) {
 	r := newRig(t, plain, config.Server{})
 	for target, want := range map[string]string{
-		"/v1/streams":                            "200 status:live status:waiting",
-		"/v1/snapshot?streams=x:trades:a":        "200 trade: status:live",
-		"/v1/snapshot?streams=y:*:*":             "200",
-		"/v1/snapshot?streams=x:book:A,y:book:A": "200 error:unknown_stream status:waiting",
-		"/v1/snapshot?streams=y:book:A":          "404 error:unknown_stream",
-		"/v1/snapshot":                           "400 error:bad_request",
-		"/v1/snapshot?streams=x:book:A;x:book:B": "400 error:bad_request",
+		"/v1/streams":                              "200 status:live status:waiting",
+		"/v1/snapshot?streams=x:trades:a":          "200 trade: status:live",
+		"/v1/snapshot?streams=y:*:*":               "200",
+		"/v1/snapshot?streams=x:book:A,y:book:A":   "200 error:unknown_stream status:waiting",
+		"/v1/snapshot?streams=y:book:A":            "404 error:unknown_stream",
+		"/v1/streams?streams=x:book:*":             "200 status:waiting",
+		"/v1/streams?streams=x:trades:a,y:book:A":  "200 error:unknown_stream status:live",
+		"/v1/streams?streams=y:book:A":             "404 error:unknown_stream",
+		"/v1/streams?stream=x:book:A":              "200 status:live status:waiting warning:",
+		"/v1/streams?_=1700000000":                 "200 status:live status:waiting",
+		"/v1/snapshot?streams=x:book:A&depth=0":    "400 error:bad_request",
+		"/v1/snapshot?streams=x:book:A&depth=two":  "400 error:bad_request",
+		"/v1/snapshot?streams=x:book:A&depth=1001": "400 error:limit",
+		"/v1/snapshot":                             "400 error:bad_request",
+		"/v1/snapshot?streams=x:book:A;x:book:B":   "400 error:bad_request",
 	} {
 		reply := r.fetch("GET", target, "")
 		var objects []market.Message
@@ -86,6 +94,33 @@ func TestStatusesAndLastValuesCanBeFetched(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s = %s, want %s", target, got, want)
+		}
+	}
+}
+
+func TestSnapshotCutsBooksToTheDepthAskedFor(t *testing.T) {
+	r := newRig(t, plain, config.Server{})
+	r.publishBook(30)
+	for query, want := range map[string]int{"": 30, "&depth=2": 2, "&depth=100": 30} {
+		var objects []market.Message
+		err := json.Unmarshal(r.fetch("GET", "/v1/snapshot?streams="+book+query, "").Body.Bytes(), &objects)
+		if err != nil || len(objects[0].Bids) != want || objects[0].Bids[0].Price.String() != "9000000" {
+			t.Errorf("with %q got %+v (%v), want the best %d bids", query, objects, err, want)
+		}
+	}
+}
+
+func TestWhatHasNoEffectIsNamedInAHeader(t *testing.T) {
+	r := newRig(t, plain, config.Server{})
+	for target, want := range map[string]string{
+		"/v1/streams?streams=x:*:*&token=t":  "",
+		"/v1/streams?stream=x:*:*":           `the parameter "stream" is ignored; did you mean streams?`,
+		"/v1/streams?a%0D%0Ab=secret":        `the parameter "a\\r\\nb" is ignored; this route takes streams.`,
+		"/v1/snapshot?streams=xx:trades:*":   "no stream matches xx:trades:* yet; did you mean x:trades:*?",
+		"/v1/snapshot?streams=x:*:*,far:*:*": "no stream matches far:*:* yet; the feeds are x.",
+	} {
+		if got := r.fetch("GET", target, "").Header().Get("Tickd-Warning"); got != want {
+			t.Errorf("the warning for %s = %q, want %q", target, got, want)
 		}
 	}
 }

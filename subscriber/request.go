@@ -27,6 +27,8 @@ const (
 // A request is one message from a client. Its ID is set even if it is refused, where possible.
 type request struct {
 	op string
+	// warning tells of a part of it that has no effect.
+	warning string
 	broadcast.Request
 }
 
@@ -36,6 +38,9 @@ func badRequest(format string, args ...any) *broadcast.Refusal {
 
 // carryOut acts on the request, or answers with the refusal that reading it gave.
 func (r *request) carryOut(outbox *broadcast.Outbox, refusal *broadcast.Refusal) {
+	if r.warning != "" {
+		defer outbox.Warn(r.warning) // a client may take the first object for the answer
+	}
 	switch {
 	case refusal != nil:
 		outbox.Refuse(r.ID, refusal)
@@ -156,7 +161,7 @@ func (r *request) parseURL(rawQuery string) *broadcast.Refusal {
 	if refusal != nil {
 		return refusal
 	}
-	if !slices.ContainsFunc([]string{"streams", "mode", "interval_ms", "depth"}, query.Has) {
+	if r.warning = misread(query, streamParameters); !slices.ContainsFunc(streamParameters, query.Has) {
 		return nil
 	}
 	r.op, r.Streams, r.Mode = opSubscribe, streamsOf(query), broadcast.Mode(keyword(query.Get("mode")))

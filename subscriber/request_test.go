@@ -38,7 +38,7 @@ var refusedRequests = map[string]string{
 func TestRequestIsReadAsPeopleWriteIt(t *testing.T) {
 	var got request
 	refusal := got.parse([]byte(fullRequest))
-	want := request{opSubscribe, broadcast.Request{
+	want := request{op: opSubscribe, Request: broadcast.Request{
 		ID: []byte("12345678901234567890"), Streams: []string{book}, Mode: broadcast.Latest,
 		Interval: 100 * time.Millisecond, Depth: 5, Resume: map[string]broadcast.Position{book: {Epoch: "ab"}},
 	}}

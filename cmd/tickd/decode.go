@@ -44,7 +44,8 @@ plain, gzipped or in zstd, or a folder of such files:
 Direct feeds are read from their own files: DBN for databento, pcap or pcapng for
 iex and itch, and ITCH files. Without --symbols, those give every symbol.
 
-What was rejected is summed up on standard error.`,
+What was rejected is summed up on standard error. So is what was passed over, if
+no data comes out.`,
 		Example: `  tickd decode captures/
   tickd decode captures/binance --symbols BTC-USDT --channels trades | jq .price
   tickd decode --venue binance --symbols BTC-USDT monday.jsonl.gz

@@ -25,11 +25,7 @@ type row struct{ when, stream, event, detail string }
 
 // add makes a row of a message. bookOf gives a stream's book with that message applied.
 func (t *table) add(m market.Message, bookOf func(stream string) *market.Book) {
-	switch {
-	case m.Type == "subscribed" && len(m.Streams) == 0:
-		t.show()
-		fmt.Fprintln(t.out, "No stream matches yet.")
-	case m.Stream != "":
+	if m.Stream != "" {
 		when := cmp.Or(m.Time, m.Received, time.Now()).Local().Format("15:04:05.000")
 		t.waiting = append(t.waiting, row{when, label(m), m.Type, detail(m, bookOf) + remarks(m)})
 	}

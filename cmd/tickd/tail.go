@@ -12,6 +12,7 @@ import (
 
 	"github.com/tickd/tickd/client"
 	"github.com/tickd/tickd/internal/terminal"
+	"github.com/tickd/tickd/market"
 )
 
 func tailCommand() *cobra.Command {
@@ -79,12 +80,15 @@ func (t *tail) follow(ctx context.Context) error {
 		} else {
 			fmt.Fprintf(t.out, "%s\n", []byte(t.ticks.Raw()))
 		}
-		if m.Type == "error" || t.ticks.Buffered() == 0 {
+		hint := hintOf(m)
+		if m.Type == "error" || hint != "" || t.ticks.Buffered() == 0 {
 			if err := t.flush(); err != nil {
 				return err
 			}
 		}
 		switch {
+		case hint != "":
+			report(t.stderr, hint)
 		case m.Type != "error":
 		case m.Code == client.Disconnected:
 			report(t.stderr, "reconnecting: "+m.Text)
@@ -94,6 +98,17 @@ func (t *tail) follow(ctx context.Context) error {
 			report(t.stderr, m.Text)
 		}
 	}
+}
+
+// hintOf returns what the daemon says of a request that it took, but that may not do what was meant.
+func hintOf(m market.Message) string {
+	switch {
+	case m.Type == "subscribed" && len(m.Streams) == 0:
+		return cmp.Or(m.Text, "no stream matches yet")
+	case m.Type == "subscribed", m.Type == "warning":
+		return m.Text
+	}
+	return ""
 }
 
 func (t *tail) flush() error {

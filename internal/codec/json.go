@@ -118,6 +118,19 @@ func Error(id json.RawMessage, code string, streams []string, message string) []
 	return append(appendText(dst, `,"message":`, message), '}')
 }
 
+// Warning returns the object that tells of a part of a request that had no effect.
+func Warning(message string) []byte {
+	return append(appendText(replyHead("warning", nil), `,"message":`, message), '}')
+}
+
+// WithMessage adds a message to a reply, unless it is empty.
+func WithMessage(reply []byte, message string) []byte {
+	if message == "" {
+		return reply
+	}
+	return append(appendText(reply[:len(reply)-1], `,"message":`, message), '}')
+}
+
 func replyHead(kind string, id json.RawMessage) []byte {
 	dst := appendType(nil, kind, nil)
 	if len(id) > 0 {

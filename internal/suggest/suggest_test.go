@@ -21,3 +21,15 @@ func TestNearestIsCloseAndTheSameInAnyOrder(t *testing.T) {
 		slices.Reverse(known)
 	}
 }
+
+func TestSymbolIsNeverAnotherInstrument(t *testing.T) {
+	known := slices.Values([]string{"SOL-USDT", "BTC-USDT", "BTC-EUR", "AAPL", "AMD"})
+	for typed, want := range map[string]string{
+		"DOGE-USDT": "", "ETH-USDT": "", "IBM": "", "btcusdt": "BTC-USDT", "BTC-USD": "BTC-USDT", "BCT-USDT": "BTC-USDT",
+		"SOL-EUR": "SOL-USDT", "APPL": "AAPL",
+	} {
+		if got, _ := suggest.Symbol(typed, known); got != want {
+			t.Errorf("Symbol(%q) = %q, want %q", typed, got, want)
+		}
+	}
+}

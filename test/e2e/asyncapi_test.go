@@ -135,6 +135,7 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 	i.until(late, `"reset"`)
 	i.send(late, `{"op":"subscribe","streams":["sim:book:*"],"mode":"latest","interval_ms":10,"depth":2}`)
 	i.until(late, `"bids"`)
+	i.until(d.Dial("streams=sin:*:*&dept=2"), `"warning"`)
 	i.until(idle, `"heartbeat"`)
 
 	documented := map[string]bool{}

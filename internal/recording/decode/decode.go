@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,7 +40,8 @@ type Options struct {
 	Symbols  []string
 	Channels []market.Channel
 	Depth    int
-	// Warn is told of files that are cut short or overlap, of holes and, at the end, of what was rejected.
+	// Warn is told of files that are cut short or overlap, of holes and, at the end, of what was rejected,
+	// and of what was passed over if no data came out.
 	Warn func(warning string)
 	// Progress, if set, is told how many bytes of the files have been read, and how many they have.
 	Progress func(read, total int64)
@@ -106,11 +108,15 @@ type decoder struct {
 	feeds   []string
 	engine  *pipeline.Engine
 	objects [][]byte
+	// barren has the feeds that have given no data so far.
+	barren  map[string]*sampler
+	printed bool
 }
 
 func newDecoder(out io.Writer, patterns []string) *decoder {
 	hub := broadcast.NewHub(broadcast.Options{NewEpoch: func() string { return "00000001" }})
 	d := &decoder{stages: pipeline.New(hub, zerolog.Nop()), outbox: hub.Join(broadcast.JoinOptions{}), out: bufio.NewWriterSize(out, 64<<10)}
+	d.barren = map[string]*sampler{}
 	d.outbox.Subscribe(broadcast.Request{Streams: patterns})
 	d.outbox.Take(nil, takeBytes) // the answer, which is no part of the captures
 	return d
@@ -157,7 +163,7 @@ func (d *decoder) put(ctx context.Context, feed string, frame frame.Frame) error
 	if engine := d.stages.Open(feed); engine != d.engine {
 		d.stages.Drain() // or this frame could join a batch that is ahead of the other feed's
 		if d.engine = engine; !slices.Contains(d.feeds, feed) {
-			d.feeds = append(d.feeds, feed)
+			d.feeds, d.barren[feed] = append(d.feeds, feed), new(sampler)
 		}
 	}
 	if !d.engine.HasRoom() || d.outbox.Backlog() > takeBytes { // nobody else would come to make room
@@ -167,6 +173,9 @@ func (d *decoder) put(ctx context.Context, feed string, frame frame.Frame) error
 	}
 	if ctx.Err() != nil {
 		return cmp.Or(d.print(), errors.New("interrupted before the end of the captures"))
+	}
+	if sample := d.barren[feed]; sample != nil && frame.IsPayload() {
+		sample.add(frame.Data)
 	}
 	_, err := d.engine.Put(ctx, frame)
 	return err
@@ -178,12 +187,20 @@ func (d *decoder) finish(end error, warn func(string)) error {
 		return err
 	}
 	for _, feed := range d.feeds {
-		rejects := slices.DeleteFunc(d.stages.Rejects(), func(r pipeline.Reject) bool { return r.Feed != feed })
-		if summary := summarize(d.stages.Open(feed).Stats(), rejects); summary != "" && len(d.feeds) > 1 {
-			warn(feed + ": " + summary)
-		} else if summary != "" {
-			warn(summary)
+		var prefix string
+		if len(d.feeds) > 1 {
+			prefix = feed + ": "
 		}
+		rejects := slices.DeleteFunc(d.stages.Rejects(), func(r pipeline.Reject) bool { return r.Feed != feed })
+		if summary := summarize(d.stages.Open(feed).Stats(), rejects); summary != "" {
+			warn(prefix + summary)
+		}
+		if sample := d.barren[feed]; sample != nil && errors.Is(end, io.EOF) {
+			warn(prefix + sample.summary())
+		}
+	}
+	if !d.printed && errors.Is(end, io.EOF) && len(d.barren) < len(d.feeds) {
+		warn("every stream was passed over, since none has the symbols and channels that were asked for")
 	}
 	if errors.Is(end, io.EOF) {
 		return nil
@@ -194,10 +211,12 @@ func (d *decoder) finish(end error, warn func(string)) error {
 // print runs what has been put through the stages, and writes the result.
 func (d *decoder) print() error {
 	d.stages.Drain()
+	maps.DeleteFunc(d.barren, func(feed string, _ *sampler) bool { return d.stages.Open(feed).Stats().Events > 0 })
 	for {
 		if d.objects = d.outbox.Take(d.objects[:0], takeBytes); len(d.objects) == 0 {
 			return d.out.Flush()
 		}
+		d.printed = true
 		for _, object := range d.objects {
 			// A failure stays with the writer until Flush.
 			_, _ = d.out.Write(object)
