@@ -51,6 +51,7 @@ func (c *session) tick(now time.Duration) error {
 	case silence >= silenceLimit:
 		c.endAside(&stoppedAnswering)
 	case ping:
+		c.unansweredPing.CompareAndSwap(0, int64(now))
 		return c.ws.WriteControl(websocket.PingMessage, nil, time.Time{})
 	}
 	return nil

@@ -8,11 +8,9 @@
 package subscriber
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"runtime"
 	"slices"
@@ -41,6 +39,7 @@ type Server struct {
 	flushers []*flusher
 	// Small requests have workers of their own.
 	smallWorkers, largeWorkers *workers
+	closed                     closeLog
 
 	mu        sync.Mutex
 	admitted  int                   // connected, or about to be
@@ -102,40 +101,6 @@ func (s *Server) Writers() supervise.Service {
 
 // Subscribers returns the supervisor that has a child for each connection.
 func (s *Server) Subscribers() *supervise.Dynamic { return s.children }
-
-// Info describes one connection.
-type Info struct {
-	ID      uint64 `json:"id"`
-	Address string `json:"address"`
-	// Token is the name of the subscriber's token, or the subject of its JWT.
-	Token   string    `json:"token,omitzero"`
-	Since   time.Time `json:"since"`
-	Streams int       `json:"streams"`
-	// Backlog is how many bytes wait for the subscriber, and Sent how many it has been sent.
-	Backlog int   `json:"backlog"`
-	Sent    int64 `json:"sent"`
-	// Closing is why the server is closing the connection, if it is.
-	Closing string `json:"closing,omitzero"`
-}
-
-// List describes every connection, oldest first.
-func (s *Server) List() []Info {
-	s.mu.Lock()
-	sessions := slices.Collect(maps.Keys(s.connected))
-	s.mu.Unlock()
-	list := make([]Info, len(sessions))
-	for i, c := range sessions {
-		list[i] = Info{
-			ID: c.id, Address: c.socket.RemoteAddr().String(), Token: c.grant.Load().Name, Since: c.since.UTC(),
-			Streams: c.outbox.Streams(), Backlog: c.outbox.Backlog(), Sent: c.sent.Load(),
-		}
-		if ending := c.ending.Load(); ending != nil {
-			list[i].Closing = ending.text
-		}
-	}
-	slices.SortFunc(list, func(a, b Info) int { return cmp.Compare(a.ID, b.ID) })
-	return list
-}
 
 // admit reserves a place for a connection, to be given back with release.
 func (s *Server) admit(grant *access.Grant) error {

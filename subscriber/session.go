@@ -40,6 +40,7 @@ type session struct {
 	writer  writer // used only by the flusher
 
 	lastHeard, lastSent, tickAt atomic.Int64 // as ages
+	unansweredPing              atomic.Int64 // the age at the oldest, or 0
 	sent                        atomic.Int64
 	ending                      atomic.Pointer[ending]
 
@@ -112,6 +113,7 @@ func (c *session) start(ctx context.Context) {
 	c.server.register(c)
 	c.socket.stopBlocking(c)
 	c.ws.SetPongHandler(func(string) error {
+		c.unansweredPing.Store(0)
 		c.heard()
 		return nil
 	})
@@ -174,6 +176,7 @@ func (c *session) wake(signal broadcast.Signal) {
 func (c *session) drained(wasFull bool) {
 	if wasFull {
 		c.outbox.NoteFullSocket()
+		c.unansweredPing.Store(0)
 		c.lastHeard.Store(int64(c.age()))
 	}
 	c.flusher.schedule(c, sameLane)
@@ -199,6 +202,7 @@ func (c *session) beginClose(reason *closeReason) {
 	c.timer.Reset(reason.flush)
 	c.flusher.schedule(c, prompt)
 	if reason != &shuttingDown {
+		c.server.closed.add(c.describe())
 		c.server.log.Warn().Stringer("address", c.socket.RemoteAddr()).Int("code", reason.code).
 			Str("reason", reason.text).Msg("closing a subscriber")
 	}

@@ -55,6 +55,15 @@ func (s *socket) stopBlocking(owner socketOwner) {
 	s.nonBlocking.Store(true)
 }
 
+// unacknowledged returns how many bytes the kernel holds for the peer, and for how long the peer has had
+// no room for any.
+func (s *socket) unacknowledged() (bytes int, blocked time.Duration) {
+	if !s.nonBlocking.Load() { // direct may not be attached yet
+		return 0, 0
+	}
+	return s.direct.unacknowledged()
+}
+
 // congested reports whether a Write would only add to the spill.
 func (s *socket) congested() bool { return s.draining.Load() }
 

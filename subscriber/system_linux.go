@@ -3,6 +3,7 @@ package subscriber
 import (
 	"net"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -50,4 +51,20 @@ func (d *directSender) send(p []byte) int {
 	_ = d.raw.Control(d.attempt) // a closed socket takes nothing
 	d.data = nil
 	return d.taken
+}
+
+// unacknowledged may be called at any time after attach, also during a send.
+func (d *directSender) unacknowledged() (bytes int, blocked time.Duration) {
+	if d.raw == nil {
+		return 0, 0
+	}
+	_ = d.raw.Control(func(fd uintptr) { // a socket that is closed, or not TCP, holds nothing
+		if bytes, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ); bytes == 0 {
+			return
+		}
+		if info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO); err == nil && info.Notsent_bytes > 0 {
+			blocked = time.Duration(info.Last_data_sent) * time.Millisecond
+		}
+	})
+	return bytes, blocked
 }

@@ -2,7 +2,10 @@
 
 package subscriber
 
-import "net"
+import (
+	"net"
+	"time"
+)
 
 // A directSender sends nothing on this system, so every write is spilled to a goroutine.
 type directSender struct{}
@@ -10,3 +13,5 @@ type directSender struct{}
 func (*directSender) attach(net.Conn) {}
 
 func (*directSender) send([]byte) int { return 0 }
+
+func (*directSender) unacknowledged() (bytes int, blocked time.Duration) { return 0, 0 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
-	"github.com/tickd/tickd/supervise"
 )
 
 const (
@@ -92,7 +91,7 @@ FEED  ROLE     OWNER  IN SYNC         REASON
 a     edge     n\x1b  yes, for 1m30s
 b     standby         no, for 1m30s   no node owns the feed
 `
-	if err := printStatus(&out, supervise.Status{}, nil, node); err != nil || !strings.HasSuffix(out.String(), want) {
+	if err := printStatus(&out, typedStatus{Cluster: node}); err != nil || !strings.HasSuffix(out.String(), want) {
 		t.Errorf("got (%v)\n%s\nwant it to end with%s", err, &out, want)
 	}
 }

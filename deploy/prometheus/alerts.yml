@@ -16,6 +16,23 @@ groups:
         annotations:
           summary: "tickd {{ $labels.instance }} cannot serve subscribers"
 
+      # These two take every kind of /v1/problems but those that have a rule of their own below.
+      - alert: TickdCriticalProblem
+        expr: tickd_problems{severity="critical", kind!~"child_down|feed_stopped|feed_down|feed_quarantined|feed_out_of_sync|nats_down"} > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "tickd {{ $labels.instance }} reports {{ $labels.kind }}; see tickd status"
+
+      - alert: TickdProblem
+        expr: >-
+          tickd_problems{severity="warning", kind!~"config_not_applied|restart_needed|child_crashed|recorder_stopped|recording_hole",
+          kind!~"feed_flapping|feed_lagging|rejects_flood|losing_trades|streams_stale|streams_rejected"} > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "tickd {{ $labels.instance }} reports {{ $labels.kind }}; see tickd status"
+
       - alert: TickdChildDown
         expr: tickd_child_running == 0
         for: 5m

@@ -28,6 +28,59 @@ tests:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations: {summary: "tickd a cannot serve subscribers"}
 
+  - name: critical problems that last, but not one with a rule of its own
+    interval: 1m
+    input_series:
+      - {series: 'tickd_problems{instance="a",kind="no_feeds",severity="critical"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="feed_unheard",severity="critical"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="owner_feed_down",severity="critical"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="feed_held_up",severity="critical"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="replay_failed",severity="critical"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="feed_down",severity="critical"}', values: 1x8}
+      - {series: 'tickd_problems{instance="a",kind="no_standby",severity="warning"}', values: 1x8}
+    alert_rule_test:
+      - {alertname: TickdCriticalProblem, eval_time: 3m}
+      - alertname: TickdCriticalProblem
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, kind: no_feeds}
+            exp_annotations: {summary: "tickd a reports no_feeds; see tickd status"}
+          - exp_labels: {severity: critical, instance: a, kind: feed_unheard}
+            exp_annotations: {summary: "tickd a reports feed_unheard; see tickd status"}
+          - exp_labels: {severity: critical, instance: a, kind: owner_feed_down}
+            exp_annotations: {summary: "tickd a reports owner_feed_down; see tickd status"}
+          - exp_labels: {severity: critical, instance: a, kind: feed_held_up}
+            exp_annotations: {summary: "tickd a reports feed_held_up; see tickd status"}
+          - exp_labels: {severity: critical, instance: a, kind: replay_failed}
+            exp_annotations: {summary: "tickd a reports replay_failed; see tickd status"}
+
+  - name: warnings that last, but not a closed market
+    interval: 1m
+    input_series:
+      - {series: 'tickd_problems{instance="a",kind="no_standby",severity="warning"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="line_down",severity="warning"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="streams_waiting",severity="warning"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="subscriber_stalled",severity="warning"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="subscriber_cut_off",severity="warning"}', values: 0 1 0 1x5}
+      - {series: 'tickd_problems{instance="a",kind="rejects_flood",severity="warning"}', values: 1x8}
+      - {series: 'tickd_problems{instance="a",kind="restart_needed",severity="warning"}', values: 1x8}
+      - {series: 'tickd_problems{instance="a",kind="streams_silent",severity="info"}', values: 1x8}
+    alert_rule_test:
+      - {alertname: TickdProblem, eval_time: 4m}
+      - alertname: TickdProblem
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, kind: no_standby}
+            exp_annotations: {summary: "tickd a reports no_standby; see tickd status"}
+          - exp_labels: {severity: warning, instance: a, kind: line_down}
+            exp_annotations: {summary: "tickd a reports line_down; see tickd status"}
+          - exp_labels: {severity: warning, instance: a, kind: streams_waiting}
+            exp_annotations: {summary: "tickd a reports streams_waiting; see tickd status"}
+          - exp_labels: {severity: warning, instance: a, kind: subscriber_stalled}
+            exp_annotations: {summary: "tickd a reports subscriber_stalled; see tickd status"}
+          - exp_labels: {severity: warning, instance: a, kind: subscriber_cut_off}
+            exp_annotations: {summary: "tickd a reports subscriber_cut_off; see tickd status"}
+
   - name: a child left stopped
     interval: 1m
     input_series:

@@ -2,14 +2,17 @@
 package admin
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 
 	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/admin/dashboard"
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/suggest"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"
@@ -22,11 +25,14 @@ type Daemon interface {
 	Ready() bool
 	Feeds() []Feed
 	Subscribers() []subscriber.Info
+	// ClosedSubscribers are the last few that the daemon closed, newest first.
+	ClosedSubscribers() []subscriber.Info
 	Rejects() []pipeline.Reject
 	// Cluster is nil for a node that runs alone.
 	Cluster() *cluster.Status
 	// Reload applies the config file, or says what is wrong with it.
 	Reload() (Changes, error)
+	Reloads() ReloadState
 }
 
 // A Feed is a feed's own status, and what the pipeline has counted of it.
@@ -78,34 +84,36 @@ type Mount struct {
 	Handler http.Handler
 }
 
+// Show returns a route that answers GET with a value in JSON.
+func Show[T any](path string, value func() T) Mount {
+	return Mount{path, only(http.MethodGet, func(*http.Request) (int, any) { return http.StatusOK, value() })}
+}
+
 // Handler serves the admin routes.
 func Handler(daemon Daemon, mounts ...Mount) http.Handler {
 	mux := http.NewServeMux()
 	for _, mount := range mounts {
 		mux.Handle(mount.Pattern, mount.Handler)
 	}
-	add := func(method, path string, answer route) {
-		mux.Handle(method+" "+path, answer)
-		mux.Handle(path, wrongMethod(method))
+	add := func(method, path string, answer route, parameters ...string) {
+		mux.Handle(path, only(method, answer, parameters...))
 	}
-	show := func(path string, value func() any) {
-		add(http.MethodGet, path, func(*http.Request) (int, any) { return http.StatusOK, value() })
-	}
+	show := func(path string, value func() any) { mux.Handle(path, Show(path, value).Handler) }
 
 	show("/healthz", func() any { return health{"ok"} })
 	add(http.MethodGet, "/readyz", readiness(daemon))
 	show("/v1/tree", func() any { return daemon.Tree().Status(rootName) })
 	show("/v1/feeds", func() any { return list(daemon.Feeds()) })
-	show("/v1/subscribers", func() any { return list(daemon.Subscribers()) })
+	add(http.MethodGet, "/v1/subscribers", subscribers(daemon), "closed")
 	show("/v1/cluster", func() any { return daemon.Cluster() })
 	show("/v1/rejects", func() any { return list(daemon.Rejects()) })
 	for _, action := range Actions() {
-		add(http.MethodPost, "/v1/tree/"+string(action), control(daemon, action))
+		add(http.MethodPost, "/v1/tree/"+string(action), control(daemon, action), "path")
 	}
 	add(http.MethodPost, "/v1/reload", reload(daemon))
 	dashboard.Mount(mux)
 	mux.Handle("/", route(func(r *http.Request) (int, any) {
-		return refuse(http.StatusNotFound, "no route %.100q on tickd's admin listener; try /v1/tree or /v1/feeds", r.URL.Path)
+		return refuse(http.StatusNotFound, "no route %.100q on tickd's admin listener; try /v1/problems or /v1/feeds", r.URL.Path)
 	}))
 
 	// Guard compares hosts. For what changes the daemon, the browser's own verdict must agree too.
@@ -124,19 +132,40 @@ func WithMarket(routes, market http.Handler) http.Handler {
 	return mux
 }
 
-func wrongMethod(want string) http.HandlerFunc {
+// only serves a route for one method, and warns of any parameter but those given.
+func only(method string, answer route, parameters ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Allow", want)
-		route(func(*http.Request) (int, any) {
-			return refuse(http.StatusMethodNotAllowed, "%s takes %s, not %.20s", r.URL.Path, want, r.Method)
-		}).ServeHTTP(w, r)
+		if r.Method != method && (r.Method != http.MethodHead || method != http.MethodGet) {
+			w.Header().Set("Allow", method)
+			route(func(*http.Request) (int, any) {
+				return refuse(http.StatusMethodNotAllowed, "%s takes %s, not %.20s", r.URL.Path, method, r.Method)
+			}).ServeHTTP(w, r)
+			return
+		}
+		if warning := suggest.Ignored(r.URL.Query(), parameters...); warning != "" {
+			w.Header().Set(suggest.WarningHeader, warning)
+		}
+		answer.ServeHTTP(w, r)
+	}
+}
+
+func subscribers(daemon Daemon) route {
+	return func(r *http.Request) (int, any) {
+		query := r.URL.Query()
+		switch closed, err := strconv.ParseBool(cmp.Or(query.Get("closed"), strconv.FormatBool(query.Has("closed")))); {
+		case err != nil:
+			return refuse(http.StatusBadRequest, "closed is %.20q; use true or false", query.Get("closed"))
+		case closed:
+			return http.StatusOK, list(daemon.ClosedSubscribers())
+		}
+		return http.StatusOK, list(daemon.Subscribers())
 	}
 }
 
 func readiness(daemon Daemon) route {
 	return func(*http.Request) (int, any) {
 		if !daemon.Ready() {
-			return refuse(http.StatusServiceUnavailable, "not ready for subscribers; /v1/tree and /v1/cluster show what is down")
+			return refuse(http.StatusServiceUnavailable, "not ready for subscribers; /v1/problems says what is down")
 		}
 		return http.StatusOK, health{"ready"}
 	}

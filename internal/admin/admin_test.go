@@ -32,6 +32,9 @@ func (d *fakeDaemon) Subscribers() []subscriber.Info { return nil }
 func (d *fakeDaemon) Rejects() []pipeline.Reject     { return nil }
 func (d *fakeDaemon) Cluster() *cluster.Status       { return nil }
 func (d *fakeDaemon) Reload() (Changes, error)       { return Changes{Added: []string{"new"}}, d.reloadErr }
+func (d *fakeDaemon) Reloads() ReloadState           { return ReloadState{} }
+
+func (d *fakeDaemon) ClosedSubscribers() []subscriber.Info { return []subscriber.Info{{Code: 4008}} }
 
 // expect makes a request such as "GET /healthz", with headers as name and value in turn.
 func expect(t *testing.T, daemon Daemon, request string, status int, body string, headers ...string) {
@@ -53,6 +56,8 @@ func TestRoutesAnswerInJSONAndListsAreNeverNull(t *testing.T) {
 	expect(t, daemon, "GET /readyz", 503, `{"error":"not ready`)
 	expect(t, daemon, "GET /v1/feeds", 200, "[]")
 	expect(t, daemon, "GET /v1/subscribers", 200, "[]")
+	expect(t, daemon, "GET /v1/subscribers?closed", 200, `"code":4008`)
+	expect(t, daemon, "GET /v1/subscribers?closed=maybe", 400, "use true or false")
 	expect(t, daemon, "GET /v1/rejects", 200, "[]")
 	expect(t, daemon, "GET /v1/cluster", 200, "null")
 	expect(t, daemon, "POST /v1/reload", 200, `{"added":["new"],"removed":[],"changed":[],"needs_restart":[]}`)

@@ -10,13 +10,21 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
+
+	"github.com/tickd/tickd/internal/suggest"
 )
 
 const (
 	clientTimeout = 10 * time.Second
 	maxAnswer     = 64 << 20
 )
+
+// A NotFoundError is the daemon's word that it has no such route or child.
+type NotFoundError string
+
+func (e NotFoundError) Error() string { return string(e) }
 
 // A Client calls the admin routes of the daemon at URL.
 type Client struct {
@@ -40,7 +48,26 @@ func (c Client) Control(ctx context.Context, action Action, path string) (result
 	return result, err
 }
 
+// Statuses returns the objects of /v1/streams for the names and patterns, which may include errors, and
+// what the daemon says of patterns that match nothing.
+func (c Client) Statuses(ctx context.Context, names []string) (objects []json.RawMessage, warnings []string, err error) {
+	target := c.URL.JoinPath("/market/v1/streams")
+	target.RawQuery = url.Values{"streams": {strings.Join(names, ",")}}.Encode()
+	err = c.exchange(ctx, http.MethodGet, target, func(response *http.Response) error {
+		if response.StatusCode == http.StatusNotFound { // every name is unknown, and the objects say so
+			response.StatusCode = http.StatusOK
+		}
+		warnings = response.Header.Values(suggest.WarningHeader)
+		return readAnswer(response, target, &objects)
+	})
+	return objects, warnings, err
+}
+
 func (c Client) call(ctx context.Context, method string, target *url.URL, answer any) error {
+	return c.exchange(ctx, method, target, func(response *http.Response) error { return readAnswer(response, target, answer) })
+}
+
+func (c Client) exchange(ctx context.Context, method string, target *url.URL, read func(*http.Response) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, clientTimeout, fmt.Errorf("nothing came within %v", clientTimeout))
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
@@ -56,7 +83,10 @@ func (c Client) call(ctx context.Context, method string, target *url.URL, answer
 		return explainNoAnswer(target.Host, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
+	return read(response)
+}
 
+func readAnswer(response *http.Response, target *url.URL, answer any) error {
 	body := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
 	if response.StatusCode == http.StatusOK {
 		if err := body.Decode(answer); err != nil {
@@ -76,6 +106,9 @@ func (c Client) call(ctx context.Context, method string, target *url.URL, answer
 			return fmt.Errorf("%s answered %s; if it has TLS, write --admin https://%[1]s", target.Host, response.Status)
 		}
 		return fmt.Errorf("%s answered %s; is that tickd's admin listener?", target.Host, response.Status)
+	}
+	if response.StatusCode == http.StatusNotFound {
+		return NotFoundError(refusal.Error)
 	}
 	return errors.New(refusal.Error)
 }

@@ -82,6 +82,8 @@ func (c *Candidate) Serve(ctx context.Context) error {
 				if err := c.own(ctx, held); err != nil {
 					return err
 				}
+			} else if err == nil {
+				n.announce(c.name)
 			}
 		}
 		select {
@@ -100,7 +102,7 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	term, end := context.WithCancel(context.WithoutCancel(ctx))
-	sender := &sender{node: n, lease: held, replica: c.replica, journal: replication.NewJournal()}
+	sender := &sender{node: n, lease: held, replica: c.replica, journal: replication.NewJournal(), source: c.Source}
 	var helpers sync.WaitGroup
 	spawn := func(do func()) {
 		helpers.Add(1)

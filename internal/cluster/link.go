@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -14,6 +15,8 @@ import (
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/supervise"
 )
+
+const redialPause = 250 * time.Millisecond
 
 // A link is one run of the connection to NATS. Nothing may rely on one, since it can be restarted alone.
 type link struct {
@@ -50,7 +53,7 @@ func (n *Node) connect(ctx context.Context) error {
 	conn, err := nats.Connect(strings.Join(n.settings.URLs, ","), append(n.credentials(),
 		nats.Name("tickd "+n.settings.Node), nats.NoEcho(), nats.CustomInboxPrefix(n.subject("reply")),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(250*time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 250*time.Millisecond),
+		nats.CustomReconnectDelay(n.planDial),
 		nats.ReconnectBufSize(-1), // what could not be sent is repaired by a sync, and must not arrive late
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(silence),
 		nats.ConnectHandler(connected), nats.ReconnectHandler(connected), nats.DisconnectErrHandler(disconnected),
@@ -76,6 +79,15 @@ func (n *Node) connect(ctx context.Context) error {
 
 // SetLogin gives the login for each connection to NATS from now on. One that is open stays.
 func (n *Node) SetLogin(login config.Login) { n.login.Store(&login) }
+
+// planDial returns the pause before the servers are tried again. It varies, so that nodes do not come at once.
+func (n *Node) planDial(int) time.Duration {
+	pause := redialPause + rand.N(redialPause/2)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.nextDial = time.Now().Add(pause)
+	return pause
+}
 
 func (n *Node) credentials() (options []nats.Option) {
 	s := &n.settings

@@ -47,6 +47,7 @@ type mirror struct {
 	inSync         bool
 	number         uint64 // of the last journal applied
 	journal, state assembly
+	outlook        outlook
 
 	// attempt names the sync that is under way, or is 0. Asking again keeps it, so that a slow answer counts.
 	attempt           uint64
@@ -100,6 +101,10 @@ func (m *mirror) takeJournal(e *envelope, part []byte) {
 	default:
 		if m.apply(&m.journal, e, part, m.replica.Follow) {
 			m.number++
+		}
+		if e.outlook != m.outlook {
+			m.outlook = e.outlook
+			m.node.record(m.feed, func(r *feedRecord) { r.noteOutlook(e.outlook, m.began) })
 		}
 	}
 	if waited := time.Since(m.asked); !m.inSync && waited >= m.patience && (!late || waited >= steady) {
@@ -162,7 +167,7 @@ func (m *mirror) ask() {
 		m.attempt, m.firstAsked = 1+rand.Uint64()>>12, m.asked
 	}
 	positions, _ := json.Marshal(m.replica.Positions()) // it holds nothing that cannot be encoded
-	request := envelope{Kind: syncKind, Term: m.term, Number: m.attempt}
+	request := envelope{Kind: syncKind, Term: m.term, Node: m.node.settings.Node, Number: m.attempt}
 	_ = m.node.send(m.node.syncSubject(m.feed, m.node.id), request, positions) // it is asked again
 }
 
@@ -170,7 +175,7 @@ func (m *mirror) cut(reason string) {
 	if !m.inSync {
 		return
 	}
-	m.inSync, m.journal = false, assembly{}
+	m.inSync, m.journal, m.outlook = false, assembly{}, outlook{}
 	if time.Since(m.asked) >= steady {
 		m.patience = 0
 	}

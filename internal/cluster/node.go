@@ -45,6 +45,7 @@ type Node struct {
 	mu        sync.Mutex
 	feeds     map[string]*feedRecord
 	lastError string
+	nextDial  time.Time
 	failedAt  map[string]time.Time // by what was being done
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/tickd/tickd/broadcast"
+	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/cluster/replication"
 )
 
@@ -27,6 +28,10 @@ type sender struct {
 	lease   *lease
 	replica broadcast.Replica
 	journal *replication.Journal
+	source  feed.Source
+
+	standbys standbys
+	outlook  outlook
 
 	number uint64
 	body   []byte
@@ -55,6 +60,9 @@ func (s *sender) run(ctx context.Context) {
 	listener.listen(subject)
 	defer listener.listen()
 	s.askers = map[string]*asker{}
+	s.standbys = standbys{heard: time.Now(), unannounced: map[string]bool{}}
+	reviews := time.NewTicker(reviewEvery)
+	defer reviews.Stop()
 	heartbeat := time.NewTicker(heartbeatEvery)
 	defer heartbeat.Stop()
 	always := make(chan struct{})
@@ -71,6 +79,8 @@ func (s *sender) run(ctx context.Context) {
 			listener.listen(subject)
 			maps.DeleteFunc(s.askers, func(_ string, a *asker) bool { return !a.waits && time.Since(a.heard) > repeatWait })
 			s.sendJournal(s.journal.Take())
+		case <-reviews.C:
+			s.review()
 		case request := <-requests:
 			s.admit(request)
 		case <-owed:
@@ -83,7 +93,10 @@ func (s *sender) run(ctx context.Context) {
 }
 
 func (s *sender) envelope(kind string) envelope {
-	return envelope{Kind: kind, Term: s.lease.term, Rank: s.lease.rank, Node: s.node.settings.Node, Number: s.number, Age: time.Since(s.lease.began)}
+	return envelope{
+		Kind: kind, Term: s.lease.term, Rank: s.lease.rank, Node: s.node.settings.Node, Number: s.number,
+		Age: time.Since(s.lease.began), outlook: s.outlook,
+	}
 }
 
 // sendJournal reports no failure: the number is used up, which shows the loss to every mirror.
@@ -102,11 +115,17 @@ func (s *sender) sendJournal(objects [][]byte, whole bool) {
 
 // admit passes over a request that is damaged or meant for another term. Its mirror asks again.
 func (s *sender) admit(message *nats.Msg) {
+	if s.standbys.noteGone(message) {
+		return
+	}
 	request, part, err := s.node.open(message)
-	if err != nil || request.Term != s.lease.term {
+	if err != nil {
 		return
 	}
 	node := lastToken(message.Subject)
+	if s.standbys.note(node, &request); request.Term != s.lease.term {
+		return
+	}
 	if s.askers[node] == nil {
 		s.askers[node] = &asker{node: node}
 	}

@@ -24,10 +24,14 @@ type Status struct {
 	// Server is the address of the NATS server in use. LastError stays after a recovery.
 	Server    string `json:"server"`
 	LastError string `json:"last_error"`
+	// NextAttempt is about when NATS is dialled next, while there is no connection.
+	NextAttempt time.Time `json:"next_attempt,omitzero"`
 	// Sent and Received count bytes.
 	Sent     uint64       `json:"sent"`
 	Received uint64       `json:"received"`
 	Feeds    []FeedStatus `json:"feeds"`
+	// Unheard are the feeds in follow that no owner has been heard for.
+	Unheard []string `json:"unheard,omitzero"`
 }
 
 // FeedStatus is one feed, as this node knows it.
@@ -44,6 +48,10 @@ type FeedStatus struct {
 	// Syncs counts the times that this node was brought up to date, and Terms those it became the owner.
 	Syncs uint64 `json:"syncs"`
 	Terms uint64 `json:"terms"`
+	// NoStandbySince is set while the owner knows that no node would take over, and NextAttempt while it
+	// waits to dial the venue.
+	NoStandbySince time.Time `json:"no_standby_since,omitzero"`
+	NextAttempt    time.Time `json:"next_attempt,omitzero"`
 }
 
 // A feedRecord is what the follower and a feed's candidate share. The node's lock guards it.
@@ -60,6 +68,7 @@ type feedRecord struct {
 func (r *feedRecord) note(inSync bool, reason string) {
 	if inSync != r.InSync {
 		r.Since = time.Now().UTC()
+		r.noteOutlook(outlook{}, r.Since)
 	}
 	r.InSync, r.Reason = inSync, reason
 }
@@ -95,7 +104,9 @@ func (n *Node) Status() Status {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	status.LastError = n.lastError
+	if status.LastError = n.lastError; !status.Connected {
+		status.NextAttempt = n.nextDial.UTC()
+	}
 	for _, name := range slices.Sorted(maps.Keys(n.feeds)) {
 		r := n.feeds[name]
 		switch {
@@ -109,6 +120,11 @@ func (n *Node) Status() Status {
 			r.Role = Edge
 		}
 		status.Feeds = append(status.Feeds, r.FeedStatus)
+	}
+	for _, name := range n.settings.Follow {
+		if r := n.feeds[name]; r == nil || r.removed {
+			status.Unheard = append(status.Unheard, name)
+		}
 	}
 	return status
 }

@@ -30,6 +30,8 @@ const (
 	endKind     = "end"     // the owner has given the feed up
 	syncKind    = "sync"    // a mirror's positions
 	stateKind   = "state"   // the answer
+	standbyKind = "standby" // the node would take the feed over
+	probeKind   = "probe"   // asks for nothing; NATS answers it if the node has gone
 )
 
 // An envelope is the first line of every message. The body follows, or one part of it.
@@ -51,6 +53,7 @@ type envelope struct {
 	More bool          `json:"more,omitzero"`
 	// Removed says, at an end, that the feed has left the owner's config.
 	Removed bool `json:"removed,omitzero"`
+	outlook
 }
 
 func (n *Node) subject(parts ...string) string {

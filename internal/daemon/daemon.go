@@ -14,6 +14,7 @@ import (
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/admin/metrics"
+	"github.com/tickd/tickd/internal/admin/problem"
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/pipeline"
@@ -76,10 +77,11 @@ type daemon struct {
 	feeds       *feeds
 	node        *cluster.Node // nil outside a cluster
 	listeners   listeners
+	problems    *problem.Monitor
 
 	reloading sync.Mutex
 	inForce   *config.Config // under reloading
-	reloads   metrics.Reloads
+	reloads   admin.Reloads
 	watching  atomic.Bool
 	reread    atomic.Bool // tells the watcher of a reload that was asked for
 }
@@ -96,6 +98,7 @@ func newDaemon(options Options) *daemon {
 		d.node = cluster.New(settings.Cluster, hub, d.pipeline.Serves, log)
 	}
 	d.feeds = newFeeds(d.pipeline, hub, d.node, log)
+	d.problems = problem.NewMonitor(d, hub)
 	public, private := d.newListeners(admin.Handler(d, d.instruments(hub)...))
 
 	// Children start from the top and stop from the bottom, so what is in flight drains downstream.
@@ -106,7 +109,7 @@ func newDaemon(options Options) *daemon {
 		{Name: "pipeline", Service: d.pipeline.Supervisor()},
 		{Name: "watchdog", Service: supervise.Func(d.pipeline.Watch)},
 		{Name: "server", Service: public, AwaitReady: true},
-		{Name: "admin", Service: private, AwaitReady: true},
+		{Name: "admin", Service: d.withMonitor(private), AwaitReady: true},
 	}
 	if d.node != nil {
 		children = append(children, supervise.Child{Name: "cluster", Service: d.node.Supervisor()})
@@ -119,17 +122,28 @@ func newDaemon(options Options) *daemon {
 	return d
 }
 
+// withMonitor runs the monitor as a part of the one child that cannot be stopped.
+func (d *daemon) withMonitor(listener supervise.Service) supervise.Func {
+	return func(ctx context.Context) error {
+		supervise.Go(ctx, d.problems.Watch)
+		return listener.Serve(ctx)
+	}
+}
+
 func (d *daemon) instruments(hub *broadcast.Hub) []admin.Mount {
 	return []admin.Mount{
+		admin.Show("/v1/problems", d.problems.List),
+		admin.Show("/v1/stream-counts", hub.Census),
 		{Pattern: metrics.ProfilesPath, Handler: metrics.Profiles()},
 		{Pattern: "/metrics", Handler: metrics.Handler(metrics.Sources{
 			Daemon: d, Census: hub.Census, Delivery: d.subscribers.Stats,
-			Reloads: &d.reloads, Version: d.Version, DroppedLogLines: d.DroppedLogLines,
+			Problems: d.problems.List, Version: d.Version, DroppedLogLines: d.DroppedLogLines,
 		})},
 	}
 }
 
 func (d *daemon) logEvent(e supervise.Event) {
+	d.problems.NoteEvent(e)
 	level := zerolog.ErrorLevel
 	if e.Kind == supervise.EventStarted || e.Kind == supervise.EventStopped {
 		level = zerolog.DebugLevel
@@ -141,6 +155,16 @@ func (d *daemon) Tree() *supervise.Supervisor    { return d.tree }
 func (d *daemon) Feeds() []admin.Feed            { return d.feeds.list() }
 func (d *daemon) Subscribers() []subscriber.Info { return d.subscribers.List() }
 func (d *daemon) Rejects() []pipeline.Reject     { return d.pipeline.Rejects() }
+
+func (d *daemon) ClosedSubscribers() []subscriber.Info { return d.subscribers.Closed() }
+
+func (d *daemon) Reloads() admin.ReloadState {
+	state := d.reloads.State()
+	if d.Path == "" {
+		state.Err = nil // there is no file to be out of step with
+	}
+	return state
+}
 
 func (d *daemon) Cluster() *cluster.Status {
 	if d.node == nil {

@@ -62,6 +62,9 @@ type RecorderStats struct {
 	Written   uint64 `json:"written"`
 	Dropped   uint64 `json:"dropped"`
 	LastError string `json:"last_error"`
+	// LastErrorAt is when that hole began. Failing means that it has not ended.
+	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+	Failing     bool      `json:"failing,omitzero"`
 }
 
 // NewRecorder returns a recorder that writes to the folder at path.
@@ -73,7 +76,9 @@ func NewRecorder(path string, keep Keep, log zerolog.Logger) *Recorder {
 func (r *Recorder) Stats() RecorderStats {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.stats
+	stats := r.stats
+	stats.Failing = r.failing
+	return stats
 }
 
 // Due reports whether Begin should be called before the frame of that time is recorded.
@@ -112,7 +117,7 @@ func (r *Recorder) lose(frames int, reason string) {
 	r.missed += uint64(frames)
 	r.stats.Dropped += uint64(frames)
 	if !r.failing {
-		r.failing, r.stats.LastError = true, reason
+		r.failing, r.stats.LastError, r.stats.LastErrorAt = true, reason, time.Now().UTC()
 		r.log.Error().Str("reason", reason).Msg("the recording has a hole; live data is not affected")
 	}
 }
@@ -164,7 +169,7 @@ func (r *Recorder) write() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if gone != nil {
-		r.stats.LastError = gone.Error()
+		r.stats.LastError, r.stats.LastErrorAt = gone.Error(), time.Now().UTC()
 		r.log.Error().Err(gone).Msg("the recording's file is gone; starting a new one")
 	}
 	r.stats.Written += uint64(framesIn(entries) - framesIn(unwritten))

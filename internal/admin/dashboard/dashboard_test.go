@@ -63,7 +63,7 @@ func simulator(symbols, channels string, rate float64) string {
 func hostileFeed(t *testing.T, name string, frames ...string) string {
 	venue := venuetest.Start(t)
 	venue.Respond(func(string) []string { return frames })
-	return fmt.Sprintf("[[feed]]\nname = %q\nvenue = 'finnhub'\nkey = 'made-up-%[1]s'\nurl = %q\nsymbols = [%q]\ntimeout = '5m'\n", name, venue.URL(), hostile)
+	return fmt.Sprintf("[[feed]]\nname = %q\nvenue = 'finnhub'\nkey = 'made-up-%[1]s'\nurl = %q\nsymbols = [%q]\ntimeout = '5m'\nquiet_after = '5m'\n", name, venue.URL(), hostile)
 }
 
 func TestPageInChromium(t *testing.T) {

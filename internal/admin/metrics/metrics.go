@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/admin/problem"
 	"github.com/tickd/tickd/internal/histogram"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/subscriber"
@@ -26,7 +27,7 @@ type Sources struct {
 	// Census counts the streams by feed and state.
 	Census   func() map[string]map[market.State]int
 	Delivery func() subscriber.Stats
-	Reloads  *Reloads
+	Problems func() []problem.Problem
 	Version  string
 	// DroppedLogLines is nil for a log that drops nothing.
 	DroppedLogLines func() uint64
@@ -55,6 +56,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s.feeds(feeds)
 	s.streams(feedNames(feeds, node), c.Census())
 	s.cluster(node)
+	s.problems(c.Problems())
 	s.subscribers(c.Daemon.Subscribers(), c.Delivery())
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/admin"
+	"github.com/tickd/tickd/internal/admin/problem"
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/histogram"
 	"github.com/tickd/tickd/internal/recording"
@@ -40,13 +41,18 @@ func (fakeDaemon) Feeds() []admin.Feed {
 	}}
 }
 
-func TestTotalsKeepTheirValuesAndUnits(t *testing.T) {
-	var reloads Reloads
+func (fakeDaemon) Reloads() admin.ReloadState {
+	var reloads admin.Reloads
 	reloads.Note([]string{"server.listen"}, nil)
 	reloads.Note(nil, errors.New("broken"))
+	return reloads.State()
+}
+
+func TestTotalsKeepTheirValuesAndUnits(t *testing.T) {
 	reply := httptest.NewRecorder()
 	Handler(Sources{
-		Daemon: fakeDaemon{}, Reloads: &reloads, Version: "1.2.3", DroppedLogLines: func() uint64 { return 7 },
+		Daemon: fakeDaemon{}, Version: "1.2.3", DroppedLogLines: func() uint64 { return 7 },
+		Problems: func() []problem.Problem { return []problem.Problem{{Kind: "no_standby"}, {Kind: "no_standby"}} },
 		Census: func() map[string]map[market.State]int {
 			return map[string]map[market.State]int{"a": {market.Halted: 1}}
 		},
@@ -64,6 +70,7 @@ func TestTotalsKeepTheirValuesAndUnits(t *testing.T) {
 		`recording_written_frames_total{feed="a"} 9`, `recording_dropped_frames_total{feed="a"} 2`,
 		`cluster_connected 1`, `cluster_sent_bytes_total 640`, `cluster_feed_owned{feed="a"} 1`, `cluster_feed_owned{feed="far"} 0`,
 		`cluster_feed_in_sync{feed="far"} 1`, `cluster_feed_syncs_total{feed="far"} 3`, `streams{feed="far",state="live"} 0`,
+		`problems{kind="no_standby",severity="warning"} 2`, `problems{kind="feed_down",severity="critical"} 0`,
 		`subscriber_backlog_bytes 42`, `subscriber_largest_backlog_bytes 30`,
 		`closes_total{reason="too_slow"} 3`, `closes_total{reason="other"} 2`, `closes_total{reason="left"} 0`,
 		`delay_seconds_bucket{le="0.001"} 4`, `delay_seconds_bucket{le="+Inf"} 5`, `delay_seconds_sum 1.5`,

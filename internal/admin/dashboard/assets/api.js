@@ -11,7 +11,8 @@
  * @typedef {{name: string, node: string, connected: boolean, leaving: boolean, server: string, last_error: string,
  *   sent: number, received: number, feeds: ClusterFeed[]}} Cluster
  * @typedef {{id: number, address: string, since: string, streams: number, backlog: number, sent: number,
- *   token?: string, closing?: string}} Subscriber
+ *   token?: string, closing?: string, stalled?: string}} Subscriber
+ * @typedef {{severity: string, subject: string, message: string, since: string, next_attempt?: string}} Problem
  * @typedef {{time: string, feed: string, stream?: string, cause: string, reason: string, frame: string}} Reject
  * @typedef {{stream: string, state: string, reason?: string, simulated?: boolean}} Status
  */

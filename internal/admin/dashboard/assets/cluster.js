@@ -1,6 +1,5 @@
 // This node's place in a cluster. The panel is hidden on a node that runs alone.
 
-import { parseTime } from "./api.js";
 import { list, panel, showState, write } from "./dom.js";
 import { age, bytes, count } from "./format.js";
 
@@ -21,14 +20,4 @@ export function showCluster(cluster) {
   });
   showState(parts.link, cluster.connected ? "connected" : "down");
   showRows(cluster.feeds);
-}
-
-/** @param {import("./api.js").Cluster | null} cluster @returns {import("./health.js").Problem[]} */
-export function clusterProblems(cluster) {
-  if (!cluster) return [];
-  if (cluster.leaving) return [{ key: "leaving", what: "This node is leaving the cluster", why: "It has been told to stop.", minor: true }];
-  if (!cluster.connected) return [{ key: "nats", what: "No connection to NATS", why: cluster.last_error }];
-  return cluster.feeds.filter((feed) => !feed.in_sync).map(({ name, reason = "", since }) => (
-    { key: `sync ${name}`, what: `Feed ${name} is not in sync`, why: reason, since: parseTime(since) }
-  ));
 }

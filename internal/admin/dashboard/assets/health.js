@@ -1,57 +1,20 @@
-// The answer to "is everything healthy, and if not, what and since when?"
+// The daemon's list of problems. The page adds only what it cannot fetch.
 
-import { parseTime } from "./api.js";
-import { clusterProblems } from "./cluster.js";
 import { list, panel, write } from "./dom.js";
 import { age, clock, count, plural } from "./format.js";
 
 /**
  * @typedef {object} Picture What is known of the daemon.
- * @property {import("./tree.js").Child[]} children
  * @property {import("./feeds.js").FeedView[]} feeds
  * @property {import("./api.js").Cluster | null} cluster
+ * @property {import("./api.js").Problem[]} [problems]
  * @property {import("./api.js").Status[]} [statuses]
  * @property {number} [subscribers]
  * @property {string} [unreachable] Why the daemon does not answer.
  * @property {Map<string, string>} failures Why something else could not be fetched, by its name.
  */
 
-/** @typedef {{key: string, what: string, why: string, since?: number, minor?: boolean}} Problem */
-
-/** How long a child that failed and was restarted is still reported. */
-const RESTART_SHOWN_MS = 60_000;
-
-/** @type {Map<string, {starts: number, failedAt: number}>} */
-let restarts = new Map();
-/** @type {Map<string, number>} When this page first saw each problem. */
-let firstSeen = new Map();
-
-/** @param {Picture} picture @returns {Problem[]} */
-function treeProblems({ children, feeds }) {
-  const feedPaths = new Set(feeds.filter((feed) => feed.state === "stopped").map((feed) => `feeds/${feed.name}`));
-  const earlier = restarts;
-  restarts = new Map();
-  return children.flatMap(({ path, name, state, starts, parent, last_error: why = "" }) => {
-    const before = earlier.get(path);
-    const failedAt = before && starts > before.starts && why ? Date.now() : (before?.failedAt ?? 0);
-    restarts.set(path, { starts, failedAt });
-    const key = `child ${path}`;
-    if (feedPaths.has(path) || (parent && parent.state !== "running")) return [];
-    if (state !== "running") return [{ key, what: `${path || name} is ${state}`, why }];
-    return Date.now() - failedAt < RESTART_SHOWN_MS ? [{ key, what: `${path || name} was restarted`, why, minor: true }] : [];
-  });
-}
-
-/** @param {Picture} picture @returns {Problem[]} */
-function feedProblems({ feeds }) {
-  return feeds.filter(({ state }) => !["connected", "idle", "standby"].includes(state)).map((feed) => ({
-    key: `feed ${feed.name}`,
-    what: `Feed ${feed.name} is ${feed.state}${feed.breaker === "closed" ? "" : `, breaker ${feed.breaker}`}`,
-    why: feed.state === "stopped" ? "It can be started under Supervision." : feed.last_error,
-    since: feed.connected ? undefined : parseTime(feed.since),
-    minor: feed.state === "degraded" || feed.state === "connecting",
-  }));
-}
+/** @typedef {{what: string, why: string, when?: string, minor?: boolean}} Row */
 
 /** Whether each feed is up: connected here, or in sync with the node that runs it. @param {Picture} picture */
 function feedsUp({ feeds, cluster }) {
@@ -60,43 +23,28 @@ function feedsUp({ feeds, cluster }) {
   return up;
 }
 
-/** Streams that are in trouble although their feed is up. @param {Picture} picture @returns {Problem[]} */
-function streamProblems(picture) {
-  const { statuses = [] } = picture;
-  const troubled = statuses.filter(({ state }) => state === "stale" || state === "rejected");
-  return [...feedsUp(picture)].filter(([, up]) => up).flatMap(([name]) => ["stale", "rejected"].flatMap((state) => {
-    const found = troubled.filter((status) => status.state === state && status.stream.startsWith(`${name}:`));
-    if (!found.length) return [];
-    const why = `${found[0].stream}${found.length > 1 ? " and others" : ""}: ${found[0].reason ?? state}`;
-    return [{ key: `${state} ${name}`, what: `${plural(found.length, `${state} stream`)} on ${name}`, why, minor: true }];
-  }));
+/** @param {import("./api.js").Problem} problem @returns {Row} */
+function rowOf({ severity, subject, message, since, next_attempt: next }) {
+  const began = Date.parse(since);
+  const when = `since ${clock(began)} (${age(began)})${next ? `, next attempt at ${clock(Date.parse(next))}` : ""}`;
+  return { what: subject, why: message, when, minor: severity !== "critical" };
 }
 
-/** @param {Picture} picture @returns {Problem[]} */
-function problemsOf(picture) {
-  if (picture.unreachable) {
-    return [{ key: "daemon", what: "No answer from the admin listener", why: `${picture.unreachable}. What is below is out of date.` }];
-  }
-  const unknowns = [...picture.failures].map(([name, why]) => ({ key: name, what: `Cannot get ${name}`, why, minor: true }));
-  const problems = [...treeProblems(picture), ...clusterProblems(picture.cluster), ...feedProblems(picture), ...streamProblems(picture), ...unknowns];
-  return problems.sort((a, b) => Number(a.minor ?? false) - Number(b.minor ?? false));
+/** @param {Picture} picture @returns {Row[]} */
+function rowsOf({ unreachable, problems = [], failures }) {
+  if (unreachable) return [{ what: "No answer from the admin listener", why: `${unreachable}. What is below is out of date.` }];
+  return [...problems.map(rowOf), ...[...failures].map(([name, why]) => ({ what: `Cannot get ${name}`, why, minor: true }))];
 }
 
-const showProblems = list(panel("problems").root, (row, /** @type {Problem} */ { key, what, why, since }) => {
-  const time = since ?? firstSeen.get(key) ?? Date.now();
-  write(row, { what, why, since: `${since ? "since" : "seen since"} ${clock(time)} (${age(time)})` });
-}, (problem) => problem.key);
+const showProblems = list(panel("problems").root, (row, /** @type {Row} */ { what, why, when = "" }) => write(row, { what, why, since: when }));
 
 const [header, verdict, totals] = ["health", "verdict", "totals"].map(panel);
 
 /** @param {Picture} picture */
 export function showHealth(picture) {
   const { feeds, statuses, subscribers, unreachable } = picture;
-  const problems = problemsOf(picture);
-  if (!problems.length && !(picture.children.length && statuses)) return; // too soon to say
-  const earlier = firstSeen;
-  firstSeen = new Map(unreachable ? earlier : []); // silence mends nothing
-  for (const { key } of problems) firstSeen.set(key, earlier.get(key) ?? Date.now());
+  const problems = rowsOf(picture);
+  if (!problems.length && !(picture.problems && statuses)) return; // too soon to say
   showProblems(problems);
 
   const summary = unreachable ? "tickd cannot be reached" : problems.length ? plural(problems.length, "problem") : "All healthy";

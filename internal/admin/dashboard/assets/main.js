@@ -16,7 +16,7 @@ const DRAW_MS = 250;
 const POLL_MS = 1000;
 
 /** @type {import("./health.js").Picture} */
-const picture = { children: [], feeds: [], cluster: null, failures: new Map() };
+const picture = { feeds: [], cluster: null, failures: new Map() };
 
 /** Returns a function that records whether something could be had. @param {string} name */
 const reporter = (name) => (/** @type {string | undefined} */ failure) => {
@@ -43,11 +43,12 @@ setInterval(() => document.hidden || drawMarket(), DRAW_MS);
 document.addEventListener("visibilitychange", drawMarket);
 
 poll(POLL_MS, async () => {
-  const [tree, feeds, cluster] = await Promise.all([call("v1/tree"), call("v1/feeds"), call("v1/cluster")]);
+  const [tree, feeds, cluster, problems] = await Promise.all([call("v1/tree"), call("v1/feeds"), call("v1/cluster"), call("v1/problems")]);
+  const children = flatten(tree);
+  picture.problems = problems;
   picture.cluster = cluster;
-  picture.children = flatten(tree);
-  picture.feeds = assessFeeds(feeds, picture.children);
-  showTree(picture.children);
+  picture.feeds = assessFeeds(feeds, children);
+  showTree(children);
   showFeeds(picture.feeds);
   showCluster(cluster);
   panel("feeds").root.hidden = Boolean(cluster) && !feeds.length;

@@ -11,7 +11,7 @@ const parts = panel("subscribers");
 const showRows = list(parts.root, (row, /** @type {Subscriber} */ subscriber) => {
   write(row, {
     address: subscriber.address,
-    note: [subscriber.token, subscriber.closing && `closing: ${subscriber.closing}`].filter(Boolean).join(", "),
+    note: [subscriber.token, subscriber.stalled, subscriber.closing && `closing: ${subscriber.closing}`].filter(Boolean).join(", "),
     backlog: bytes(subscriber.backlog),
     streams: count(subscriber.streams),
     sent: bytes(subscriber.sent),

@@ -32,7 +32,9 @@ async function open(t, address, { prepare, ...options } = {}) {
   });
   await prepare?.(page);
   await page.goto(`http://${address}/`);
-  const shows = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+  const shows = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor().catch(async (cause) => {
+    throw new Error(`the page lists: ${await page.textContent("#problems")}`, { cause });
+  });
   const style = (selector, name) => page.locator(selector).first().evaluate((element, property) => getComputedStyle(element)[property], name);
   return { page, faults, requests, shows, style };
 }
@@ -74,7 +76,7 @@ describe("the dashboard", { concurrency: 2 }, () => {
     assert.deepEqual(faults.splice(0).filter((fault) => !/^Failed to load resource|^WebSocket connection/.test(fault)), []);
 
     await page.getByRole("button", { name: "Stop feeds/sim" }).press("Enter");
-    await shows("#problems li", /Feed sim is stopped.*since \d\d:\d\d:\d\d/);
+    await shows("#problems li", /feeds\/sim.*is stopped.*since \d\d:\d\d:\d\d/);
     await looksStale();
     await shows("#tree button:focus", "Start");
     await page.keyboard.press("Enter");
@@ -107,12 +109,15 @@ describe("the dashboard", { concurrency: 2 }, () => {
     ));
     const node = (name, state, ...children) => ({ name, state, starts: 1, children });
     const tree = node("tickd", "running", node("a", "running", node("b", "running", node("c", "starting"))));
+    const problems = [{ severity: "info", subject: "a/kind/to/come", message: HOSTILE, since: "2026-01-05T14:30:00Z", next_attempt: "2026-01-05T14:31:00Z" }];
     const { page, faults, requests, shows } = await open(t, LARGE, {
-      prepare: (blank) => Promise.all(Object.entries({ subscribers, tree }).map(([name, json]) => blank.route(`**/v1/${name}`, (route) => route.fulfill({ json })))),
+      prepare: (blank) => Promise.all(Object.entries({ subscribers, tree, problems }).map(([name, json]) => blank.route(`**/v1/${name}`, (route) => route.fulfill({ json })))),
     });
     await shows("#watchlist", "1–12 of 10,000");
     await shows("#subscribers tbody tr:first-of-type", /:12345 <IMG.*1\.0 MiB/s);
-    await shows("#problems", "a/b/c is starting");
+    await shows("#tree", "starting");
+    await shows("#problems", /a\/kind\/to\/come<IMG.*next attempt at/);
+    assert.equal(await page.textContent("#verdict"), "1 problem", "the page judges for itself");
 
     await page.keyboard.type("/c9876/usd");
     await page.keyboard.press("Enter");
@@ -133,12 +138,12 @@ describe("the dashboard", { concurrency: 2 }, () => {
 
   test("shows an edge's prices and owner, and that the owner has gone", async (t) => {
     const { page, faults, shows } = await open(t, EDGE);
-    await shows("#verdict", "All healthy");
+    await shows("#problems li", /feeds\/sim.*no node would take it over/);
     await shows("#cluster tbody tr", /sim\s+in sync.*edge\s*first/s);
     await shows("#totals [data-part=feeds]", "1/1");
     await shows("#chart:not(.stale) [data-part=price]", /\d/);
     await fetch(`http://${OWNER}/v1/tree/stop?path=feeds/sim`, { method: "POST" });
-    await shows("#problems li", /Feed sim is not in sync.*given it up/);
+    await shows("#problems li", /feeds\/sim.*not in sync.*given it up/);
     await shows("#chart.stale", "stale");
     assert.equal(await page.isVisible("#feeds"), false);
     assert.deepEqual(faults, []);
