@@ -15,6 +15,8 @@ const stampEvery = 50 * time.Microsecond
 
 // read is the hot path: it moves the venue's messages into the pipe until the connection ends.
 func (c *connection) read(ctx context.Context) {
+	buffered, _ := c.socket.(transport.Buffered)
+	var reads uint64
 	for ctx.Err() == nil {
 		data, err := c.socket.Receive()
 		if errors.Is(err, transport.ErrTooLarge) {
@@ -24,14 +26,20 @@ func (c *connection) read(ctx context.Context) {
 			c.end(&ending{reason: err.Error()})
 			return
 		}
-		now := c.hear()
+		// The messages of one read share its time. If the process is paused among them, the pipeline sees their age.
+		now := c.stampedAt
+		if buffered == nil || buffered.Reads() != reads {
+			if now = c.hear(); buffered != nil {
+				reads = buffered.Reads()
+			}
+		}
 		read := c.interpret(data, now)
 		if heard := c.activity.heard.Load(); read.isMarketData && c.activity.fed.Load() != heard {
 			c.activity.fed.Store(heard)
 		}
-		c.put(frame.Data, data, read.waited)
-		if read.isPong {
-			c.put(frame.Pong, nil, read.waited)
+		blocked := c.put(frame.Data, data, read.waited)
+		if read.isPong && c.put(frame.Pong, nil, read.waited) || blocked {
+			reads = 0
 		}
 		if read.end != nil {
 			c.end(read.end)
@@ -39,8 +47,7 @@ func (c *connection) read(ctx context.Context) {
 	}
 }
 
-// hear notes a sign of life, and returns the connection's age. The clock is read for every frame,
-// since the process may have been paused since the last.
+// hear notes a sign of life, and returns the connection's age.
 func (c *connection) hear() time.Duration {
 	now := c.activity.age()
 	if now-c.stampedAt >= stampEvery || c.stamp == 0 {
@@ -50,8 +57,8 @@ func (c *connection) hear() time.Duration {
 	return now
 }
 
-// put queues what was last heard.
-func (c *connection) put(kind frame.Kind, data []byte, waited time.Duration) {
+// put queues what was last heard, and reports whether it had to wait for room.
+func (c *connection) put(kind frame.Kind, data []byte, waited time.Duration) (blocked bool) {
 	c.activity.putting.Store(true)
 	blocked, err := c.feed.pipe.Put(c.ctx, frame.Frame{Kind: kind, Conn: c.number, Time: c.stamp, Waited: waited, Data: data})
 	if blocked {
@@ -61,6 +68,7 @@ func (c *connection) put(kind frame.Kind, data []byte, waited time.Duration) {
 	if err != nil {
 		c.end(&ending{reason: "a frame could not be queued: " + err.Error()})
 	}
+	return blocked
 }
 
 // Progress is a part of transport.Observer, as are Empty, Pinged and Ponged.

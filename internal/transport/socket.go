@@ -14,6 +14,7 @@ type Socket struct {
 	net.Conn
 	read  func([]byte) (int, error)
 	every atomic.Int64
+	reads uint64
 	// ownsDeadline is false during a handshake, which may set a deadline of its own.
 	ownsDeadline atomic.Bool
 }
@@ -36,7 +37,7 @@ func (s *Socket) CheckEmptyEvery(every time.Duration) {
 
 // Read looks again at intervals, or a long wait for data could not be told from a paused process.
 func (s *Socket) Read(p []byte) (int, error) {
-	for {
+	for s.reads++; ; {
 		n, err := s.read(p)
 		if err == nil || !errors.Is(err, os.ErrDeadlineExceeded) || !s.ownsDeadline.Load() {
 			return n, err
@@ -52,6 +53,9 @@ func (s *Socket) Read(p []byte) (int, error) {
 		}
 	}
 }
+
+// Reads is for the goroutine that reads.
+func (s *Socket) Reads() uint64 { return s.reads }
 
 // portableReader takes a read that did not fill its buffer to have emptied the socket.
 func portableReader(conn net.Conn, empty func(time.Time)) func([]byte) (int, error) {

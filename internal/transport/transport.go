@@ -62,6 +62,12 @@ type Conn interface {
 	Close()
 }
 
+// A Buffered connection may take many messages from its socket in one read.
+type Buffered interface {
+	// Reads counts those reads. It is for the goroutine that receives.
+	Reads() uint64
+}
+
 // An Observer is told, from within Receive, what happens between messages.
 type Observer interface {
 	// Progress says that a part of a large message has arrived.

@@ -88,6 +88,8 @@ func (c *conn) Receive() (data []byte, err error) {
 	return data, nil
 }
 
+func (c *conn) Reads() uint64 { return c.socket.Reads() }
+
 func explain(err error) error {
 	switch closed, ok := errors.AsType[*websocket.CloseError](err); {
 	case errors.Is(err, websocket.ErrReadLimit), errors.Is(err, transport.ErrTooLarge):
