@@ -6,7 +6,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/tickd ./cmd/tickd \
+    go build -trimpath -pgo=cmd/tickd/tickd.pgo -ldflags "-s -w -X main.version=$VERSION" -o /out/tickd ./cmd/tickd \
     && mkdir -p /out/state/tickd
 
 FROM scratch

@@ -11,10 +11,13 @@ APIDIFF := .tools/$(APIDIFF_VERSION)/apidiff
 # The race detector needs cgo, which Go turns off where it finds no C compiler.
 RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run cluster test compat arm64 chaos bench lint lint-js lint-deploy dist clean
+# The profile that guides the compiler. It is not named default.pgo, which would slow every test's build.
+PGO ?= cmd/tickd/tickd.pgo
+
+.PHONY: pgo build run cluster test compat arm64 chaos bench lint lint-js lint-deploy dist clean
 
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
+	CGO_ENABLED=0 $(GO) build -trimpath -pgo=$(PGO) -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
 
 run: build
 	bin/tickd run
@@ -94,3 +97,10 @@ clean:
 bench: build
 	bench/run $(BENCH)
 	$(GO) test -run '^$$' -bench 'RealTraffic|Symbols|IdleSubscriber|BookUpdate' -cpu 1 ./pipeline ./subscriber ./market
+
+# Renews the profile. It is worth doing when the hot path has changed.
+pgo:
+	rm -rf .tools/profiles && mkdir -p .tools/profiles
+	CGO_ENABLED=0 $(GO) build -trimpath -tags profile -o .tools/profiles/ ./cmd/tickd
+	TICKD_PROFILES="$(CURDIR)/.tools/profiles" SERVERS=tickd=$(CURDIR)/.tools/profiles/tickd bench/run -scenarios pipe,flood,crowd -runs 2 -time 6s
+	cd .tools/profiles && $(GO) tool pprof -proto tickd *.pprof > "$(CURDIR)/$(PGO)"

@@ -10,7 +10,7 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
 build() { # OS ARCH FOLDER
-	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 "$go" build -buildvcs=auto -trimpath -ldflags "-s -w -X main.version=${VERSION:-}" -o "$3/" ./cmd/tickd
+	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 "$go" build -buildvcs=auto -trimpath -pgo=cmd/tickd/tickd.pgo -ldflags "-s -w -X main.version=${VERSION:-}" -o "$3/" ./cmd/tickd
 }
 
 # The licences of what is built into the program ask to travel with it.
