@@ -1,6 +1,8 @@
 package broadcast
 
 import (
+	"hash/maphash"
+
 	"math"
 	"slices"
 	"sync"
@@ -26,11 +28,11 @@ func estimate(r *record.Record) int { return 160 + 32*r.Levels() }
 type value struct {
 	seq uint64 // 0 if there is none
 
-	object    []byte
-	tradeID   []byte
-	exchange  []byte // of that trade, since each exchange has its own ids
-	retracted bool   // object is the cancel or correction of the last trade
-	marked    []byte // object as a last value, or nil
+	object []byte
+	// These are the hashes of the last trade's id and exchange, each of which has its own ids.
+	tradeID, exchange uint64
+	retracted         bool   // object is the cancel or correction of the last trade
+	marked            []byte // object as a last value, or nil
 
 	book *market.Book
 	// These are of the book's newest record.
@@ -46,8 +48,17 @@ func (v *value) isAmendedBy(amendment *record.Trade) bool {
 	if amendment.Kind == event.Correction {
 		target = amendment.Replaces
 	}
-	sameExchange := amendment.Exchange == "" || len(v.exchange) == 0 || amendment.Exchange == string(v.exchange)
-	return v.seq != 0 && sameExchange && (target == "" || target == string(v.tradeID))
+	sameExchange := amendment.Exchange == "" || v.exchange == 0 || hashOf(amendment.Exchange) == v.exchange
+	return v.seq != 0 && sameExchange && (target == "" || hashOf(target) == v.tradeID)
+}
+
+var hashSeed = maphash.MakeSeed()
+
+func hashOf(text string) uint64 {
+	if text == "" {
+		return 0
+	}
+	return maphash.String(hashSeed, text)
 }
 
 // keep takes what the stream's newest record does to its value.
@@ -60,8 +71,7 @@ func (s *stream) keep(r *record.Record, object []byte, applied *market.Book) {
 		if r.Flags&record.Late != 0 || amends && !r.Last && !v.isAmendedBy(body) {
 			return
 		}
-		v.exchange = append(v.exchange[:0], body.Exchange...)
-		v.object, v.tradeID, v.retracted, v.marked = object, append(v.tradeID[:0], body.ID...), amends, nil
+		v.object, v.tradeID, v.exchange, v.retracted, v.marked = object, hashOf(body.ID), hashOf(body.Exchange), amends, nil
 	case *record.Quote, record.Figures:
 		v.object, v.marked = object, nil
 	case record.Snapshot:

@@ -36,7 +36,7 @@ func (e *Engine) wantsState(now int64) bool {
 func (e *Engine) validate(b *batch, validator *validate.Validator) {
 	recorder := e.recorder.Load()
 	var f frame.Frame // a copy, so that the batch's frames never change during a turn
-	for b.checked.Records = b.checked.Records[:b.sound]; b.next < len(b.frames); b.next++ {
+	for b.checked.Truncate(b.sound); b.next < len(b.frames); b.next++ {
 		result := b.outcomes[b.next]
 		if f = b.frames[b.next]; !e.isWanted(b, &f) {
 			continue

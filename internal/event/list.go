@@ -1,6 +1,10 @@
 package event
 
-import "github.com/tickd/tickd/market"
+import (
+	"slices"
+
+	"github.com/tickd/tickd/market"
+)
 
 // A List collects events, and owns the memory of their levels so that it can be used again.
 type List struct {
@@ -11,7 +15,7 @@ type List struct {
 
 // Add appends an event and returns it to be filled in, which must happen before the next Add.
 func (l *List) Add(kind Kind, channel market.Channel, symbol string) *Event {
-	l.Events = append(l.Events, Event{})
+	l.Events = slices.Grow(l.Events, 1)[:len(l.Events)+1] // whoever shortens Events clears the rest
 	e := &l.Events[len(l.Events)-1]
 	e.Kind, e.Channel, e.Symbol = kind, channel, symbol
 	return e

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -57,8 +58,22 @@ func (l *List) Trade(t Trade) Body   { return place(&l.trades, t) }
 func (l *List) Quote(q Quote) Body   { return place(&l.quotes, q) }
 func (l *List) Update(u Update) Body { return place(&l.updates, u) }
 
+// Add and NewTrade return an empty one to be filled in, which spares the hot path two copies.
+func (l *List) Add() *Record     { return extend(&l.Records) }
+func (l *List) NewTrade() *Trade { return extend(&l.trades) }
+
+// Truncate keeps the first n records.
+func (l *List) Truncate(n int) { l.Records = slices.Delete(l.Records, n, len(l.Records)) }
+
 func place[T any](items *[]T, item T) *T {
-	*items = append(*items, item)
+	added := extend(items)
+	*added = item
+	return added
+}
+
+// extend relies on spare capacity being zero.
+func extend[T any](items *[]T) *T {
+	*items = slices.Grow(*items, 1)[:len(*items)+1]
 	return &(*items)[len(*items)-1]
 }
 

@@ -9,10 +9,9 @@ import (
 
 // emit adds a record of the stream to the output.
 func (s *stream) emit(body record.Body, time, received int64, flags record.Flags) {
-	out := s.validator.out
-	out.Records = append(out.Records, record.Record{
-		Body: body, Channel: s.channel, Symbol: s.symbol.name, Slot: s.slot, Time: time, Received: received, Flags: flags,
-	})
+	r := s.validator.out.Add()
+	r.Body, r.Channel, r.Symbol, r.Slot = body, s.channel, s.symbol.name, s.slot
+	r.Time, r.Received, r.Flags = time, received, flags
 }
 
 // deliver passes on a good value, which makes the stream live unless it is late. A late trade follows
@@ -23,7 +22,10 @@ func (s *stream) deliver(e *event.Event, body record.Body, flags record.Flags) {
 		s.validator.counts.Events++
 		s.emit(body, e.Time, e.Received, flags)
 	}
-	s.delivered, s.time, s.doubted, s.contradiction, s.owesValue = s.now(), e.Time, 0, contradiction{}, late
+	s.delivered, s.time, s.doubted, s.owesValue = s.now(), e.Time, 0, late
+	if s.contradiction != (contradiction{}) {
+		s.contradiction = contradiction{}
+	}
 	if s.leader != nil {
 		s.deliveredBy = s.leader.conn
 	}

@@ -94,9 +94,9 @@ func (t *trades) accept(from *source, e *event.Event) {
 	if from != nil {
 		t.leader = from
 	}
-	body := t.validator.out.Trade(record.Trade{
-		Kind: e.Kind, ID: e.ID, Replaces: e.Replaces, Price: e.Price, Size: e.Size, Side: e.Side, Exchange: e.Exchange, Conditions: e.Conditions,
-	})
+	body := t.validator.out.NewTrade()
+	body.Kind, body.ID, body.Replaces, body.Exchange = e.Kind, e.ID, e.Replaces, e.Exchange
+	body.Price, body.Size, body.Side, body.Conditions = e.Price, e.Size, e.Side, e.Conditions
 	var flags record.Flags
 	if e.Kind != event.Trade || e.Late { // neither says anything of the market now
 		if e.Late {
