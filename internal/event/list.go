@@ -15,11 +15,14 @@ type List struct {
 
 // Add appends an event and returns it to be filled in, which must happen before the next Add.
 func (l *List) Add(kind Kind, channel market.Channel, symbol string) *Event {
-	l.Events = slices.Grow(l.Events, 1)[:len(l.Events)+1] // whoever shortens Events clears the rest
+	l.Events = slices.Grow(l.Events, 1)[:len(l.Events)+1] // which Truncate and Reset leave zero
 	e := &l.Events[len(l.Events)-1]
 	e.Kind, e.Channel, e.Symbol = kind, channel, symbol
 	return e
 }
+
+// Truncate keeps the first n events.
+func (l *List) Truncate(n int) { l.Events = slices.Delete(l.Events, n, len(l.Events)) }
 
 // LevelsFrom returns the levels appended since Levels had the length start.
 func (l *List) LevelsFrom(start int) []market.Level {

@@ -10,7 +10,9 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-func newDecoder(venue.Options) venue.Decoder { return scan.NewDecoder(translate) }
+func newDecoder(venue.Options) venue.Decoder {
+	return scan.WithLayouts(scan.NewDecoder(translate), layouts...)
+}
 
 func translate(dst *event.List, root scan.Value, asked string) {
 	if asked != "" {

@@ -68,7 +68,7 @@ func (v Value) Finish(dst *event.List) {
 	switch e := &dst.Events[last]; {
 	case e.Symbol == "":
 		s.unplaced = cmp.Or(s.unplaced, s.fault, errNoSymbol)
-		*e, dst.Events = event.Event{}, dst.Events[:last]
+		dst.Truncate(last)
 	case s.fault != nil:
 		*e = event.Event{Kind: event.Invalid, Channel: e.Channel, Symbol: e.Symbol, Serial: e.Serial, Reason: s.fault.Error()}
 	}
