@@ -78,6 +78,8 @@ func (b *books) takeSnapshot(from *source, e *event.Event) {
 		b.fail(from, FailedCheck, err)
 	} else if b.leader == nil || b.leader == from {
 		b.startWith(from)
+	} else if b.validator.description.Venue.Rules.OnlySnapshots {
+		b.passOver(from, e.Time > b.time)
 	}
 }
 

@@ -130,7 +130,7 @@ func (v *Validator) measure(conn *connection, s *stream, e *event.Event) bool {
 // showsLag reports whether the event's timestamp says when the venue sent it. It marks late prints.
 func (v *Validator) showsLag(conn *connection, s *stream, e *event.Event) bool {
 	switch {
-	case s == nil || e.Time == 0 || e.Snapshot || e.Late || e.Backfill:
+	case s == nil || e.Time == 0 || e.Snapshot && !s.isRoutineSnapshot(conn, e) || e.Late || e.Backfill:
 		return false
 	case conn.lag.windows == 0 && int64(v.frame.Waited) > v.maxLag(): // which must not be learned as usual
 		return false
@@ -140,6 +140,19 @@ func (v *Validator) showsLag(conn *connection, s *stream, e *event.Event) bool {
 		return !s.checker.(*values).isStanding(conn, e)
 	}
 	return e.Kind == event.Trade || e.Kind == event.Book
+}
+
+// isRoutineSnapshot reports whether a snapshot stands in for an update. One that is repeated, or answers
+// the subscription, may carry the time of the last change, however long ago.
+func (s *stream) isRoutineSnapshot(conn *connection, e *event.Event) bool {
+	switch v := s.validator; {
+	case e.Kind != event.Book || !v.description.Venue.Rules.OnlySnapshots:
+		return false
+	case s.condition.Actionable() && e.Time == s.time:
+		return s.lateness.Stamped != 0
+	default:
+		return !s.isOpening(conn) || !v.isOld(conn, e)
+	}
 }
 
 // age is how much older the event is than is usual on the connection.

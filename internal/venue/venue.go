@@ -139,6 +139,8 @@ type Rules struct {
 	QuoteOnSubscribing bool
 	// OffExchange is the Exchange of a stock's prints that were made on none.
 	OffExchange string
+	// OnlySnapshots means that every message of a book is a snapshot, sent as it changes.
+	OnlySnapshots bool
 	// CutToDepth means that levels pushed past the subscribed depth get no delete.
 	CutToDepth bool
 	// MayCross means that a crossed book can be real.

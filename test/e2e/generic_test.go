@@ -155,6 +155,9 @@ func TestBitstampExample(t *testing.T) {
 	d.gives("snapshot [{70000 1} {69999 2}] [{70002 3}]", "quote 1 at 70000, 3 at 70002")
 	d.send(fmt.Sprintf(book, `[["5","5"]]`, "diff_order_book"), fmt.Sprintf(book, `[["69999","2"]]`, "order_book"))
 	d.gives("snapshot [{69999 2}] [{70002 3}]", "quote 2 at 69999, 3 at 70002")
+	d.now = d.now.Add(-time.Hour)
+	d.send(fmt.Sprintf(book, `[["69000","2"]]`, "order_book"))
+	d.gives("stale", "stale")
 	d.finish(0)
 }
 

@@ -90,6 +90,7 @@ func (b *bookLayout) checkUpdates(table place) {
 
 // describe tells the venue how its books are checked.
 func (b *bookLayout) describe(v *venue.Venue) {
+	v.Rules.OnlySnapshots = b.whole
 	if b.depth > 0 {
 		v.Depths, v.DefaultDepth = []int{b.depth}, b.depth
 	}
