@@ -1,7 +1,17 @@
 // Package event is what a venue has said, as its decoder gives it to the validator.
 package event
 
-import "github.com/tickd/tickd/market"
+import (
+	"time"
+
+	"github.com/tickd/tickd/market"
+)
+
+// LateAfter is how long after it was made a print may be reported, and not be Late.
+const LateAfter = int64(10 * time.Second)
+
+// IsLate takes the times at which a print was made and reported, either of which may be missing.
+func IsLate(made, reported int64) bool { return made != 0 && reported-made > LateAfter }
 
 // A Kind says which fields of an Event are set.
 type Kind uint8

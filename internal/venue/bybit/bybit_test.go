@@ -140,3 +140,18 @@ func TestContractsAreSpeltAsBybitListsThem(t *testing.T) {
 		}
 	}
 }
+
+func TestOffBookPrintsAreMarked(t *testing.T) {
+	for marks, want := range map[string]string{
+		`"BT":false,"RPI":false`: "[] false", `"BT":true`: "[BT] true", `"BT":false,"RPI":true`: "[RPI] false", `"BT":true,"RPI":true`: "[BT RPI] true",
+	} {
+		var list event.List
+		aMinuteLate := `{"topic":"publicTrade.ETHEUR","ts":1767623460250,"data":[{"i":"1","T":1767623400250,"p":"3","v":"2",` + marks + `}]}`
+		if err := bybit.Venue.NewDecoder(venue.Options{}).Decode(&list, []byte(aMinuteLate), ""); err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(list.Events[0].Conditions, list.Events[0].Late); got != want {
+			t.Errorf("conditions and lateness with %s = %s, want %s", marks, got, want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package bybit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,11 @@ import (
 	"github.com/tickd/tickd/internal/venue/scan"
 	"github.com/tickd/tickd/market"
 )
+
+// The marks of a block trade and of a retail price improvement, which are Bybit's keys.
+const block, improved = "BT", "RPI"
+
+var offBook = []string{block, improved}
 
 // A decoder knows the depth that books are cut to.
 type decoder struct{ depth int }
@@ -22,7 +28,7 @@ func newDecoder(options venue.Options) venue.Decoder {
 func (d decoder) translate(dst *event.List, root scan.Value, _ string) {
 	switch name, rest, _ := strings.Cut(root.Get("topic").String(), "."); name {
 	case "publicTrade":
-		trades(dst, root.Get("data"), rest)
+		trades(dst, root, rest)
 	case "orderbook":
 		levels, symbol, _ := strings.Cut(rest, ".")
 		switch depth, err := strconv.Atoi(levels); {
@@ -35,7 +41,8 @@ func (d decoder) translate(dst *event.List, root scan.Value, _ string) {
 	}
 }
 
-func trades(dst *event.List, data scan.Value, symbol string) {
+func trades(dst *event.List, root scan.Value, symbol string) {
+	data := root.Get("data")
 	if !data.Array().IsArray() {
 		dst.Add(event.Trade, market.Trades, symbol)
 		data.Finish(dst)
@@ -45,9 +52,24 @@ func trades(dst *event.List, data scan.Value, symbol string) {
 		e.ID = item.Get("i").Text()
 		e.Price, e.Size = item.Get("p").Decimal(), item.Get("v").Decimal()
 		e.Side = item.Get("S").Side("Buy", "Sell")
-		e.Time = item.Get("T").Time()
+		e.Time, e.Conditions = item.Get("T").Time(), conditions(item)
+		// A block trade is agreed elsewhere and reported. A trade on the book that comes late is lag.
+		e.Late = slices.Contains(e.Conditions, block) && event.IsLate(e.Time, root.Get("ts").Time())
 		item.Finish(dst)
 	}
+}
+
+// conditions are those of a print that the book never showed.
+func conditions(trade scan.Value) []string {
+	switch isBlock, isRPI := trade.Get(block).String() == "true", trade.Get(improved).String() == "true"; {
+	case isBlock && isRPI:
+		return offBook
+	case isBlock:
+		return offBook[:1:1]
+	case isRPI:
+		return offBook[1:]
+	}
+	return nil
 }
 
 // quote is numbered by u, which stays the same when an unchanged quote is sent again. The

@@ -3,6 +3,7 @@ package massive
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tickd/tickd/internal/event"
@@ -14,13 +15,18 @@ import (
 // A few dozen scopes are in use at a time. Any beyond these bounds are not kept.
 const maxScopes, maxScopeBytes = 1024, 64
 
+// maxPaused is above the number of US stocks, and maxTickerBytes above the length of any ticker.
+const maxPaused, maxTickerBytes = 50_000, 32
+
 type decoder struct {
 	// scopes holds each scope's text, so that a trade costs no allocation.
 	scopes map[string]string
+	// paused holds the symbols whose quotes have shown a trading pause, and not yet its end.
+	paused map[string]bool
 }
 
 func newDecoder(venue.Options) venue.Decoder {
-	return scan.NewDecoder((&decoder{scopes: map[string]string{}}).translate)
+	return scan.NewDecoder((&decoder{scopes: map[string]string{}, paused: map[string]bool{}}).translate)
 }
 
 func (d *decoder) translate(dst *event.List, root scan.Value, _ string) {
@@ -29,6 +35,7 @@ func (d *decoder) translate(dst *event.List, root scan.Value, _ string) {
 		case "T":
 			d.trade(dst, item)
 		case "Q":
+			d.pause(dst, item)
 			quote(dst, item)
 		}
 	}
@@ -42,7 +49,8 @@ func (d *decoder) trade(dst *event.List, item scan.Value) {
 		size = item.Get("s") // whole shares, so 0 or absent for less than one
 	}
 	e.Price, e.Size = item.Get("p").Decimal(), size.DecimalOrZero()
-	e.Time = cmp.Or(item.Get("t").Time(), item.Get("pt").Time())
+	made, reported := item.Get("pt").Time(), item.Get("t").Time()
+	e.Time, e.Late = cmp.Or(reported, made), event.IsLate(made, reported)
 	e.Scope = d.scope(e.Exchange, item.Get("trfi").String(), e.Time)
 	item.Finish(dst)
 }
@@ -66,6 +74,31 @@ func (d *decoder) scope(exchange, facility string, when int64) string {
 		d.scopes[scope] = scope
 	}
 	return scope
+}
+
+// pause reads a quote's condition: 43 is a limit-up/limit-down pause, and none, 0, 1 or 2 is regular.
+func (d *decoder) pause(dst *event.List, item scan.Value) {
+	condition := item.Get("c").String()
+	if condition != "43" && len(d.paused) == 0 {
+		return
+	}
+	symbol := item.Get("sym").String()
+	if symbol == "" || symbol == market.Any || len(symbol) > maxTickerBytes {
+		return
+	}
+	switch condition {
+	case "43":
+		if len(d.paused) < maxPaused {
+			d.paused[strings.Clone(symbol)] = true
+			e := dst.Add(event.Halt, "", symbol)
+			e.Reason, e.Time = "LULD trading pause", item.Get("t").Time()
+		}
+	case "", "0", "1", "2":
+		if d.paused[symbol] {
+			delete(d.paused, symbol)
+			dst.Add(event.Resume, "", symbol)
+		}
+	}
 }
 
 // quote leaves out the number q, which can repeat and go backwards.

@@ -1,6 +1,7 @@
 package massive_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/tickd/tickd/internal/event"
@@ -51,6 +52,9 @@ var samples = c.Samples{
 		{Name: "WrongKey", Frame: status("auth_failed", "no"), Want: []venue.Notice{{Kind: venue.Denied, Reason: "no"}}},
 		{Name: "SecondConnection", Frame: status("max_connections", "no"), Want: []venue.Notice{{Kind: venue.Busy, Reason: "no"}}},
 		{Name: "LateLogin", Frame: status("auth_timeout", "no"), Want: []venue.Notice{{Kind: venue.Failed, Reason: "no"}}},
+		{Name: "OtherRefusalOfTheKey", Frame: status("auth_revoked", "no"), Want: []venue.Notice{{Kind: venue.Denied, Reason: "no"}}},
+		{Name: "ErrorAtLogin", Frame: status("error", "not authorized"), Want: []venue.Notice{{Kind: venue.Refused, Reason: "not authorized"}}},
+		{Name: "UnknownStatus", Frame: status("suspended", "no"), Want: []venue.Notice{{Kind: venue.Alive, Reason: "no"}}},
 		{Name: "OtherError", Frame: status("error", "no"), Want: []venue.Notice{{Kind: venue.Refused, Reason: "no"}}},
 		{
 			Name:  "Acks",
@@ -96,5 +100,36 @@ func TestRepeatedRefusalOfQuotesSparesTrades(t *testing.T) {
 	got := [...]venue.NoticeKind{first[0].Kind, second[0].Kind, p.Read(refusal)[0].Kind}
 	if want := [...]venue.NoticeKind{venue.Refused, venue.Alive, venue.Alive}; got != want {
 		t.Errorf("three refusals gave the kinds %v, want %v", got, want)
+	}
+}
+
+func TestAPauseInTheQuotesIsAHaltUntilARegularQuote(t *testing.T) {
+	var list event.List
+	decoder := massive.Venue.NewDecoder(venue.Options{})
+	for _, condition := range []string{"1", "43", "20", "1", "1"} {
+		if err := decoder.Decode(&list, []byte(`[{"ev":"Q","sym":"IBM","c":`+condition+`}]`), ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var got []event.Kind
+	for _, e := range list.Events {
+		got = append(got, e.Kind)
+	}
+	const q = event.Quote
+	if want := []event.Kind{q, event.Halt, q, q, event.Resume, q, q}; !slices.Equal(got, want) {
+		t.Errorf("kinds = %v, want %v", got, want)
+	}
+}
+
+func TestAPrintIsLateIfItWasMadeOverTenSecondsBeforeItWasReported(t *testing.T) {
+	for made, want := range map[string]bool{"1767622680250": true, "1767623390249": true, "1767623390250": false, "1767623400251": false, "null": false} {
+		var list event.List
+		frame := `[{"ev":"T","sym":"IBM","i":"1","x":4,"p":181,"s":300,"t":1767623400250,"pt":` + made + `}]`
+		if err := massive.Venue.NewDecoder(venue.Options{}).Decode(&list, []byte(frame), ""); err != nil {
+			t.Fatal(err)
+		}
+		if got := list.Events[0].Late; got != want {
+			t.Errorf("late with pt %s = %v, want %v", made, got, want)
+		}
 	}
 }

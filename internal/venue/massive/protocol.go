@@ -15,6 +15,8 @@ type protocol struct {
 	key     string
 	// pending is the latest subscription, until it is refused.
 	pending []venue.Topic
+	// asked means that there has been a subscription, so that an error is not about the login.
+	asked bool
 	// entitled holds the prefix of each channel that the plan has been seen to include.
 	entitled map[string]bool
 }
@@ -31,7 +33,7 @@ func (p *protocol) Open() venue.Opening {
 func (*protocol) Ping() []byte { return nil }
 
 func (p *protocol) Subscribe(_ int, topics []venue.Topic) []byte {
-	p.pending = topics
+	p.pending, p.asked = topics, true
 	return request("subscribe", topics)
 }
 
@@ -90,18 +92,20 @@ func (p *protocol) classify(status, words string) venue.Notice {
 	switch {
 	case status == "auth_success":
 		return venue.Notice{Kind: venue.Ready}
-	case status == "auth_failed":
-		return venue.Notice{Kind: venue.Denied, Reason: words}
 	case status == "max_connections":
 		return venue.Notice{Kind: venue.Busy, Reason: words}
 	case status == "auth_timeout":
 		return venue.Notice{Kind: venue.Failed, Reason: words}
-	case status == "error" && strings.Contains(strings.ToLower(words), "not authorized"):
+	case strings.HasPrefix(status, "auth"):
+		return venue.Notice{Kind: venue.Denied, Reason: words}
+	case status == "error" && p.asked && strings.Contains(strings.ToLower(words), "not authorized"):
 		return p.refuseChannel(words)
 	case status == "error":
 		return venue.Notice{Kind: venue.Refused, Reason: words}
+	case status == "connected", status == "success":
+		return venue.Notice{Kind: venue.Alive}
 	}
-	return venue.Notice{Kind: venue.Alive}
+	return venue.Notice{Kind: venue.Alive, Reason: words}
 }
 
 // refuseChannel names every symbol of the request, since the plan lacks its channel and halving would

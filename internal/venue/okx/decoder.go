@@ -10,6 +10,9 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
+// improved marks a fill of a retail price improvement order, which the book never showed.
+var improved = []string{"RPI"}
+
 // A decoder passes over the one frame that is not JSON.
 type decoder struct{ json venue.Decoder }
 
@@ -65,6 +68,9 @@ func trade(e *event.Event, data scan.Value) {
 	}
 	e.Price, e.Size = data.Get("px").Decimal(), data.Get("sz").Decimal()
 	e.Side = data.Get("side").Side("buy", "sell")
+	if data.Get("source").String() == "1" {
+		e.Conditions = improved
+	}
 	e.Time = data.Get("ts").Time()
 }
 

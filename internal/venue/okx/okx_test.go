@@ -37,6 +37,13 @@ var samples = c.Samples{
 			ID: "4101", Serial: event.Serial{Last: 4101, Count: 1}, Price: c.Decimal("3120.3"), Size: c.Decimal("2"), Side: market.Sell,
 		}},
 	}, {
+		Name:  "RetailPriceImprovement",
+		Frame: frame("trades", `"data":[{"tradeId":"4102","px":"3120.5","sz":"2","side":"buy","source":"1"}]`),
+		Want: []event.Event{{
+			Kind: event.Trade, Channel: market.Trades, Symbol: "ETH-EUR", Conditions: []string{"RPI"},
+			ID: "4102", Serial: event.Serial{Last: 4102, Count: 1}, Price: c.Decimal("3120.5"), Size: c.Decimal("2"), Side: market.Buy,
+		}},
+	}, {
 		Name:  "Quote",
 		Frame: frame("bbo-tbt", `"data":[{"asks":[["3120.6","0.3","0","4"]],"bids":[["3120.4","4.5","0","2"]],"ts":"1767623400300","seqId":901}]`),
 		Want: []event.Event{{
