@@ -35,6 +35,9 @@ func (r *requests) answer(notice venue.Notice, now time.Duration) {
 		if notice.Kind == venue.Refused && notice.Request == 0 {
 			r.withdraw(isNamed, notice.Reason, now)
 		}
+		if notice.Kind == venue.Refused && len(named) == 0 {
+			r.noteRemark(notice.Reason, now)
+		}
 		return
 	}
 	if !slices.ContainsFunc(asking.topics, isNamed) {
@@ -56,6 +59,7 @@ func (r *requests) answer(notice venue.Notice, now time.Duration) {
 	switch {
 	case notice.Kind == venue.Throttled:
 		r.slowDown(asking, topics, now)
+		r.explain(topics, quoting("the venue wants requests to come more slowly", notice.Reason))
 	case notice.Kind == venue.Accepted || asking.unsubscribe:
 		r.accept(asking, topics)
 	default:
@@ -89,8 +93,10 @@ func (r *requests) answered(notice venue.Notice, isNamed func(venue.Topic) bool)
 
 func (r *requests) accept(asking *request, topics []venue.Topic) {
 	if asking.unsubscribe {
+		r.noteStopped(topics)
 		return
 	}
+	r.served, r.remark.words = true, ""
 	var news []venue.Topic
 	for _, topic := range r.current(asking, topics) {
 		s := r.topics[topic]
@@ -157,7 +163,7 @@ func (r *requests) slowDown(asking *request, topics []venue.Topic, now time.Dura
 	r.subscribe(topics)
 }
 
-// expire generation with requests whose answers are overdue and with refused topics that are due for
+// expire deals with requests whose answers are overdue and with refused topics that are due for
 // another try, and returns when there may be more.
 func (r *requests) expire(now time.Duration) time.Duration {
 	next := never
@@ -175,7 +181,7 @@ func (r *requests) expire(now time.Duration) time.Duration {
 	if len(r.queue) == 0 && len(r.unanswered) == 0 {
 		r.pace = 0
 	}
-	return min(next, r.nextRetry) - now
+	return min(next, r.nextRetry, r.endTrailing(now)) - now
 }
 
 // retry asks again for the refused topics that are due, or nearly.
@@ -199,12 +205,16 @@ func (r *requests) retry(now time.Duration) {
 	}
 }
 
-// conclude generation with what is left of a request that will get no more answers.
+// conclude deals with what is left of a request that will get no more answers.
 func (r *requests) conclude(asking *request, now time.Duration) {
 	topics := r.current(asking, asking.topics)
 	switch {
 	case !asking.failed: // a missing answer is no reason to drop the rest; only data makes a stream live
+		said := r.remark // it may be the answer to other requests too
 		r.accept(asking, topics)
+		if r.remark = said; r.acks != venue.NoAnswer && !asking.unsubscribe {
+			r.explain(topics, said.after("the subscription got no answer"))
+		}
 	case asking.unnamed == nil:
 		r.subscribe(topics)
 	case len(asking.topics) == 1:

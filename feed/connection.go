@@ -52,6 +52,8 @@ type connection struct {
 	stampedAt time.Duration
 	// unheard and unfed are the watchdog's.
 	unheard, unfed silence
+	// spacesDials means that the venue has asked on this connection for a pause between dials.
+	spacesDials atomic.Bool
 	// work wakes the writer.
 	work wake.Signal
 

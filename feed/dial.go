@@ -8,10 +8,8 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/tickd/tickd/internal/transport"
-	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/internal/transport/ws"
 	"github.com/tickd/tickd/internal/venue"
 )
@@ -29,7 +27,9 @@ func transportFor(url string, opening venue.Opening, network transport.Network) 
 }
 
 func (c *connection) dial(opening venue.Opening) (transport.Conn, *ending) {
-	target := transport.Target{URL: cmp.Or(opening.URL, c.secretURL), Header: opening.Header, Compression: opening.Compression}
+	target := transport.Target{
+		URL: cmp.Or(opening.URL, c.secretURL), Header: opening.Header, Compression: opening.Compression, OfferDeflate: opening.OfferDeflate,
+	}
 	chosen, err := transportFor(target.URL, opening, c.feed.network)
 	if err != nil {
 		return nil, &ending{reason: "cannot connect: " + err.Error()}
@@ -47,10 +47,10 @@ func (c *connection) dial(opening venue.Opening) (transport.Conn, *ending) {
 		return socket, nil
 	case isDenied:
 		return nil, &ending{reason: quoting("the venue refused the credentials", login.Reason), blame: denied}
-	case isRefused && refused.Reply.StatusCode == http.StatusUnauthorized:
-		return nil, &ending{reason: "the venue refused the credentials: " + holdHost(c.host, refused), blame: denied}
+	case isRefused && c.refusesKey(target, refused):
+		return nil, &ending{reason: "the venue refused the credentials: " + c.feed.describeReply(refused), blame: denied}
 	case isRefused:
-		return nil, &ending{reason: "cannot connect: the upgrade was answered with " + holdHost(c.host, refused)}
+		return nil, &ending{reason: "cannot connect: the upgrade was answered with " + c.feed.holdHost(c.host, refused)}
 	case isNet && netErr.Timeout(), errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return nil, &ending{reason: fmt.Sprintf("cannot connect: no answer in %v", timeout)}
 	default:
@@ -58,10 +58,9 @@ func (c *connection) dial(opening venue.Opening) (transport.Conn, *ending) {
 	}
 }
 
-// holdHost leaves the host alone for as long as a refusal asks, and describes the refusal.
-func holdHost(host *budget.Share, refused *transport.StatusError) string {
-	if hold := host.Obey(refused.Reply); hold > 0 {
-		return fmt.Sprintf("%v; leaving the host alone for %v", refused, hold.Round(time.Second))
-	}
-	return refused.Error()
+// refusesKey takes a 403 to be about a key that went with the dial, unless a firewall's page says it.
+func (c *connection) refusesKey(target transport.Target, refused *transport.StatusError) bool {
+	sentKey := c.feed.settings.Key != "" && (target.URL != c.secretURL || len(target.Header) > 0)
+	status := refused.Reply.StatusCode
+	return status == http.StatusUnauthorized || status == http.StatusForbidden && sentKey && !refused.IsPage()
 }

@@ -76,6 +76,9 @@ func New(settings Options, pipe frame.Pipe, budgets *budget.Hosts, simulate func
 		stopped:     "the feed has not started",
 		health:      health{since: time.Now()},
 	}
+	if settings.Proxy != nil {
+		f.network.Proxy = http.ProxyURL(settings.Proxy)
+	}
 	f.description.Secrets = f.secrets.replacer
 	f.maxLag.Store(int64(settings.MaxLag))
 	f.assign()

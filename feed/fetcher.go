@@ -3,7 +3,6 @@ package feed
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -41,6 +40,8 @@ type fetchJob struct {
 	// failure is why the last request failed, if it did.
 	failure string
 	retryAt time.Time
+	// refused means that the venue said that there is no such symbol.
+	refused bool
 }
 
 func newFetcher(r *run) *fetcher {
@@ -72,6 +73,7 @@ func (f *fetcher) add(c *connection, fetch venue.Fetch, request venue.Request) {
 		spawn(f.run.ctx, &f.run.goroutines, func(ctx context.Context) { f.deliver(ctx, fetch, request) })
 	}
 	job.waiting = append(slices.DeleteFunc(job.waiting, func(other *connection) bool { return other.ctx.Err() != nil }), c)
+	f.report(fetch, job, c)
 }
 
 func (f *fetcher) update(fetch venue.Fetch, change func(*fetchJob)) {
@@ -82,7 +84,6 @@ func (f *fetcher) update(fetch venue.Fetch, change func(*fetchJob)) {
 
 // deliver tries until the reply is queued, or nobody wants it.
 func (f *fetcher) deliver(ctx context.Context, fetch venue.Fetch, request venue.Request) {
-	feed := f.run.feed
 	for failures := 1; ; failures++ {
 		err := f.try(ctx, fetch, request)
 		if ctx.Err() != nil || err == nil && f.finish(fetch) {
@@ -92,15 +93,8 @@ func (f *fetcher) deliver(ctx context.Context, fetch venue.Fetch, request venue.
 			failures = 0
 			continue
 		}
-		reason := feed.secrets.clean(fmt.Sprintf("cannot fetch the %s of %s: %v", fetch.Topic.Channel, fetch.Topic.Symbol, err))
-		feed.locked(func() { feed.health.noteError(reason) })
-		if failures == 1 {
-			feed.log.Warn().Str("reason", reason).Msgf("a %s failed; trying again", fetch.Kind)
-		}
-		pause := retryPause(&feed.settings, failures)
-		f.update(fetch, func(job *fetchJob) { job.sent, job.failure, job.retryAt = false, reason, time.Now().Add(pause) })
 		select {
-		case <-time.After(pause):
+		case <-time.After(f.noteFailure(fetch, failures, err)):
 		case <-ctx.Done():
 			return
 		}
@@ -125,8 +119,8 @@ func (f *fetcher) try(ctx context.Context, fetch venue.Fetch, request venue.Requ
 	served := f.waiting(fetch) // the reply could be too old for a connection that asks after this
 	f.update(fetch, func(job *fetchJob) { job.sent = true })
 	body, err := f.client.Get(ctx, f.base+request.Path)
-	if refused, ok := errors.AsType[*transport.StatusError](err); ok {
-		return errors.New(holdHost(f.host, refused))
+	if refused, ok := errors.AsType[*transport.StatusError](err); ok { // before the slot is free for another request
+		return &refusedFetch{reason: f.run.feed.holdHost(f.host, refused), body: refused.Body}
 	} else if err != nil {
 		return err
 	}
@@ -151,7 +145,7 @@ func (f *fetcher) waiting(fetch venue.Fetch) []*connection {
 func (f *fetcher) release(fetch venue.Fetch, served []*connection) {
 	f.update(fetch, func(job *fetchJob) {
 		job.waiting = slices.DeleteFunc(job.waiting, func(c *connection) bool { return slices.Contains(served, c) })
-		job.sent, job.failure = false, ""
+		job.sent, job.failure, job.refused = false, "", false
 	})
 	for _, c := range served {
 		c.noteFetched(fetch)

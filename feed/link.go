@@ -39,14 +39,20 @@ type link struct {
 
 func newLink(f *Feed, s *shard, line int) *link {
 	l := &link{feed: f, shard: s, line: line, changed: wake.NewSignal()}
-	for range max(1, len(f.settings.URLs)) {
-		l.routes = append(l.routes, newRoute(&f.settings))
-	}
-	l.route = l.routes[0]
+	l.startAfresh()
 	if len(f.settings.URLs) > 0 {
 		l.url = f.secrets.publicURL(f.settings.URLs[0])
 	}
 	return l
+}
+
+// startAfresh forgets the link's failures, and the pauses that they have earned.
+func (l *link) startAfresh() {
+	l.routes, l.down = nil, nil
+	for range max(1, len(l.feed.settings.URLs)) {
+		l.routes = append(l.routes, newRoute(&l.feed.settings))
+	}
+	l.route = l.routes[0]
 }
 
 // maintain makes one connection after another until ctx ends.
@@ -119,7 +125,10 @@ func (l *link) attempt(ctx context.Context, r *run, previous venue.Protocol) *co
 	for ctx.Err() == nil {
 		var i int
 		var wait time.Duration
-		l.feed.locked(func() { i, wait = l.choose(r) })
+		l.feed.locked(func() {
+			i, wait = l.choose(r)
+			l.explainWait(r, i)
+		})
 		if wait > 0 {
 			select {
 			case <-time.After(wait):
@@ -146,7 +155,7 @@ func (l *link) attempt(ctx context.Context, r *run, previous venue.Protocol) *co
 func (l *link) choose(r *run) (index int, wait time.Duration) {
 	wait = never
 	for i, route := range l.routes {
-		held := r.shares[i].Held()
+		held, _ := r.shares[i].Held()
 		pause := max(held, time.Until(route.notBefore))
 		if pause < wait {
 			index, wait = i, pause
@@ -156,6 +165,22 @@ func (l *link) choose(r *run) (index int, wait time.Duration) {
 		}
 	}
 	return index, wait
+}
+
+// explainWait says what holds back a link that has had no failure of its own. The feed's lock is held.
+func (l *link) explainWait(r *run, index int) {
+	if l.up > 0 || l.down != nil {
+		return
+	}
+	_, reason := r.shares[index].Held()
+	if reason == "" && r.shares[index].Delay(budget.Dials, 1) > l.feed.settings.Timeout {
+		reason = "the host's budget of dials is spent"
+	}
+	if reason != "" {
+		l.down = &ending{reason: "cannot connect: " + reason}
+		l.feed.health.noteError(l.down.reason)
+		l.reportDown(lastConn.Add(1), frame.Detail{URL: l.url}, l.down)
+	}
 }
 
 // begin returns a connection that is yet to be dialled, or nil if the breaker does not allow one.

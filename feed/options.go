@@ -3,6 +3,7 @@ package feed
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"net/url"
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
@@ -20,9 +21,11 @@ type Options struct {
 	History  int
 
 	// URLs are tried in order. There are none for a replay, or for a feed that starts a Simulator.
-	URLs        []string
-	RESTURL     string
-	Dataset     string
+	URLs    []string
+	RESTURL string
+	Dataset string
+	// Proxy takes the place of the environment's, unless it is nil.
+	Proxy       *url.URL
 	Key, Secret string
 	Lines       int
 	// Limits are the venue's, with the config's [feed.budget] and max_age applied.

@@ -36,6 +36,9 @@ func (c *connection) noteSuccess() {
 	if c.route.failures > 0 {
 		c.log.Info().Int("failures", c.route.failures).Msg("recovered; breaker closed")
 	}
+	if !c.spacesDials.Load() {
+		c.host.SpaceDials(0)
+	}
 	c.route.failures = 0
 	c.link.down = nil
 }

@@ -23,7 +23,7 @@ func (c *connection) read(ctx context.Context) {
 			c.end(&ending{reason: err.Error(), blame: unhealthy})
 			return
 		} else if err != nil {
-			c.end(&ending{reason: err.Error()})
+			c.end(c.lost(err))
 			return
 		}
 		// The messages of one read share its time. If the process is paused among them, the pipeline sees their age.
@@ -115,12 +115,15 @@ func (c *connection) interpret(data []byte, now time.Duration) (read reading) {
 		if notice.Kind == venue.Pong {
 			c.lag.notePong(now)
 			read.isPong = c.lag.limit > 0
-		} else if notice.Kind != venue.Alive && read.end == nil {
+		} else if read.end == nil && (notice.Kind != venue.Alive || notice.Reason != "" || notice.DialEvery > 0) {
 			read.end = c.actOn(notice)
 			c.work.Send()
 		}
 	}
 	read.isMarketData, read.waited = len(notices) == 0, c.waited(now)
+	if read.isMarketData && !c.requests.served {
+		c.noteUnplaced(data)
+	}
 	return read
 }
 
@@ -134,11 +137,22 @@ func (c *connection) waited(now time.Duration) time.Duration {
 }
 
 func (c *connection) actOn(notice venue.Notice) *ending {
+	notice.Reason = c.feed.secrets.clean(notice.Reason)
+	if notice.DialEvery > 0 {
+		c.spacesDials.Store(true)
+		c.host.SpaceDials(notice.DialEvery)
+	}
+	if notice.Kind == venue.Refused && c.outbox.awaitReady { // nothing but the login has been sent
+		notice.Kind = venue.Denied
+	}
 	switch notice.Kind {
+	case venue.Alive:
+		c.requests.noteRemark(notice.Reason, c.activity.clock())
+	case venue.Full:
+		c.requests.makeRoom(notice, c.activity.clock())
 	case venue.Ready:
-		c.outbox.awaitReady = false
+		c.outbox.awaitReady, c.requests.remark = false, remark{}
 	case venue.Accepted, venue.Refused, venue.Throttled:
-		notice.Reason = c.feed.secrets.clean(notice.Reason)
 		c.requests.answer(notice, c.activity.clock())
 	case venue.Ping:
 		c.outbox.reply = notice.Reply
@@ -150,15 +164,7 @@ func (c *connection) actOn(notice venue.Notice) *ending {
 		return &ending{reason: quoting("the key's one connection is in use elsewhere", notice.Reason), blame: busy}
 	case venue.Failed:
 		return &ending{reason: quoting("the venue reported a failure", notice.Reason)}
-	case venue.Alive, venue.Pong:
+	case venue.Pong:
 	}
 	return nil
-}
-
-// quoting adds the venue's words, if it had any, to ours.
-func quoting(ours, theirs string) string {
-	if theirs == "" {
-		return ours
-	}
-	return ours + ": " + theirs
 }

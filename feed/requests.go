@@ -31,6 +31,12 @@ type requests struct {
 	pace, notBefore time.Duration
 	// pacedFrom is the last id that was sent before pace changed.
 	pacedFrom int
+	// served means that some topic has been accepted, so that market data may come.
+	served bool
+	remark remark
+	// trailing are refused topics that the venue has just stopped sending.
+	trailing      []venue.Topic
+	trailingUntil time.Duration
 }
 
 // A reporter is told how the venue answers requests.
@@ -191,6 +197,7 @@ func (r *requests) noteSent(topics []venue.Topic) {
 		}
 	}
 	if len(assumed) > 0 {
+		r.served = true
 		r.reporter.announce(frame.Subscribed, assumed, "")
 	}
 }

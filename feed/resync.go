@@ -62,6 +62,9 @@ func (c *connection) queueResync(wanted resync) {
 		r.breakers[wanted] = &resyncBreaker{}
 	}
 	breaker := r.breakers[wanted]
+	if breaker.fetching {
+		c.run.fetcher.remind(c, venue.Fetch(wanted))
+	}
 	if _, waiting := r.due[wanted]; waiting || breaker.fetching {
 		return
 	}
@@ -74,6 +77,9 @@ func (c *connection) queueResync(wanted resync) {
 		breaker.failures, breaker.since = 0, time.Now()
 	} else if breaker.failures++; breaker.failures == settings.Breaker.Failures {
 		c.log.Warn().Str("symbol", wanted.Topic.Symbol).Msgf("a %s keeps failing its checks; resyncing it less often", wanted.Topic.Channel)
+	}
+	if breaker.failures > 1 { // a snapshot may well be too old once
+		c.requests.explain([]venue.Topic{wanted.Topic}, "the venue has been asked several times, and has sent nothing usable")
 	}
 	r.due[wanted] = time.Now().Add(pause(settings, breaker.failures))
 	c.work.Send()

@@ -29,7 +29,7 @@ type run struct {
 }
 
 // Serve keeps the feed connected until ctx ends. An outage is never an error. It may be called
-// again, and breakers and counters carry over.
+// again. Counters carry over, and so do breakers and pauses, unless the feed was stopped on purpose.
 func (f *Feed) Serve(ctx context.Context) error {
 	select {
 	case f.serving <- struct{}{}:
@@ -156,7 +156,8 @@ func (r *run) handle(demand frame.Demand) {
 
 func (r *run) stop() {
 	f := r.feed
-	reason := whyStopped(context.Cause(r.ctx))
+	cause := context.Cause(r.ctx)
+	reason := whyStopped(cause)
 	f.locked(func() { f.run = nil })
 	r.cancel(nil)
 	r.goroutines.Wait()
@@ -169,7 +170,21 @@ func (r *run) stop() {
 	f.locked(func() {
 		f.stopped = reason
 		f.report(frame.Stopped, 0, frame.Detail{Reason: reason})
+		if errors.Is(cause, supervise.ErrTerminated) {
+			f.forgetFailures()
+		}
 	})
+}
+
+// forgetFailures lets the next start try everything at once, but for a host that has asked to be
+// left alone. The feed's lock is held.
+func (f *Feed) forgetFailures() {
+	f.refusals.keepOnly(newAssignment())
+	for _, s := range f.shards {
+		for _, l := range s.links {
+			l.startAfresh()
+		}
+	}
 }
 
 func whyStopped(cause error) string {

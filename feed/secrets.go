@@ -10,12 +10,13 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/venue"
 )
 
 const (
 	// longestReason is in characters.
-	longestReason = 300
+	longestReason = 360
 	// shortestToken keeps a URL's "v=2" from hiding every 2.
 	shortestToken = 4
 	// shortestLiteral keeps a URL's "depth=1000" or "top=true" from breaking the JSON of a recorded frame.
@@ -24,8 +25,9 @@ const (
 
 // secrets hides a feed's credentials, in each spelling that an error or a venue may give them.
 type secrets struct {
-	// replacer is nil if there are none.
-	replacer *strings.Replacer
+	// replacer hides those that the venue knows, and inReasons also the proxy's. A password may be
+	// an ordinary word, which must stay in recorded data. Either is nil if there are none.
+	replacer, inReasons *strings.Replacer
 }
 
 func secretsOf(settings Options) secrets {
@@ -37,6 +39,15 @@ func secretsOf(settings Options) secrets {
 		options := venue.Options{Key: settings.Key, Secret: settings.Secret, Now: time.Now}
 		values = append(values, secretsInHeader(settings.Venue.NewProtocol(options).Open().Header)...)
 	}
+	known := hider(values)
+	if via := settings.Proxy; via != nil && via.User != nil {
+		password, _ := via.User.Password()
+		values = append(values, password, transport.ProxyToken(via))
+	}
+	return secrets{replacer: known, inReasons: hider(values)}
+}
+
+func hider(values []string) *strings.Replacer {
 	var spellings []string
 	for _, value := range values {
 		if value != "" {
@@ -51,9 +62,9 @@ func secretsOf(settings Options) secrets {
 		pairs = append(pairs, spelling, "[hidden]")
 	}
 	if len(pairs) == 0 {
-		return secrets{}
+		return nil
 	}
-	return secrets{strings.NewReplacer(pairs...)}
+	return strings.NewReplacer(pairs...)
 }
 
 func secretsIn(rawURL string) []string {
@@ -86,17 +97,19 @@ func isTooPlain(part string) bool {
 }
 
 func (s secrets) hide(text string) string {
-	if s.replacer == nil {
+	if s.inReasons == nil {
 		return text
 	}
-	return s.replacer.Replace(text)
+	return s.inReasons.Replace(text)
 }
 
 // clean makes text from a venue or the network fit for a log or a status: one short line, with no secret.
-func (s secrets) clean(text string) string {
+func (s secrets) clean(text string) string { return s.cleanTo(longestReason, text) }
+
+func (s secrets) cleanTo(longest int, text string) string {
 	var line []rune
 	for _, r := range s.hide(text) {
-		if len(line) == longestReason {
+		if len(line) == longest {
 			return string(line) + "…"
 		}
 		if !unicode.IsPrint(r) {

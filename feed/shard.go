@@ -53,6 +53,7 @@ func (f *Feed) assign() {
 
 	next := assigner{size: f.settings.Limits.TopicsPerConnection, bySymbol: map[string]*assignment{}, placed: map[venue.Topic]bool{}}
 	next.books = cmp.Or(f.settings.Limits.BooksPerConnection, math.MaxInt)
+	next.spread = f.settings.Limits.Spread
 	if next.size <= 0 || f.settings.Limits.Exclusive {
 		next.size = math.MaxInt
 	}
@@ -94,6 +95,7 @@ func (f *Feed) newShard() *shard {
 type assigner struct {
 	size        int
 	books       int
+	spread      int
 	assignments []*assignment
 	bySymbol    map[string]*assignment
 	placed      map[venue.Topic]bool
@@ -119,13 +121,23 @@ func (next *assigner) place(topics []venue.Topic, generation int) {
 	}
 	target := next.bySymbol[topics[0].Symbol]
 	if !fits(target) {
-		i := slices.IndexFunc(next.assignments, fits)
-		if i < 0 {
-			i, next.assignments = len(next.assignments), append(next.assignments, newAssignment())
-		}
-		target = next.assignments[i]
+		target = next.choose(fits)
 	}
 	for _, topic := range topics {
 		target.add(topic, generation)
 	}
+}
+
+// choose returns the first assignment that fits or, where symbols are spread, the emptiest. It may be new.
+func (next *assigner) choose(fits func(*assignment) bool) (chosen *assignment) {
+	for _, a := range next.assignments {
+		if fits(a) && (chosen == nil || next.spread > 0 && len(a.topics) < len(chosen.topics)) {
+			chosen = a
+		}
+	}
+	if chosen == nil || len(chosen.topics) > 0 && len(next.assignments) < next.spread {
+		chosen = newAssignment()
+		next.assignments = append(next.assignments, chosen)
+	}
+	return chosen
 }

@@ -5,10 +5,7 @@ import (
 	"crypto/x509"
 	"io"
 	"log"
-	"net"
-	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"runtime"
 	"strings"
@@ -44,7 +41,7 @@ func (r *rig) awaitFrames(kind frame.Kind, n int) {
 	r.await("frames", func() bool { return len(r.all(kind)) >= n })
 }
 
-func TestTLSNeedsATrustedCertificateAndPassesThroughAProxy(t *testing.T) {
+func TestTLSNeedsATrustedCertificate(t *testing.T) {
 	r := newRig(t)
 	server := httptest.NewUnstartedServer(r.venue)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -55,31 +52,11 @@ func TestTLSNeedsATrustedCertificateAndPassesThroughAProxy(t *testing.T) {
 	r.wantText("reason", r.last(frame.Dropped).Reason, "certificate")
 	r.stop()
 
-	tunnels := make(chan string, 10)
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		tunnels <- request.Method + " " + request.Host
-		far, err := net.Dial("tcp", server.Listener.Addr().String())
-		if err != nil {
-			return
-		}
-		defer far.Close()
-		near, _, err := http.NewResponseController(w).Hijack()
-		if err != nil {
-			return
-		}
-		defer near.Close()
-		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() { _, _ = io.Copy(near, far) }()
-		_, _ = io.Copy(far, near)
-	}))
-	t.Cleanup(proxy.Close)
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
 	r.feed.network.TLS = &tls.Config{RootCAs: roots}
-	r.feed.network.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }
 	r.start()
 	r.awaitFrames(frame.Subscribed, 1)
-	r.want("tunnel", <-tunnels, "CONNECT "+server.Listener.Addr().String())
 }
 
 func TestForcedDropsLeakNoGoroutineOrDescriptor(t *testing.T) {

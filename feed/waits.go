@@ -90,7 +90,7 @@ func (f *fetcher) progress(fetch venue.Fetch) (reason string, next time.Time) {
 	if !job.sent {
 		next = time.Now().Add(max(time.Until(job.retryAt), f.host.Delay(budget.REST, job.weight)))
 	}
-	return cmp.Or(job.failure, reason), next
+	return cmp.Or(f.obstacle(fetch, job), reason), next
 }
 
 // nextDial is zero unless the link is waiting to dial. The feed's lock is held.

@@ -25,6 +25,8 @@ type outbox struct {
 	// reply does the same for the venue's own kind of ping.
 	reply    []byte
 	nextPing time.Time
+	// pingAfter and pongAfter keep each kind within its part of Limits.Messages.
+	pingAfter, pongAfter time.Time
 	// sent keeps the connection's requests within rates.
 	sent  budget.Window
 	rates []venue.Rate
@@ -66,20 +68,24 @@ func (c *connection) nextToSend() (*transport.Message, time.Duration) {
 	defer c.mu.Unlock()
 	c.followMaxLag()
 	o, now := &c.outbox, time.Now()
-	if pong := o.pong; pong != nil {
-		o.pong = nil
+	if pong := o.pong; pong != nil && !now.Before(o.pongAfter) {
+		o.pong, o.pongAfter = nil, now.Add(c.feed.settings.Limits.Messages.Per)
 		return pong, 0
 	}
 	if reply := o.reply; reply != nil {
 		o.reply = nil
 		return &transport.Message{Data: reply}, 0
 	}
-	if !now.Before(o.nextPing) {
+	untilPing := max(o.nextPing.Sub(now), o.pingAfter.Sub(now))
+	if untilPing <= 0 {
 		return c.ping(), 0
 	}
 	next, wait := c.nextPaced()
 	if next == nil {
-		return nil, min(wait, time.Until(o.nextPing))
+		if o.pong != nil {
+			wait = min(wait, o.pongAfter.Sub(now))
+		}
+		return nil, min(wait, untilPing)
 	}
 	o.sent.Spend(time.Now(), 1)
 	return &transport.Message{Data: next}, 0
@@ -87,6 +93,9 @@ func (c *connection) nextToSend() (*transport.Message, time.Duration) {
 
 func (c *connection) ping() *transport.Message {
 	every := c.lag.pingEvery
+	if c.feed.settings.Limits.Messages.Count > 0 {
+		c.outbox.pingAfter = time.Now().Add(every)
+	}
 	ping := &transport.Message{Data: c.protocol.Ping()}
 	if ping.Data != nil && c.lag.hasAnswered && len(c.lag.owed) > 0 {
 		every = jitter(every) // see lagMeter.notePong
@@ -143,7 +152,7 @@ func (c *connection) nextPaced() ([]byte, time.Duration) {
 	if o.awaitReady {
 		timeout := c.feed.settings.Timeout
 		if now >= timeout {
-			c.end(&ending{reason: fmt.Sprintf("the venue did not answer the login in %v", timeout)})
+			c.end(&ending{reason: c.requests.remark.after(fmt.Sprintf("the venue did not answer the login in %v", timeout))})
 		}
 		return nil, timeout - now
 	}

@@ -99,6 +99,10 @@ func TestEachMistakeGetsItsLineAndAWayOut(t *testing.T) {
 		{"depth not offered", coins + "depth = 20", 5, "use 10 or 100"},
 		{"no depths", sim + "depth = 20", 5, "leave it out"},
 		{"books from a custom url", coins + "channels = ['book']\nurl = 'ws://127.0.0.1:1'", 6, "rest_url = "},
+		{"proxy with no scheme", coins + "proxy = 'proxy.test:3128'", 5, "proxy must start with http://"},
+		{"proxy of another kind", coins + "proxy = 'socks4://proxy.test'", 5, "or socks5h://"},
+		{"proxy's password with a slash", coins + "proxy = 'http://ann:12/3@proxy.test'", 5, "write / as %2F"},
+		{"proxy for the simulator", sim + "proxy = 'http://proxy.test'", 5, "proxy is for a feed that dials"},
 		{"no url", shares + "key = 'k'", 1, "no default url"},
 		{"no key", shares + "url = 'wss://s.test'", 1, "needs a key"},
 		{"lines on one key", shares + account + "lines = 2", 7, "one connection per key"},
@@ -123,6 +127,7 @@ func TestNoMessageHoldsASecretOrAVariablesValue(t *testing.T) {
 	contents := []string{
 		coins + "key = hunter2", coins + "secret = ['hunter2']", coins + "key = 'hunter2${'", coins + "key = \"hunter2",
 		coins + "url = 'https://a.test/?token=hunter2'", coins + "url = 'wss://me:hunter2@a.test'", coins + "url = 'hunter2:x@a.test'",
+		coins + "proxy = 'me:hunter2@a.test'", coins + "proxy = 'http://me:hunter2#@a.test'", coins + "proxy = 'hunter2://a.test'",
 		coins + "kye = 'hunter2'", strings.Replace(coins, "'BTC-USD'", "'${CLASHING}', 'HUNTER-2USD'", 1),
 	}
 	t.Setenv("CLASHING", "hunter2-usd")

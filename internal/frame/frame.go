@@ -53,6 +53,11 @@ const (
 	// CaughtUp says that tickd itself was behind, that subscribers were told stale for Reason, and
 	// that it is prompt again.
 	CaughtUp
+	// FetchFailed says that Conn's Fetch has not been got so far, for Reason, and will be tried again.
+	// It has the fetch's topic in Topics if the venue said that there is no such symbol.
+	FetchFailed
+	// Overdue says that Reason may be why Topics have had no data on Conn, if they have had none.
+	Overdue
 )
 
 // A Frame is one thing that a feed has learned.
@@ -78,7 +83,7 @@ type Detail struct {
 	Line   int
 	URL    string
 	Reason string
-	// Fetch is what a Reply answers. It is zero in another recorder's capture.
+	// Fetch is what a Reply answers, or what failed. It is zero in another recorder's capture.
 	Fetch venue.Fetch
 	// Heard is when a dropped connection last showed that it worked, if only by a pong. In
 	// CaughtUp, it is when subscribers were told stale.

@@ -36,7 +36,7 @@ var kindNames = map[frame.Kind]string{
 	frame.Described: "described", frame.Opened: "opened", frame.Subscribed: "subscribed",
 	frame.Refused: "refused", frame.Dropped: "dropped", frame.Tick: "tick",
 	frame.Stopped: "stopped", frame.Removed: "removed", frame.Lost: "lost",
-	frame.Pong: "pong", frame.CaughtUp: "caught_up",
+	frame.Pong: "pong", frame.CaughtUp: "caught_up", frame.FetchFailed: "fetch_failed", frame.Overdue: "overdue",
 }
 
 // A Header is the first line of one of tickd's own recordings.
@@ -149,6 +149,9 @@ func parseOwn(text io.Reader, from *file) (l line, err error) {
 		return l, err
 	}
 	l.Frame = frame.Frame{Time: at, Conn: e.Conn, Waited: e.Waited, Detail: &frame.Detail{Line: e.Line, URL: e.URL, Reason: e.Reason, Heard: e.Heard, Topics: e.Topics}}
+	if e.Fetch != nil {
+		l.Fetch = *e.Fetch
+	}
 	switch e.Kind {
 	case continuedKind:
 		l.continued = true

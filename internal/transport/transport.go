@@ -29,6 +29,8 @@ type Target struct {
 	URL         string
 	Header      http.Header
 	Compression Compression
+	// OfferDeflate offers the WebSocket extension permessage-deflate.
+	OfferDeflate bool
 }
 
 // A Compression is how a venue packs each of its binary messages. Text is never packed.
@@ -99,8 +101,3 @@ const (
 type DeniedError struct{ Reason string }
 
 func (e *DeniedError) Error() string { return e.Reason }
-
-// A StatusError is an HTTP reply other than the one hoped for. Its body is closed.
-type StatusError struct{ Reply *http.Response }
-
-func (e *StatusError) Error() string { return fmt.Sprintf("HTTP %d", e.Reply.StatusCode) }

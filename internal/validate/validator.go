@@ -100,6 +100,10 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 		v.caughtUp()
 	case frame.Reply:
 		v.reply(events, unreadable)
+	case frame.FetchFailed:
+		v.fetchFailed()
+	case frame.Overdue:
+		v.overdue()
 	case frame.Described:
 		v.describe(f.Description)
 	case frame.Opened:

@@ -2,6 +2,7 @@ package venue
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/tickd/tickd/internal/transport"
 )
@@ -29,6 +30,8 @@ type Opening struct {
 	Header http.Header
 	// Compression is undone before anything reads or records a message.
 	Compression transport.Compression
+	// OfferDeflate is for a venue that advises the WebSocket extension permessage-deflate.
+	OfferDeflate bool
 	// Transport, if set, takes the place of a WebSocket.
 	Transport func(transport.Network) transport.Transport
 	// Preface, if set, is the connection's first frame. It tells the decoder what was asked of the venue.
@@ -89,7 +92,7 @@ type NoticeKind uint8
 // The kinds of notice.
 const (
 	// Alive proves only that the connection works: a heartbeat, a greeting. The frame still goes to
-	// the decoder.
+	// the decoder. One with a Reason is a remark that the protocol does not know.
 	Alive NoticeKind = iota + 1
 	// Pong answers one of the protocol's own pings, and comes for nothing else.
 	Pong
@@ -100,8 +103,10 @@ const (
 	// Accepted answers a request, for Symbols if it names any and otherwise in whole.
 	Accepted
 	// Refused says that the venue will not serve Symbols or, if it names none, some topic of the
-	// request. The request's other topics, unless accepted, are asked for again.
+	// request. The request's other topics, unless accepted, are asked for again. Before Ready, it is Denied.
 	Refused
+	// Full refuses a whole request, since the connection may hold no more than Capacity topics.
+	Full
 	// Throttled says that Symbols, or the whole request, came too fast, and may be asked for again.
 	Throttled
 	// Denied says that the credentials are wrong or do not cover the feed.
@@ -119,6 +124,11 @@ type Notice struct {
 	Kind NoticeKind
 	// Request is the id answered, or 0 if the venue does not say.
 	Request int
+	// Capacity goes with Full.
+	Capacity int
+	// DialEvery is the least time between dials that the venue wants, until a connection on which it
+	// has not said so outlasts its probation.
+	DialEvery time.Duration
 	// Symbols are in the venue's spelling, as Spell gives it.
 	Symbols []string
 	// Reason is the venue's own words.

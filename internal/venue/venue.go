@@ -43,6 +43,11 @@ type Venue struct {
 	// protocol must keep secrets out of them.
 	Binary bool
 
+	// Hints say what to do about an HTTP status that means something special at this venue.
+	Hints map[int]string
+	// RefusesSymbol reports whether a failed REST reply says that there is no such symbol. It may be nil.
+	RefusesSymbol func(body string) bool
+
 	Limits Limits
 	Rules  Rules
 
@@ -97,11 +102,15 @@ type Limits struct {
 	Dials, Requests, REST Rate
 	// ConnectionRequests hold on each connection, all at once.
 	ConnectionRequests []Rate
-	// Messages holds on each connection, for requests and pings together.
+	// Messages holds on each connection, for requests and pings together. A span also has at most one pong.
 	Messages            Rate
 	TopicsPerRequest    int
 	TopicsPerConnection int
 	BooksPerConnection  int
+	// Spread is how many connections are opened before two symbols share one.
+	Spread int
+	// BlockedFor is how long the venue wants to be left alone after HTTP 403.
+	BlockedFor time.Duration
 	// Exclusive means one connection per key.
 	Exclusive bool
 	// FixedChannels means that a connection cannot change its channels, so a change restarts the feed.

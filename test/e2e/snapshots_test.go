@@ -88,6 +88,7 @@ func TestSnapshotThatIsAlwaysTooOldIsNotServedAndFetchedEverLess(t *testing.T) {
 	}
 	b.nextFetch() <- venuetest.BinanceSnapshot(id-1, bidsFrom(99, 1, "1"), nil)
 	atLeast(t, "time for six fetches", time.Since(began), (20+40+80+160+320)*time.Millisecond)
+	equal(t, "reason", b.Expect("waiting")[0].Reason, "the venue has been asked several times, and has sent nothing usable")
 	equal(t, "bids", bidsAfter(b.Expect("snapshot live")), "100×2000 99×1")
 }
 

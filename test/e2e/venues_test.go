@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -83,7 +84,7 @@ func TestDelistedSymbolIsRejectedAndTheRestServed(t *testing.T) {
 		daemon := daemontest.Start(t, d.feed(v, count))
 		awaitStates(daemon.Subscribe("x:trades:*"), market.Live, count-1)
 		daemon.Subscribe("x:trades:" + d.symbol(delisted)).Until("rejected")
-		equal(t, "dials", v.Dials(), 1)
+		equal(t, "dials", v.Dials(), cmp.Or(map[string]int{"coinbase": count}[d.name], 1)) // Coinbase's are spread
 	})
 }
 

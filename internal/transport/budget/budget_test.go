@@ -120,14 +120,18 @@ func TestARefusalHoldsDialsAndRESTForAsLongAsItAsks(t *testing.T) {
 		{429, "-1", throttledHold},
 		{418, "", bannedHold},
 		{418, "99999999999999", longestHold},
+		{403, "", throttledHold},
+		{403, "9", 9 * time.Second},
+		{451, "", throttledHold},
 		{503, "7", 7 * time.Second},
 		{503, "", 0},
 		{500, "7", 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			share := NewHosts().Join("ws://venue.invalid", venue.Limits{})
-			share.Obey(&http.Response{StatusCode: test.status, Header: http.Header{"Retry-After": {test.retryAfter}}})
-			got := [...]time.Duration{share.Held(), share.Take(Dials, 1), share.Take(REST, 1), share.Take(Requests, 1)}
+			share.Obey(&http.Response{StatusCode: test.status, Header: http.Header{"Retry-After": {test.retryAfter}}}, "why")
+			held, _ := share.Held()
+			got := [...]time.Duration{held, share.Take(Dials, 1), share.Take(REST, 1), share.Take(Requests, 1)}
 			if want := [...]time.Duration{test.want, test.want, test.want, 0}; got != want {
 				t.Errorf("%d with Retry-After %q: hold, dial, REST and request delays = %v, want %v", test.status, test.retryAfter, got, want)
 			}

@@ -45,6 +45,10 @@ type host struct {
 	shares    map[*Share]struct{}
 	windows   [kinds]Window
 	heldUntil time.Time
+	heldFor   string
+	// dialEvery is a pace that the venue has asked for, or 0.
+	dialEvery time.Duration
+	nextDial  time.Time
 	// loosened is closed, and replaced, when a share leaves.
 	loosened chan struct{}
 }
@@ -52,15 +56,17 @@ type host struct {
 // A Share is one feed's access to a host's budget. Until it leaves, its limits bind all who share
 // the host.
 type Share struct {
-	host  *host
-	rates [kinds]venue.Rate
+	host       *host
+	rates      [kinds]venue.Rate
+	blockedFor time.Duration
 }
 
 // Join returns a share in the budget of the URL's host and port.
 func (h *Hosts) Join(rawURL string, limits venue.Limits) *Share {
 	share := &Share{
-		host:  h.at(address(rawURL)),
-		rates: [kinds]venue.Rate{Dials: limits.Dials, Requests: limits.Requests, REST: limits.REST},
+		host:       h.at(address(rawURL)),
+		rates:      [kinds]venue.Rate{Dials: limits.Dials, Requests: limits.Requests, REST: limits.REST},
+		blockedFor: limits.BlockedFor,
 	}
 	share.host.mu.Lock()
 	defer share.host.mu.Unlock()
@@ -143,6 +149,9 @@ func (h *host) take(kind Kind, weight int) (delay time.Duration, loosened <-chan
 	now := time.Now()
 	if delay = h.delay(now, kind, weight); delay == 0 {
 		h.windows[kind].Spend(now, weight)
+		if kind == Dials {
+			h.nextDial = now.Add(h.dialEvery)
+		}
 	}
 	return delay, h.loosened
 }
@@ -150,6 +159,9 @@ func (h *host) take(kind Kind, weight int) (delay time.Duration, loosened <-chan
 func (h *host) delay(now time.Time, kind Kind, weight int) (delay time.Duration) {
 	if kind != Requests {
 		delay = max(0, h.heldUntil.Sub(now))
+	}
+	if kind == Dials {
+		delay = max(delay, h.nextDial.Sub(now))
 	}
 	for share := range h.shares {
 		delay = max(delay, h.windows[kind].Delay(now, weight, share.rates[kind]))

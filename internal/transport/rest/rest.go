@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/tickd/tickd/internal/transport"
@@ -24,13 +25,16 @@ func NewClient(network transport.Network, idle int) *Client {
 		Transport: &http.Transport{
 			DialContext: network.Dial, Proxy: network.Proxy, TLSClientConfig: network.TLS,
 			MaxIdleConnsPerHost: idle, IdleConnTimeout: time.Minute,
+			OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, reply *http.Response) error {
+				return transport.CheckTunnel(reply)
+			},
 		},
 	}}
 }
 
 // Get returns the body of a 200 reply. Any other reply is a *transport.StatusError.
-func (c *Client) Get(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+func (c *Client) Get(ctx context.Context, address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +44,7 @@ func (c *Client) Get(ctx context.Context, url string) ([]byte, error) {
 	}
 	defer func() { _ = reply.Body.Close() }()
 	if reply.StatusCode != http.StatusOK {
-		return nil, &transport.StatusError{Reply: reply}
+		return nil, transport.NewStatusError(reply)
 	}
 	body, err := io.ReadAll(io.LimitReader(reply.Body, transport.MessageLimit+1))
 	if len(body) > transport.MessageLimit {

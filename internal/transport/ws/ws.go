@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -38,30 +40,41 @@ type conn struct {
 func (t Transport) Dial(ctx context.Context, target transport.Target, observer transport.Observer) (transport.Conn, error) {
 	c := &conn{memory: arena{progress: observer.Progress}, inflater: inflater{compression: target.Compression}}
 	release := func() bool { return true }
+	watched := t.Network
+	watched.Dial = func(dialling context.Context, network, address string) (net.Conn, error) {
+		raw, err := t.Network.Dial(dialling, network, address)
+		if err != nil {
+			return nil, err
+		}
+		c.socket = transport.NewSocket(raw, observer.Empty)
+		release = context.AfterFunc(ctx, c.Close) // the waits for a proxy and for the upgrade ignore ctx
+		return c.socket, nil
+	}
+	scheme, _, _ := strings.Cut(strings.Replace(target.URL, "ws", "http", 1), ":")
 	dialer := websocket.Dialer{
-		Proxy: t.Network.Proxy, TLSClientConfig: t.Network.TLS, ReadBufferSize: readBufferSize,
-		NetDialContext: func(dialling context.Context, network, address string) (net.Conn, error) {
-			raw, err := t.Network.Dial(dialling, network, address)
-			if err != nil {
-				return nil, err
-			}
-			c.socket = transport.NewSocket(raw, observer.Empty)
-			release = context.AfterFunc(ctx, c.Close) // the dialer ignores ctx while it awaits the upgrade
-			return c.socket, nil
+		TLSClientConfig: t.Network.TLS, ReadBufferSize: readBufferSize, EnableCompression: target.OfferDeflate,
+		NetDialContext: func(dialling context.Context, _, address string) (net.Conn, error) {
+			return watched.Reach(dialling, scheme, address)
 		},
 	}
 	ws, reply, err := dialer.DialContext(ctx, target.URL, target.Header)
 	release()
 	if reply != nil {
-		_ = reply.Body.Close()
+		defer func() { _ = reply.Body.Close() }()
 	}
-	if err != nil && reply != nil {
-		return nil, &transport.StatusError{Reply: reply}
-	} else if err != nil {
+	switch {
+	case err == nil:
+	case reply == nil:
 		return nil, err
+	case reply.StatusCode == http.StatusSwitchingProtocols && target.OfferDeflate:
+		target.OfferDeflate = false // gorilla refuses some of the answers that RFC 7692 allows
+		return t.Dial(ctx, target, observer)
+	default:
+		return nil, transport.NewStatusError(reply)
 	}
 
 	c.ws = ws
+	ws.EnableWriteCompression(false) // requests are few and small
 	ws.SetReadLimit(transport.MessageLimit)
 	ws.SetPingHandler(func(payload string) error {
 		observer.Pinged([]byte(payload))

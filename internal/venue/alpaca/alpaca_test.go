@@ -70,7 +70,7 @@ var samples = c.Samples{
 		failure(403, nil, venue.Ready), failure(404, nil, venue.Failed), failure(405, ibm, venue.Refused),
 		failure(406, nil, venue.Busy), failure(407, nil, venue.Failed), failure(408, nil, venue.Denied),
 		failure(409, nil, venue.Denied), failure(409, ibm, venue.Refused, "IBM"), failure(410, ibm, venue.Refused, "IBM"),
-		failure(411, nil, venue.Denied), failure(500, nil, venue.Failed),
+		failure(411, nil, venue.Denied), failure(500, nil, venue.Failed), failure(412, nil, venue.Denied), failure(412, ibm, venue.Failed),
 	},
 	Ignored: []string{`[{"T":"l","S":"IBM","u":190,"d":170,"i":"B"}]`, `[{"T":"s","S":"IBM","sc":"E","sm":"Short Sale Restriction"}]`},
 }

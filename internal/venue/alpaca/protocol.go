@@ -1,26 +1,33 @@
 package alpaca
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/scan"
 	"github.com/tickd/tickd/market"
 )
 
-// Alpaca's error codes. Any other ends the connection, for a reason that may pass.
+// Alpaca's error codes. Any other ends the connection, and refuses the key if it is a 4xx to the login.
 const (
 	invalidSyntax            = "400"
 	authFailed               = "402"
 	alreadyAuthenticated     = "403"
+	authTimeout              = "404"
 	symbolLimitExceeded      = "405"
 	connectionLimitExceeded  = "406"
+	slowClient               = "407"
 	notEnabled               = "408"
 	insufficientSubscription = "409"
 	wrongActionForFeed       = "410"
 	insufficientScope        = "411"
+	tooManyRequests          = "429"
 )
 
-// freeSymbols is the cap of the only plan that has one.
-const freeSymbols = 30
+// freeCap is that of the only plan that has one. Alpaca's pages disagree on whether it counts
+// symbols, or each channel of a symbol.
+const freeCap = 30
 
 type protocol struct {
 	scanner scan.Scanner
@@ -95,13 +102,14 @@ func (p *protocol) notices(root scan.Value) (notices []venue.Notice) {
 			notices = append(notices, venue.Notice{Kind: venue.Accepted})
 		case kind == "error":
 			notice := p.classify(item.Get("code").String())
-			notice.Reason = words
+			notice.Reason = words + notice.Reason
 			notices = append(notices, notice)
 		}
 	}
 	return notices
 }
 
+// classify gives as Reason only a hint, to follow Alpaca's words.
 func (p *protocol) classify(code string) venue.Notice {
 	switch code {
 	case authFailed, notEnabled, insufficientScope:
@@ -118,12 +126,29 @@ func (p *protocol) classify(code string) venue.Notice {
 	case wrongActionForFeed:
 		return venue.Notice{Kind: venue.Refused, Symbols: venue.Symbols(p.takeBack())}
 	case symbolLimitExceeded:
-		return venue.Notice{Kind: venue.Refused, Symbols: p.pastTheCap(p.takeBack())}
+		return p.overflow()
 	case invalidSyntax: // some symbol is badly formed
 		p.takeBack()
 		return venue.Notice{Kind: venue.Refused}
+	case authTimeout, slowClient, tooManyRequests:
+	default:
+		if len(p.held) == 0 && strings.HasPrefix(code, "4") { // it answers the login
+			return venue.Notice{Kind: venue.Denied}
+		}
 	}
 	return venue.Notice{Kind: venue.Failed}
+}
+
+// overflow works out which cap the pending request has met, to save the feed from halving it.
+func (p *protocol) overflow() venue.Notice {
+	wanted := len(p.held)
+	if past := p.pastTheCap(p.takeBack()); len(past) > 0 {
+		return venue.Notice{Kind: venue.Refused, Symbols: past, Reason: fmt.Sprintf("; the free plan takes no more than %d symbols", freeCap)}
+	} else if wanted > freeCap {
+		hint := fmt.Sprintf("; the plan takes %d subscriptions, and each channel of a symbol is one", freeCap)
+		return venue.Notice{Kind: venue.Full, Capacity: freeCap, Reason: hint}
+	}
+	return venue.Notice{Kind: venue.Refused}
 }
 
 // takeBack forgets the pending request, since Alpaca refuses one as a whole, and returns its topics.
@@ -134,13 +159,12 @@ func (p *protocol) takeBack() []venue.Topic {
 	return refused
 }
 
-// pastTheCap names the symbols that cannot fit, which saves the feed from finding each by halving.
-// It names none if all should have fitted, as they would not if a symbol counts once per channel.
+// pastTheCap names the symbols that cannot fit, however the cap is counted.
 func (p *protocol) pastTheCap(refused []venue.Topic) []string {
 	inUse := map[string]bool{}
 	for topic := range p.held {
 		inUse[topic.Symbol] = true
 	}
 	added := p.unheld(refused)
-	return added[min(len(added), max(0, freeSymbols-len(inUse))):]
+	return added[min(len(added), max(0, freeCap-len(inUse))):]
 }

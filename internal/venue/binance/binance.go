@@ -2,6 +2,7 @@
 package binance
 
 import (
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -23,6 +24,12 @@ var Venue = &venue.Venue{
 	DefaultDepth: defaultDepth,
 	Canonical:    naming.Pair,
 	Spell:        venue.Joined,
+	Hints: map[int]string{
+		http.StatusUnavailableForLegalReasons: "from the US, set url to wss://stream.binance.us:9443/stream",
+		http.StatusForbidden:                  "Binance's firewall has blocked this address",
+		http.StatusTeapot:                     "Binance has banned this address for too many requests",
+	},
+	RefusesSymbol: refusesSymbol,
 	Limits: venue.Limits{
 		Dials: venue.Rate{Count: 300, Per: 5 * time.Minute},
 		REST:  venue.Rate{Count: 6000, Per: time.Minute},

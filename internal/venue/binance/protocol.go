@@ -2,6 +2,7 @@ package binance
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/url"
 	"strconv"
 	"strings"
@@ -63,6 +64,12 @@ func (p *protocol) Request(fetch venue.Fetch) (venue.Request, bool) {
 	}
 	query := "?symbol=" + url.QueryEscape(venue.Joined(fetch.Topic.Symbol)) + "&limit=" + strconv.Itoa(p.depth)
 	return venue.Request{Path: depthPath + query, Weight: weight}, true
+}
+
+func refusesSymbol(body string) bool {
+	const invalidSymbol = -1121
+	var problem struct{ Code int }
+	return json.Unmarshal([]byte(body), &problem) == nil && problem.Code == invalidSymbol
 }
 
 func (p *protocol) Read(frame []byte) []venue.Notice {

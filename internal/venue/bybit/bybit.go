@@ -3,6 +3,7 @@ package bybit
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 	"time"
@@ -23,8 +24,12 @@ var Venue = &venue.Venue{
 	DefaultDepth: defaultDepth,
 	Canonical:    canonical,
 	Spell:        spell,
+	Hints: map[int]string{
+		http.StatusForbidden: "Bybit blocks addresses in the US and mainland China, and any that pass its rate limit",
+	},
 	Limits: venue.Limits{
 		Dials:            venue.Rate{Count: 500, Per: 5 * time.Minute},
+		BlockedFor:       10 * time.Minute,
 		TopicsPerRequest: 10,
 		// A connection's topics may total 21,000 characters, which leaves 42 for each.
 		TopicsPerConnection: 500,

@@ -20,6 +20,8 @@ var Venue = &venue.Venue{
 		Dials:            venue.Rate{Count: 8, Per: time.Second},
 		Requests:         venue.Rate{Count: 100, Per: time.Second},
 		TopicsPerRequest: 100,
+		// Coinbase cuts off a connection that it finds slow, and advises that busy products share none.
+		Spread: 4,
 	},
 	// The ticker channel moves only on a trade, so it is no source of quotes.
 	Rules: venue.Rules{TradeIDs: venue.Consecutive, QuotesFromBook: true},

@@ -24,7 +24,9 @@ type protocol struct {
 func newProtocol(venue.Options) venue.Protocol { return &protocol{held: map[venue.Topic]bool{}} }
 
 // Open holds nothing back, since Coinbase hangs up unless a subscription comes within 5 s.
-func (*protocol) Open() venue.Opening { return venue.Opening{Acks: venue.InOrder} }
+func (*protocol) Open() venue.Opening {
+	return venue.Opening{Acks: venue.InOrder, OfferDeflate: true}
+}
 
 func (*protocol) Ping() []byte { return nil }
 

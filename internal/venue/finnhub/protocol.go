@@ -2,11 +2,14 @@ package finnhub
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/scan"
 )
+
+var aboutTheKey = regexp.MustCompile(`(?i)api key|token|authenticat|authoriz`)
 
 type protocol struct {
 	scanner scan.Scanner
@@ -64,6 +67,8 @@ func classify(words string) venue.Notice {
 		notice.Kind, notice.Symbols = venue.Refused, []string{symbol}
 	case strings.Contains(words, "too many symbols"):
 		notice.Kind = venue.Refused
+	case aboutTheKey.MatchString(words):
+		notice.Kind = venue.Denied
 	}
 	return notice
 }

@@ -26,6 +26,21 @@ func translate(dst *event.List, root scan.Value, _ string) {
 		for item := range data.Array().Items() {
 			trade(dst, item)
 		}
+	case channel == "status":
+		status(dst, data.Index(0).Get("system").String())
+	}
+}
+
+func isHalt(system string) bool {
+	return system == "cancel_only" || system == "post_only" || system == "maintenance"
+}
+
+// status reads the state of the whole exchange, which comes on connecting and at each change.
+func status(dst *event.List, system string) {
+	if isHalt(system) {
+		dst.Add(event.Halt, "", market.Any).Reason = "the exchange has stopped matching orders: " + system
+	} else if system == "online" || system == "limit_only" {
+		dst.Add(event.Resume, "", market.Any)
 	}
 }
 

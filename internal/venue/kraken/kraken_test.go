@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/venue"
@@ -78,8 +79,10 @@ var samples = c.Samples{
 		failure("RefusedUnsubscribe", "unsubscribe", "Subscription Not Found", venue.Accepted),
 		{Name: "Pong", Frame: `{"method":"pong","time_in":"2026-01-05T14:30:00Z"}`, Want: []venue.Notice{{Kind: venue.Pong}}},
 		{Name: "Heartbeat", Frame: `{"channel":"heartbeat"}`, Want: alive},
-		{Name: "MaintenanceToCome", Frame: `{"channel":"status","type":"update","data":[{"system":"online","connection_id":18000000000000000001,"upcoming_maintenance":[{"phase":"final_warning_30s","affected_services":["spot_ws"]}]}]}`, Want: alive},
-		{Name: "Maintenance", Frame: `{"channel":"status","type":"update","data":[{"system":"maintenance"}]}`, Want: []venue.Notice{{Kind: venue.Failed, Reason: "the exchange is down for maintenance"}}},
+		{Name: "MaintenanceToCome", Frame: `{"channel":"status","type":"update","data":[{"system":"online","connection_id":18000000000000000001,"upcoming_maintenance":[{"phase":"final_warning_30s","affected_services":["spot_ws"]}]}]}`, Want: alive, Events: []event.Event{{Kind: event.Resume, Symbol: market.Any}}},
+		halted("cancel_only", []venue.Notice{{Kind: venue.Alive, DialEvery: 5 * time.Second}}),
+		halted("post_only", []venue.Notice{{Kind: venue.Alive, DialEvery: 5 * time.Second}}),
+		halted("maintenance", []venue.Notice{{Kind: venue.Failed, Reason: "the exchange is down for maintenance", DialEvery: 5 * time.Second}}),
 	},
 	Ignored: []string{
 		`{"channel":"instrument","type":"snapshot","data":{"pairs":[{"symbol":"ETH/EUR","status":"online"}]}}`,
@@ -91,6 +94,13 @@ func failure(name, method, words string, want venue.NoticeKind) c.Control {
 	return c.Control{
 		Name: name, Frame: fmt.Sprintf(`{"error":%q,"method":%q,"success":false,"symbol":"ETH/EUR","req_id":7}`, words, method),
 		Want: []venue.Notice{{Kind: want, Request: 7, Symbols: pair, Reason: words}},
+	}
+}
+
+func halted(system string, want []venue.Notice) c.Control {
+	return c.Control{
+		Name: system, Frame: `{"channel":"status","type":"update","data":[{"system":"` + system + `"}]}`, Want: want,
+		Events: []event.Event{{Kind: event.Halt, Symbol: market.Any, Reason: "the exchange has stopped matching orders: " + system}},
 	}
 }
 

@@ -3,11 +3,15 @@ package kraken
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/scan"
 	"github.com/tickd/tickd/market"
 )
+
+// maintenancePace is the pause that Kraken asks for between dials after maintenance.
+const maintenancePace = 5 * time.Second
 
 type protocol struct {
 	scanner scan.Scanner
@@ -57,10 +61,13 @@ func (p *protocol) Read(frame []byte) []venue.Notice {
 }
 
 func notices(root scan.Value) []venue.Notice {
+	system := root.Get("data").Index(0).Get("system").String()
 	switch channel, method := root.Get("channel").String(), root.Get("method").String(); {
-	case channel == "status" && root.Get("data").Index(0).Get("system").String() == "maintenance":
+	case channel == "status" && system == "maintenance":
 		// The socket may stay open, but what it last said no longer holds.
-		return []venue.Notice{{Kind: venue.Failed, Reason: "the exchange is down for maintenance"}}
+		return []venue.Notice{{Kind: venue.Failed, Reason: "the exchange is down for maintenance", DialEvery: maintenancePace}}
+	case channel == "status" && isHalt(system): // these come before and after maintenance
+		return []venue.Notice{{Kind: venue.Alive, DialEvery: maintenancePace}}
 	case method == "pong", method == "ping":
 		return []venue.Notice{{Kind: venue.Pong}}
 	case channel == "status", channel == "heartbeat":

@@ -76,24 +76,31 @@ func (d *decoder) scope(exchange, facility string, when int64) string {
 	return scope
 }
 
-// pause reads a quote's condition: 43 is a limit-up/limit-down pause, and none, 0, 1 or 2 is regular.
+// limitPause is the condition of a quote during a limit-up/limit-down pause.
+const limitPause = "43"
+
+func isRegular(condition string) bool {
+	return condition == "" || condition == "0" || condition == "1" || condition == "2"
+}
+
+// pause begins or ends a halt, if a quote's condition does.
 func (d *decoder) pause(dst *event.List, item scan.Value) {
 	condition := item.Get("c").String()
-	if condition != "43" && len(d.paused) == 0 {
+	if condition != limitPause && len(d.paused) == 0 {
 		return
 	}
 	symbol := item.Get("sym").String()
 	if symbol == "" || symbol == market.Any || len(symbol) > maxTickerBytes {
 		return
 	}
-	switch condition {
-	case "43":
+	switch {
+	case condition == limitPause:
 		if len(d.paused) < maxPaused {
 			d.paused[strings.Clone(symbol)] = true
 			e := dst.Add(event.Halt, "", symbol)
 			e.Reason, e.Time = "LULD trading pause", item.Get("t").Time()
 		}
-	case "", "0", "1", "2":
+	case isRegular(condition):
 		if d.paused[symbol] {
 			delete(d.paused, symbol)
 			dst.Add(event.Resume, "", symbol)
@@ -104,6 +111,7 @@ func (d *decoder) pause(dst *event.List, item scan.Value) {
 // quote leaves out the number q, which can repeat and go backwards.
 func quote(dst *event.List, item scan.Value) {
 	e := dst.Add(event.Quote, market.Quotes, item.Get("sym").Text())
+	e.Irregular = !isRegular(item.Get("c").String())
 	e.Bid, e.Exchange = side(item.Get("bp"), item.Get("bs"), item.Get("bx"))
 	e.Ask, e.AskExchange = side(item.Get("ap"), item.Get("as"), item.Get("ax"))
 	e.Time = item.Get("t").Time()

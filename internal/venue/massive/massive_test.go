@@ -115,6 +115,9 @@ func TestAPauseInTheQuotesIsAHaltUntilARegularQuote(t *testing.T) {
 	for _, e := range list.Events {
 		got = append(got, e.Kind)
 	}
+	if !list.Events[3].Irregular || list.Events[5].Irregular {
+		t.Error("want the quote that is not firm marked irregular, and not the next")
+	}
 	const q = event.Quote
 	if want := []event.Kind{q, event.Halt, q, q, event.Resume, q, q}; !slices.Equal(got, want) {
 		t.Errorf("kinds = %v, want %v", got, want)
