@@ -170,11 +170,11 @@ func appendTrade(dst []byte, t *record.Trade) []byte {
 }
 
 func appendQuote(dst []byte, q *record.Quote) []byte {
-	if !q.Bid.Price.IsZero() {
+	if !record.IsEmpty(q.Bid) {
 		dst = appendDecimal(appendDecimal(dst, `,"bid":"`, q.Bid.Price), `,"bid_size":"`, q.Bid.Size)
 		dst = appendText(dst, `,"bid_exchange":`, q.BidExchange)
 	}
-	if !q.Ask.Price.IsZero() {
+	if !record.IsEmpty(q.Ask) {
 		dst = appendDecimal(appendDecimal(dst, `,"ask":"`, q.Ask.Price), `,"ask_size":"`, q.Ask.Size)
 		dst = appendText(dst, `,"ask_exchange":`, q.AskExchange)
 	}

@@ -228,7 +228,7 @@ func TestShippedFileWorksWhenSwitchedOn(t *testing.T) {
 	t.Setenv("RESEARCH_TOKEN", "hunter2")
 	content, err := os.ReadFile("../../config.toml")
 	must(t, err)
-	for _, name := range []string{"ALPACA_KEY", "ALPACA_SECRET", "MASSIVE_KEY", "FINNHUB_KEY"} {
+	for _, name := range []string{"ALPACA_KEY", "ALPACA_SECRET", "MASSIVE_KEY", "FINNHUB_KEY", "DATABENTO_KEY"} {
 		t.Setenv(name, "invented")
 	}
 	on := regexp.MustCompile(`(?m)^# (\[|\w+ = )`).ReplaceAllString(string(content), "$1")

@@ -98,7 +98,7 @@ type Event struct {
 	// Backfill marks a trade that was fetched after a loss. It is no sign of lag, nor of life.
 	Backfill bool
 
-	// For a quote. A side whose price is 0 is empty.
+	// For a quote. A side whose price and size are 0 is empty.
 	Bid, Ask    market.Level
 	AskExchange string
 	// Irregular marks a quote that the venue does not call firm and open.

@@ -42,11 +42,14 @@ type Trade struct {
 	Conditions   []string
 }
 
-// A Quote is the top of a market. A side whose price is 0 is empty.
+// A Quote is the top of a market.
 type Quote struct {
 	Bid, Ask                 market.Level
 	BidExchange, AskExchange string
 }
+
+// IsEmpty reports whether a quote's side has no order. A price of 0 alone is no sign of that.
+func IsEmpty(side market.Level) bool { return side.Price.IsZero() && side.Size.IsZero() }
 
 // Figures are in the order of their channel's fields.
 type Figures []event.Figure

@@ -47,7 +47,9 @@ func (v *Validator) reject(cause Cause, s *stream, reason string) {
 }
 
 // possible is the rule for every price and size, and impossibility says which half was broken.
-func possible(price, size market.Decimal) bool { return price.Sign() > 0 && size.Sign() >= 0 }
+func (v *Validator) possible(price, size market.Decimal) bool {
+	return (price.Sign() > 0 || v.description.Venue.Rules.SignedPrices) && size.Sign() >= 0
+}
 
 func impossibility(price, size market.Decimal) string {
 	if price.Sign() <= 0 {

@@ -76,7 +76,7 @@ func follows(e *event.Event, seq uint64, rest bool) bool {
 func (r *replica) apply(v *Validator, e *event.Event) error {
 	for _, side := range [...][]market.Level{e.Bids, e.Asks} {
 		for i := range side {
-			if level := &side[i]; !possible(level.Price, level.Size) {
+			if level := &side[i]; !v.possible(level.Price, level.Size) {
 				return errors.New(impossibility(level.Price, level.Size))
 			}
 		}

@@ -60,7 +60,7 @@ func (t *trades) isUnkeyed() bool {
 }
 
 func (t *trades) take(from *source, e *event.Event) {
-	if e.Kind != event.Cancel && e.Kind != event.LastTrade && e.Kind != event.Invalid && !possible(e.Price, e.Size) {
+	if e.Kind != event.Cancel && e.Kind != event.LastTrade && e.Kind != event.Invalid && !t.validator.possible(e.Price, e.Size) {
 		e.Kind, e.Reason = event.Invalid, impossibility(e.Price, e.Size)
 	}
 	if e.Kind == event.Invalid {
@@ -112,7 +112,7 @@ func (t *trades) accept(from *source, e *event.Event) {
 		t.lastPrice, t.delivered, t.time = e.Price, t.now(), e.Time
 		return
 	}
-	if last := t.lastPrice.Float64(); last != 0 && math.Abs(e.Price.Float64()-last) > last*jumpShare {
+	if last := t.lastPrice.Float64(); last != 0 && math.Abs(e.Price.Float64()-last) > math.Abs(last)*jumpShare {
 		flags = record.Jump
 	}
 	t.lastPrice = e.Price

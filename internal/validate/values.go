@@ -106,7 +106,7 @@ func (v *values) publish(e *event.Event) {
 		return
 	}
 	var flags record.Flags
-	if !e.Ask.Price.IsZero() && e.Bid.Price.Cmp(e.Ask.Price) > 0 {
+	if !record.IsEmpty(e.Bid) && !record.IsEmpty(e.Ask) && e.Bid.Price.Cmp(e.Ask.Price) > 0 {
 		flags = record.Crossed
 	}
 	v.deliver(e, v.validator.out.Quote(record.Quote{Bid: e.Bid, Ask: e.Ask, BidExchange: e.Exchange, AskExchange: e.AskExchange}), flags)
@@ -141,7 +141,7 @@ func (v *values) faultOf(e *event.Event) string {
 		return e.Reason
 	}
 	for _, side := range [...]*market.Level{&e.Bid, &e.Ask} {
-		if empty := side.Price.IsZero() && side.Size.IsZero(); !empty && !possible(side.Price, side.Size) {
+		if !record.IsEmpty(*side) && !v.validator.possible(side.Price, side.Size) {
 			return impossibility(side.Price, side.Size)
 		}
 	}

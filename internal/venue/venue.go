@@ -154,6 +154,8 @@ type Rules struct {
 	CutToDepth bool
 	// MayCross means that a crossed book can be real.
 	MayCross bool
+	// SignedPrices means that a price may be 0 or negative, as that of a spread is.
+	SignedPrices bool
 	// QuotesFromBook means that quotes are the top of the book, which is subscribed in their place.
 	QuotesFromBook bool
 	// BuildsBooks means that the decoder keeps the books, and gives a verdict on any that fails. After

@@ -10,7 +10,9 @@ import (
 	"github.com/tickd/tickd/internal/venue/binance"
 	"github.com/tickd/tickd/internal/venue/bybit"
 	"github.com/tickd/tickd/internal/venue/coinbase"
+	"github.com/tickd/tickd/internal/venue/databento"
 	"github.com/tickd/tickd/internal/venue/finnhub"
+	"github.com/tickd/tickd/internal/venue/iex"
 	"github.com/tickd/tickd/internal/venue/kraken"
 	"github.com/tickd/tickd/internal/venue/massive"
 	"github.com/tickd/tickd/internal/venue/okx"
@@ -30,6 +32,8 @@ var entries = []struct {
 	{venue: alpaca.Venue},
 	{venue: massive.Venue, aliases: []string{"polygon"}},
 	{venue: finnhub.Venue},
+	{venue: databento.Venue},
+	{venue: iex.Venue},
 }
 
 // Lookup finds a venue by its name or an alias, in any letter case.
