@@ -45,7 +45,7 @@ $(APIDIFF):
 EMULATOR ?= qemu-aarch64
 
 arm64:
-	$(GO) test -count=1 ./test/arm64 -emulator='$(EMULATOR)'
+	$(GO) test -count=1 -timeout 30m ./test/arm64 -emulator='$(EMULATOR)'
 
 # The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one. AGAINST is a
 # commit or a binary to try in place of the working tree, and ONLY picks tests by name.
