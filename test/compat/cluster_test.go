@@ -82,3 +82,15 @@ func TestRollingUpgradeKeepsThePromise(t *testing.T) {
 		}
 	})
 }
+
+func TestStandbyOfTheLastReleaseCountsUntilItIsGone(t *testing.T) {
+	lastRelease(t, func(t *testing.T, release version) {
+		venue, cluster := startVenue(t), clusterTable(t)
+		owner := today.start(t, cluster+venue.feed())
+		owner.AwaitProblems("no_standby")
+		standby := release.start(t, cluster+venue.feed())
+		owner.AwaitProblems("")
+		must(t, standby.Stop())
+		owner.AwaitProblems("no_standby")
+	})
+}
