@@ -95,6 +95,9 @@ func (c *connection) serve(context.Context) {
 func (c *connection) dialAndWatch() {
 	settings := &c.feed.settings
 	c.protocol = settings.Venue.NewProtocol(c.protocolOptions())
+	if reporter, ok := c.protocol.(transport.Reporter); ok {
+		c.feed.locked(func() { c.link.reporter = reporter })
+	}
 	opening := c.protocol.Open()
 	dialled := time.Now()
 	socket, end := c.dial(opening)
@@ -131,7 +134,7 @@ func (c *connection) protocolOptions() venue.Options {
 	settings := &c.feed.settings
 	options := venue.Options{
 		URL: c.secretURL, Key: settings.Key, Secret: settings.Secret, Depth: settings.Depth,
-		Now: time.Now, Dataset: settings.Dataset, Previous: c.previous,
+		Now: time.Now, Dataset: settings.Dataset, Servers: settings.Servers, Previous: c.previous,
 	}
 	c.feed.locked(func() { options.Channels = c.feed.description.Channels })
 	return options

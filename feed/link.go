@@ -3,9 +3,11 @@ package feed
 import (
 	"context"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/wake"
@@ -24,6 +26,8 @@ type link struct {
 	line  int
 	// changed is sent when the shard may have new topics, and when a run starts.
 	changed wake.Signal
+	// afresh means that the decoder has lost what the next connection would go on from.
+	afresh atomic.Bool
 
 	// These are guarded by the feed's lock.
 	routes []*route
@@ -35,6 +39,8 @@ type link struct {
 	everUp       bool
 	// down is how the last attempt ended, unless one has succeeded since.
 	down *ending
+	// reporter is the latest attempt's protocol, if its transport counts anything.
+	reporter transport.Reporter
 }
 
 func newLink(f *Feed, s *shard, line int) *link {
@@ -83,7 +89,7 @@ func (l *link) maintain(ctx context.Context, r *run) {
 // protocolToFollow returns that of a connection that has ended. With several lines there is none, since
 // the others have brought what this one missed.
 func (l *link) protocolToFollow(last *connection) venue.Protocol {
-	if last == nil || l.feed.settings.Lines > 1 {
+	if last == nil || l.feed.settings.Lines > 1 || l.afresh.Swap(false) {
 		return nil
 	}
 	select {

@@ -24,6 +24,7 @@ type Options struct {
 	URLs    []string
 	RESTURL string
 	Dataset string
+	Servers venue.Servers
 	// Proxy takes the place of the environment's, unless it is nil.
 	Proxy       *url.URL
 	Key, Secret string

@@ -146,6 +146,9 @@ func (r *run) handle(demand frame.Demand) {
 	switch {
 	case c == nil:
 	case demand.Redial != "":
+		if demand.Afresh {
+			c.link.afresh.Store(true)
+		}
 		c.end(&ending{reason: demand.Redial, blame: unhealthy})
 	case demand.Fetch.Kind != "":
 		c.queueResync(resync(demand.Fetch))

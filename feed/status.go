@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/sony/gobreaker/v2"
+
+	"github.com/tickd/tickd/internal/transport"
 )
 
 // Status is a feed as an operator sees it. It holds no secret.
@@ -44,6 +46,8 @@ type ConnectionStatus struct {
 	// NextAttempt is the next dial, whatever holds it back. It is zero during a dial, while
 	// connected, and in a feed that is stopped.
 	NextAttempt time.Time `json:"next_attempt,omitzero"`
+	// Transport is there for a feed that repairs its own losses.
+	Transport *transport.Report `json:"transport,omitempty"`
 }
 
 // health is the part of Status that has a history.
@@ -93,10 +97,18 @@ func (f *Feed) Status() Status {
 			}
 			status.Connections = append(status.Connections, ConnectionStatus{
 				Line: l.line, URL: l.url, Breaker: l.route.state().String(),
-				Connected: l.up > 0, Topics: len(s.load().topics), NextAttempt: next,
+				Connected: l.up > 0, Topics: len(s.load().topics), NextAttempt: next, Transport: l.report(),
 			})
 		}
 	}
 	status.Breaker = healthiest.String()
 	return status
+}
+
+// report is nil if the link's transport has none. The feed's lock is held.
+func (l *link) report() *transport.Report {
+	if l.reporter == nil {
+		return nil
+	}
+	return new(l.reporter.Report())
 }

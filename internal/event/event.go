@@ -97,6 +97,8 @@ type Event struct {
 	Late bool
 	// Backfill marks a trade that was fetched after a loss. It is no sign of lag, nor of life.
 	Backfill bool
+	// MayRepeat marks a trade of a venue whose new connection, unless Continued, may begin in the past.
+	MayRepeat bool
 
 	// For a quote. A side whose price and size are 0 is empty.
 	Bid, Ask    market.Level

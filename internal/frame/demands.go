@@ -22,6 +22,8 @@ type Demand struct {
 	Resubscribe venue.Topic
 	// Redial is why the connection can no longer be trusted. The validator ignores it from then on.
 	Redial string
+	// Afresh, with Redial, means that the decoder has lost its state, so the next connection must not resume.
+	Afresh bool
 }
 
 // Demands is the only edge that points back from the pipeline to a feed. Raising one never

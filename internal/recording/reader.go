@@ -181,6 +181,9 @@ func (r *Reader) refill() error {
 		}
 	}
 	if r.file.native != nil {
+		if warner, ok := r.file.native.FrameReader.(venue.Warner); ok && r.file.lastWhole == 1 && warner.Warning() != "" {
+			r.options.Warn(r.file.path + ": " + warner.Warning())
+		}
 		if f.Time <= 0 {
 			f.Time = r.now
 		}

@@ -39,7 +39,8 @@ func (b *books) isREST() bool { return b.validator.description.Venue.Rules.RESTS
 func (b *books) isShared() bool { return b.validator.description.Venue.Rules.SharedSequence }
 
 func (b *books) attached(added *source) {
-	added.replica = &replica{asked: b.now()}
+	// Where one snapshot brings all books, one that stays away is not listed, and asking would not help.
+	added.replica = &replica{asked: b.now(), repairing: b.validator.description.Venue.Rules.ResyncsAll}
 	if b.isREST() && b.leader == nil {
 		b.ask(added)
 	}

@@ -78,6 +78,8 @@ func (t *trades) take(from *source, e *event.Event) {
 		t.takeKeyed(from, e)
 	case t.leader != nil && t.leader != from && (ids == venue.Unkeyed || e.Kind != event.Invalid):
 		t.passOver(from, e.Time > t.time)
+	case e.MayRepeat && from.trades.behind && e.Time <= t.time:
+		t.validator.counts.Repeats++ // a connection that did not resume is replaying the day
 	case e.Kind == event.Invalid && t.serials.known:
 		t.gap(e.Reason, 0) // the next id gives the count
 	case e.Kind == event.Invalid && ids != venue.Unkeyed && len(t.sources) > 1:
@@ -85,6 +87,9 @@ func (t *trades) take(from *source, e *event.Event) {
 	case e.Kind == event.Invalid:
 		t.gap(e.Reason, 1)
 	default:
+		if e.MayRepeat {
+			from.trades.behind, t.time = false, e.Time
+		}
 		t.settle()
 		t.accept(from, e)
 	}

@@ -78,11 +78,13 @@ func (t *trades) takeVerdict(from *source, e *event.Event) {
 		}
 	case event.Continued:
 		if t.resumable && len(t.sources) == 1 {
-			t.owed = ""
+			t.owed, from.trades.behind = "", false
 		}
 	case event.CaughtUp:
-		if !t.condition.Actionable() && t.delivered != 0 {
+		if t.settle(); !t.condition.Actionable() && t.delivered != 0 {
 			t.set(market.Quiet, "") // live comes only after a trade that is new
+		} else if t.condition == market.Waiting {
+			t.set(market.Waiting, "")
 		}
 	}
 }
@@ -118,7 +120,7 @@ func (v *Validator) lose(reason string) {
 	}
 	if v.description.Venue.Rules.BuildsBooks {
 		for id := range v.connections {
-			v.demands.Raise(frame.Demand{Conn: id, Redial: reason})
+			v.demands.Raise(frame.Demand{Conn: id, Redial: reason, Afresh: true})
 		}
 	}
 }

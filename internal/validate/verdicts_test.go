@@ -75,5 +75,19 @@ func TestDecodersWordOfLostTradesIsAGap(t *testing.T) {
 func TestLossInsideTickdRedialsAVenueWhoseDecoderBuildsBooks(t *testing.T) {
 	r := builderRig(t, market.Trades)
 	r.put(frame.Lost, 0, frame.Detail{Reason: "lost"})
-	r.expectDemands(frame.Demand{Conn: 1, Redial: "lost"})
+	r.expectDemands(frame.Demand{Conn: 1, Redial: "lost", Afresh: true})
+}
+
+func TestConnectionThatBeginsInThePastRepeatsNoTrade(t *testing.T) {
+	r := builderRig(t, market.Trades)
+	var day []event.Event
+	for i, stamp := range []int64{1, 2, 3, 3} {
+		day = append(day, trade(uint64(i+1), "1"))
+		day[i].Time, day[i].MayRepeat, day[i].Backfill = stamp, true, true
+	}
+	r.send(1, day[:2]...)
+	r.drop(1)
+	r.connect(2)
+	r.send(2, day...)
+	r.expect("t1+backfill t2+backfill stale waiting gap(0) t3+backfill t4+backfill")
 }

@@ -26,3 +26,6 @@ type FrameReader interface {
 	// the last frame it returns io.EOF or, if the file ends within one, io.ErrUnexpectedEOF.
 	Next() (frame []byte, time int64, err error)
 }
+
+// A Warner is a FrameReader that may have something to say of its file as a whole, or else "".
+type Warner interface{ Warning() string }

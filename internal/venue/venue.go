@@ -77,11 +77,21 @@ type Options struct {
 	Now func() time.Time
 	// The rest are for a protocol too.
 	Dataset string
+	Servers Servers
 	// Channels are those served when the connection is made.
 	Channels []market.Channel
 	// Previous is the protocol of the connection that this one follows, on a feed with one line, or nil.
 	// Its last frames may not have reached the decoder. To keep it is to keep all before it.
 	Previous Protocol
+}
+
+// Servers are what a multicast feed has besides its first URL. All but Interface are URLs, and any may be empty.
+type Servers struct {
+	// OtherLines carry the same packets, and are read too.
+	OtherLines           []string
+	Retransmit, Snapshot string
+	// Interface is the one on which groups are joined.
+	Interface string
 }
 
 // A Topic is one subscription at a venue. Its symbol is canonical, or "*".

@@ -80,6 +80,9 @@ func (b *Book) Orders() int { return b.orders.used }
 // Trusted reports whether the book is known to be right.
 func (b *Book) Trusted() bool { return b.trusted }
 
+// Fault returns why the book is not trusted, if a reason has been given.
+func (b *Book) Fault() string { return b.fault }
+
 // Clear says that the book is truly empty, as at the start of a day or of a snapshot, and so makes it trusted.
 func (b *Book) Clear() {
 	b.Release()
