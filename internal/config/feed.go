@@ -16,7 +16,8 @@ var feedName = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
 // added here.
 var feedParts = []func(t *feedTable, f *Feed){
 	readGeneric, // first, since it may make the venue
-	readTopics, readReplay, readDataset, readURLs, readProxy, readCredentials, readLines, readWatchdogs, readRetries, readBudget, readSim, readRecord,
+	readTopics, readReplay, readDataset, readURLs, readProxy, readCredentials, readLines, readServers,
+	readWatchdogs, readRetries, readBudget, readSim, readRecord,
 }
 
 // A feedTable is one [[feed]].

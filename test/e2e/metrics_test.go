@@ -13,6 +13,7 @@ import (
 
 	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
+	"github.com/tickd/tickd/internal/testkit/nasdaqtest"
 	"github.com/tickd/tickd/internal/testkit/natstest"
 )
 
@@ -95,8 +96,8 @@ func TestMetricsFollowRestartsAndReloads(t *testing.T) {
 func TestMetricsAgreeWithTheirConventionsRulesPanelsAndDocs(t *testing.T) {
 	t.Parallel()
 	cluster := "[cluster]\ndrain = '0s'\nnats = 'nats://" + natstest.Start(t, 1, "")[0].Address + "'\n"
-	d := daemontest.Start(t, cluster+feedOn(binance(t), "x", `record = "captures"`))
-	awaitSamples(t, d, `feed_connected{feed="x"} 1`, `cluster_feed_owned{feed="x"} 1`, `cluster_feed_terms_total{feed="x"} 1`)
+	d := daemontest.Start(t, cluster+feedOn(binance(t), "x", `record = "captures"`)+nasdaqtest.Feed("n", `url = "udp://`+daemontest.FreeAddress(t)+`"`))
+	awaitSamples(t, d, `feed_connected{feed="x"} 1`, `feed_connected{feed="n"} 1`, `cluster_feed_owned{feed="x"} 1`, `cluster_feed_terms_total{feed="x"} 1`)
 	scraped := adminText(t, d, "/metrics")
 	problems, err := promlint.New(strings.NewReader(scraped)).Lint()
 	must(t, err)

@@ -39,6 +39,7 @@ func (s scrape) feeds(feeds []admin.Feed) {
 	for _, feed := range feeds {
 		s.health(feed)
 		s.traffic(feed)
+		s.transport(feed)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/tickd/tickd/internal/venue/databento"
 	"github.com/tickd/tickd/internal/venue/finnhub"
 	"github.com/tickd/tickd/internal/venue/iex"
+	"github.com/tickd/tickd/internal/venue/itch"
 	"github.com/tickd/tickd/internal/venue/kraken"
 	"github.com/tickd/tickd/internal/venue/massive"
 	"github.com/tickd/tickd/internal/venue/okx"
@@ -34,6 +35,7 @@ var entries = []struct {
 	{venue: finnhub.Venue},
 	{venue: databento.Venue},
 	{venue: iex.Venue},
+	{venue: itch.Venue},
 }
 
 // Lookup finds a venue by its name or an alias, in any letter case.
