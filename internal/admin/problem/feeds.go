@@ -49,6 +49,8 @@ func (s *Survey) checkConnections(feed *admin.Feed, owned time.Time) {
 	for _, connection := range feed.Connections {
 		if !connection.Connected {
 			down, next = down+1, earliest(next, connection.NextAttempt)
+		} else if connection.Transport != nil {
+			s.checkSockets(feed, connection.Transport.Sockets)
 		}
 	}
 	var p Problem

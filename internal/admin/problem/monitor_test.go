@@ -14,6 +14,7 @@ import (
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/recording"
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"
@@ -97,7 +98,14 @@ func TestProblemsComeAndGoOnTime(t *testing.T) {
 			r.feed.Connected, r.feed.Connections[0].Connected = false, false
 			r.spoil(market.Books, market.Waiting, "")
 		}), "3:feed_down"},
-		"spare line":    {atStart(func(r *rig) { r.feed.Connections = append(r.feed.Connections, feed.ConnectionStatus{}) }), "3:line_down"},
+		"spare line": {atStart(func(r *rig) { r.feed.Connections = append(r.feed.Connections, feed.ConnectionStatus{}) }), "3:line_down"},
+		"dropped packets": {atStart(func(r *rig) {
+			r.feed.Connections[0].Transport = &transport.Report{Sockets: []transport.SocketReport{{Drops: 3, DroppedAt: time.Now()}}}
+		}), "0:socket_drops 60:"},
+		"silent UDP line": {func(r *rig, second int) {
+			last := time.Now().Add(-time.Duration(second) * time.Second)
+			r.feed.Connections[0].Transport = &transport.Report{Sockets: []transport.SocketReport{{HeardAt: time.Now()}, {HeardAt: last}}}
+		}, "5:line_down"},
 		"held up":       {atStart(func(r *rig) { r.heldUp = "the pipeline is down" }), "0:feed_held_up"},
 		"quarantine":    {atStart(func(r *rig) { r.feed.Quarantined = true }), "0:feed_quarantined"},
 		"idle replay":   {atStart(func(r *rig) { r.feed.Status = feed.Status{Name: "x"}; r.spoil(market.Books, market.Waiting, "") }), ""},
