@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -54,13 +55,37 @@ func TestWorkAsideIsRunByTheSubscribersSupervisor(t *testing.T) {
 		c.Subscribe(all("x:book:B"))
 		c.messages()
 		s.send("quotes:Q", quote("2"))
-		if pass(DefaultInterval); len(aside) != 2 {
-			t.Fatalf("%d jobs were handed over, want the snapshot's encoding and the timer's", len(aside))
+		if pass(DefaultInterval); len(aside) != 1 {
+			t.Fatalf("%d jobs were handed over, want the snapshot's encoding", len(aside))
 		}
-		(<-aside)()
 		(<-aside)()
 		if got := c.messages(); len(got) != 3 || len(got[0].Bids) != 10_000 || got[2].Type != "quote" {
 			t.Errorf("got %d objects, want the book, its status and the quote", len(got))
 		}
+	})
+}
+
+func TestPanicOfAnIntervalsTimerGoesToTheSubscribersSupervisor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSource()
+		s.start("quotes:Q", quote("1"))
+		aside := make(chan func(), 1)
+		var broken atomic.Bool
+		o := s.hub.Join(JoinOptions{Go: func(work func()) { aside <- work }, Wake: func(Signal) {
+			if broken.Load() {
+				panic("in the timer")
+			}
+		}})
+		defer o.Close()
+		o.Subscribe(latest("x:quotes:Q"))
+		o.Take(nil, 1<<20)
+		broken.Store(true)
+		s.send("quotes:Q", quote("2"))
+		defer func() {
+			if cause, _ := recover().(string); !strings.HasPrefix(cause, "in the timer") {
+				t.Errorf("the work handed over panicked with %q, want the timer's panic", cause)
+			}
+		}()
+		(<-aside)()
 	})
 }
