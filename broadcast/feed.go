@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tickd/tickd/internal/glob"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
@@ -56,6 +57,10 @@ func (f *feed) follows() bool { return f.shared && f.sink == nil }
 
 func (f *feed) takesAnySymbol(channel market.Channel) bool {
 	return f != nil && slices.Contains(f.Wildcard, channel)
+}
+
+func matchesAny(pattern market.Channel, channels []market.Channel) bool {
+	return slices.ContainsFunc(channels, func(c market.Channel) bool { return glob.Match(string(pattern), string(c)) })
 }
 
 func (f *feed) unseenStatus(channel market.Channel) record.Status {
@@ -121,8 +126,8 @@ func (h *Hub) wantIfAwaited(f *feed) {
 	if f.wanted || len(f.Wildcard) == 0 {
 		return
 	}
-	for p := range h.patterns {
-		if (p.Feed == market.Any || p.Feed == f.name) && (p.Channel == market.Any || f.takesAnySymbol(p.Channel)) {
+	for p := range h.patterns.All() {
+		if glob.Match(p.Feed, f.name) && matchesAny(p.Channel, f.Wildcard) {
 			h.want(f)
 			return
 		}
@@ -220,8 +225,8 @@ func (s *stream) unbind() {
 }
 
 func (h *Hub) offerToPatterns(s *stream) {
-	for _, pattern := range patternsOf(s.folded) {
-		for o := range h.patterns[pattern] {
+	for outboxes := range h.patterns.Matching(s.folded) {
+		for o := range outboxes {
 			o.reconcile(s)
 		}
 	}

@@ -31,7 +31,7 @@ func (o *Outbox) Restrict(grant *access.Grant) {
 	h := o.hub
 	h.locked(func() {
 		o.rights = rights{grant.Scope, grant.LatestOnly}
-		for pattern, t := range o.patterns {
+		for pattern, t := range o.patterns.All() {
 			if !o.rights.allow(t) {
 				o.dropPattern(pattern)
 				ended = append(ended, pattern.String())

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickd/tickd/internal/glob"
 	"github.com/tickd/tickd/internal/suggest"
 	"github.com/tickd/tickd/market"
 )
@@ -61,11 +62,18 @@ func advise(typed market.Stream, streams []*stream) string {
 		if word == market.Any {
 			return word, true
 		}
-		word, found := nearest(word, distinct(streams, part))
+		fits, found := func(s *stream) bool { return part(s) == word }, false
+		if strings.Contains(word, market.Any) {
+			folded := market.FoldSymbol(word)
+			fits = func(s *stream) bool { return glob.Match(folded, market.FoldSymbol(part(s))) }
+			found = slices.ContainsFunc(streams, fits)
+		} else {
+			word, found = nearest(word, distinct(streams, part))
+		}
 		if !found {
 			others = firstFew(distinct(streams, part))
 		}
-		streams = slices.DeleteFunc(streams, func(s *stream) bool { return part(s) != word })
+		streams = slices.DeleteFunc(streams, func(s *stream) bool { return !fits(s) })
 		return word, found
 	}
 	feed, found := mend(typed.Feed, func(s *stream) string { return s.id.Feed }, suggest.Nearest)

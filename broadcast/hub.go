@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/glob"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
@@ -42,7 +43,7 @@ type Hub struct {
 	now      time.Duration // on the clock, when the lock was taken
 	feeds    map[string]*feed
 	streams  directory
-	patterns map[market.Stream]map[*Outbox]struct{} // by folded pattern
+	patterns glob.Set[map[*Outbox]struct{}] // by folded pattern
 	wanted   map[string]chan struct{}
 	round    round
 	encoder  codec.JSON
@@ -63,7 +64,7 @@ func NewHub(options Options) *Hub {
 		newEpoch: options.NewEpoch,
 		feeds:    map[string]*feed{},
 		streams:  directory{exact: map[market.Stream]*stream{}, folded: map[market.Stream][]*stream{}},
-		patterns: map[market.Stream]map[*Outbox]struct{}{},
+		patterns: glob.Set[map[*Outbox]struct{}]{},
 		started:  time.Now(),
 		wanted:   map[string]chan struct{}{},
 	}

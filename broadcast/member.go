@@ -58,8 +58,8 @@ func (o *Outbox) termsFor(s *stream, named terms) terms {
 	}
 	t := named
 	if len(o.patterns) > 0 && (s.present || s.feed == nil) { // patterns pass over placeholders
-		for _, pattern := range patternsOf(s.folded) {
-			t = t.merge(o.patterns[pattern])
+		for matched := range o.patterns.Matching(s.folded) {
+			t = t.merge(matched)
 		}
 	}
 	if t.mode == Latest && s.channel.Keeps != channel.Book {

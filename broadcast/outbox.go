@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tickd/tickd/market"
+	"github.com/tickd/tickd/internal/glob"
 )
 
 const (
@@ -57,8 +57,8 @@ type Outbox struct {
 	// Guarded by the hub's lock.
 	share    share // of the round in hand
 	members  map[*stream]*member
-	patterns map[market.Stream]terms // folded
-	exact    int                     // how many members were subscribed to by name
+	patterns glob.Set[terms] // folded
+	exact    int             // how many members were subscribed to by name
 	paces    map[time.Duration]*pace
 	due      []*member // their interval has passed
 	owed     []*member // their status was held back
@@ -237,7 +237,7 @@ func (o *Outbox) Close() {
 	o.hub.locked(func() {
 		o.left, o.due, o.owed = true, nil, nil
 		o.collectable.Store(false)
-		for pattern := range o.patterns {
+		for pattern := range o.patterns.All() {
 			o.dropPattern(pattern)
 		}
 		streams = slices.Collect(maps.Keys(o.members))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/glob"
 	"github.com/tickd/tickd/internal/yield"
 )
 
@@ -14,6 +15,7 @@ import (
 const (
 	maxSubscriptions = 50_000  // names and patterns, in one outbox
 	maxAbsent        = 100_000 // names that wait for a stream, in all outboxes
+	maxShapes        = 4096    // of the patterns of all outboxes, since each new stream is tried against them
 	maxNameLength    = 512     // bytes
 	maxDepth         = 1000
 	maxInterval      = time.Hour
@@ -107,7 +109,7 @@ func spellAll(texts []string) ([]spelling, *Refusal) {
 	case len(texts) > maxSubscriptions:
 		return nil, Refusef(Limit, "%d streams are named and the limit is %d; use a pattern", len(texts), maxSubscriptions)
 	}
-	names := make([]spelling, len(texts))
+	names, patterns := make([]spelling, len(texts)), glob.Set[bool]{}
 	for i, text := range yield.All(texts) {
 		if len(text) > maxNameLength {
 			return nil, Refusef(Limit, "the name that starts %.40q has %d bytes and the limit is %d", text, len(text), maxNameLength)
@@ -116,6 +118,16 @@ func spellAll(texts []string) ([]spelling, *Refusal) {
 		if names[i], err = spell(text); err != nil {
 			return nil, Refusef(BadRequest, "%v", err)
 		}
+		if names[i].typed.IsPattern() {
+			patterns.Put(names[i].folded, true)
+		}
+	}
+	if shapes := patterns.Shapes(); shapes > glob.MaxShapes {
+		return nil, tooManyShapes(shapes)
 	}
 	return names, nil
+}
+
+func tooManyShapes(shapes int) *Refusal {
+	return Refusef(Limit, "this would make %d shapes of pattern and the limit is %d; %s", shapes, glob.MaxShapes, glob.ShapeRule)
 }

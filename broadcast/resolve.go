@@ -6,15 +6,16 @@ import (
 
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/internal/glob"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
 )
 
 // A selection is what a list of names and patterns stands for.
 type selection struct {
-	ids      []market.Stream        // canonical, each once: those named, then those matched
-	named    map[market.Stream]bool // has a key for each of ids
-	patterns map[market.Stream]bool // folded
+	ids      []market.Stream         // canonical, each once: those named, then those matched
+	named    map[market.Stream]bool  // has a key for each of ids
+	patterns glob.Set[market.Stream] // folded, each with itself
 	unknown  []spelling
 	// doubtful are the patterns that should match something by now, and matched has those that do.
 	doubtful []spelling
@@ -29,13 +30,13 @@ type selection struct {
 
 func (h *Hub) resolve(names []spelling, scope access.Scope) *selection {
 	h.Expire()
-	sel := &selection{scope: scope, named: make(map[market.Stream]bool, len(names)), patterns: map[market.Stream]bool{}, matched: map[market.Stream]bool{}}
+	sel := &selection{scope: scope, named: make(map[market.Stream]bool, len(names)), patterns: glob.Set[market.Stream]{}, matched: map[market.Stream]bool{}}
 	inSlices(h, names, func(name spelling) {
-		if name.typed.IsPattern() && (name.typed.Channel == market.Any || channel.Named(name.typed.Channel) != nil) {
-			if !sel.patterns[name.folded] && !h.awaitsFirstData(name.typed, scope) {
+		if name.typed.IsPattern() && channel.AnyMatches(name.typed.Channel) {
+			if _, repeated := sel.patterns.Get(name.folded); !repeated && !h.awaitsFirstData(name.typed, scope) {
 				sel.doubtful = append(sel.doubtful, name)
 			}
-			sel.patterns[name.folded] = true
+			sel.patterns.Put(name.folded, name.folded)
 		} else if !name.typed.IsPattern() && !scope.Covers(name.typed) {
 			sel.forbidden = append(sel.forbidden, name.text)
 		} else if id, known := h.canonical(name, scope); !known {
@@ -59,7 +60,7 @@ func (h *Hub) canonical(name spelling, scope access.Scope) (id market.Stream, kn
 // awaitsFirstData reports whether the pattern names a wildcard feed, whose streams appear with their data.
 func (h *Hub) awaitsFirstData(pattern market.Stream, scope access.Scope) bool {
 	f := h.feeds[pattern.Feed]
-	return f != nil && scope.Holds(pattern) && (f.takesAnySymbol(pattern.Channel) || pattern.Channel == market.Any && len(f.Wildcard) > 0)
+	return f != nil && scope.Holds(pattern) && matchesAny(pattern.Channel, f.Wildcard)
 }
 
 // expand adds the listed streams that the patterns take in. It needs no lock.
@@ -68,47 +69,17 @@ func (sel *selection) expand() {
 		return
 	}
 	for _, s := range yield.All(sel.listed) {
-		if !sel.matches(s.folded) || !sel.scope.Holds(s.id) {
+		if !sel.scope.Holds(s.id) {
 			continue
 		}
-		if _, has := sel.named[s.id]; !has {
+		matches := false
+		for pattern := range sel.patterns.Matching(s.folded) {
+			matches, sel.matched[pattern] = true, true
+		}
+		if _, has := sel.named[s.id]; matches && !has {
 			sel.named[s.id], sel.ids = false, append(sel.ids, s.id)
 		}
-		if len(sel.matched) < len(sel.patterns) {
-			sel.noteMatches(s.folded)
-		}
 	}
-}
-
-func (sel *selection) noteMatches(folded market.Stream) {
-	for _, pattern := range patternsOf(folded) {
-		if sel.patterns[pattern] {
-			sel.matched[pattern] = true
-		}
-	}
-}
-
-func (sel *selection) matches(folded market.Stream) bool {
-	patterns := patternsOf(folded)
-	return slices.ContainsFunc(patterns[:], func(p market.Stream) bool { return sel.patterns[p] })
-}
-
-// patternsOf returns every folded pattern that takes in the stream with that folded name.
-func patternsOf(folded market.Stream) (patterns [7]market.Stream) {
-	for i := range patterns {
-		p, wild := folded, i+1
-		if wild&1 != 0 {
-			p.Symbol = market.Any
-		}
-		if wild&2 != 0 {
-			p.Channel = market.Any
-		}
-		if wild&4 != 0 {
-			p.Feed = market.Any
-		}
-		patterns[i] = p
-	}
-	return patterns
 }
 
 // refusals name the forbidden streams and the unknown ones, if there are any. It needs no lock.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/glob"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
@@ -80,11 +81,15 @@ func (h *Hub) resolvePositions(resume map[string]Position, scope access.Scope) (
 }
 
 func (o *Outbox) checkLimits(sel *selection) *Refusal {
-	var total, absent, unseen int
+	var total, absent, unseen, shapes, allShapes int
 	o.hub.locked(func() {
-		total, absent = o.exact+len(o.patterns), o.hub.streams.absent()
-		for pattern := range sel.patterns {
-			if _, has := o.patterns[pattern]; !has {
+		total, absent = o.exact+o.patterns.Len(), o.hub.streams.absent()
+		if sel.patterns.Shapes() > 0 {
+			allShapes = glob.ShapesWith(o.hub.patterns, sel.patterns)
+		}
+		shapes = glob.ShapesWith(o.patterns, sel.patterns)
+		for pattern := range sel.patterns.All() {
+			if _, has := o.patterns.Get(pattern); !has {
 				total++
 			}
 		}
@@ -99,6 +104,10 @@ func (o *Outbox) checkLimits(sel *selection) *Refusal {
 		}
 	})
 	switch {
+	case shapes > glob.MaxShapes:
+		return tooManyShapes(shapes)
+	case allShapes > maxShapes:
+		return Refusef(Limit, "all subscribers together may use %d shapes of pattern, and this would make %d; let each * stand for a whole part", maxShapes, allShapes)
 	case total > maxSubscriptions:
 		return Refusef(Limit, "this would make %d subscriptions and the limit is %d; use a pattern", total, maxSubscriptions)
 	case unseen > 0 && absent+unseen > maxAbsent:
@@ -111,7 +120,7 @@ func (o *Outbox) checkLimits(sel *selection) *Refusal {
 // since one that appears later will be in a new epoch.
 func (o *Outbox) resetAbsent(sel *selection, positions map[market.Stream]Position) {
 	for id := range positions {
-		if _, exists := sel.named[id]; !exists && sel.matches(fold(id)) {
+		if _, exists := sel.named[id]; !exists && sel.patterns.Matches(fold(id)) {
 			reason := "the stream does not exist at present"
 			if !sel.scope.Covers(id) {
 				reason = notAllowed
@@ -125,7 +134,7 @@ func (o *Outbox) resetAbsent(sel *selection, positions map[market.Stream]Positio
 func (o *Outbox) attach(sel *selection, t terms, positions map[market.Stream]Position) {
 	h, expandedAt := o.hub, sel.births
 	h.locked(func() {
-		for pattern := range sel.patterns {
+		for pattern := range sel.patterns.All() {
 			o.addPattern(pattern, t)
 		}
 		sel.listed, sel.births = h.streams.listed, h.streams.births
@@ -189,19 +198,22 @@ func (o *Outbox) addPattern(pattern market.Stream, t terms) {
 		return
 	}
 	if o.patterns == nil {
-		o.patterns = map[market.Stream]terms{}
+		o.patterns = glob.Set[terms]{}
 	}
-	o.patterns[pattern] = t
-	if o.hub.patterns[pattern] == nil {
-		o.hub.patterns[pattern] = map[*Outbox]struct{}{}
+	o.patterns.Put(pattern, t)
+	outboxes, found := o.hub.patterns.Get(pattern)
+	if !found {
+		outboxes = map[*Outbox]struct{}{}
+		o.hub.patterns.Put(pattern, outboxes)
 	}
-	o.hub.patterns[pattern][o] = struct{}{}
+	outboxes[o] = struct{}{}
 }
 
 func (o *Outbox) dropPattern(pattern market.Stream) {
-	delete(o.patterns, pattern)
-	if delete(o.hub.patterns[pattern], o); len(o.hub.patterns[pattern]) == 0 {
-		delete(o.hub.patterns, pattern)
+	o.patterns.Delete(pattern)
+	outboxes, _ := o.hub.patterns.Get(pattern)
+	if delete(outboxes, o); len(outboxes) == 0 {
+		o.hub.patterns.Delete(pattern)
 	}
 }
 
@@ -223,7 +235,7 @@ func (o *Outbox) Unsubscribe(r Request) {
 	}
 	h, droppedPattern := o.hub, false
 	inSlices(h, names, func(name spelling) {
-		if _, has := o.patterns[name.folded]; has {
+		if _, has := o.patterns.Get(name.folded); has {
 			o.dropPattern(name.folded)
 			droppedPattern = true
 		}

@@ -101,7 +101,7 @@ func TestRefusedRequestChangesNothing(t *testing.T) {
 	}{
 		{BadRequest, Request{}},
 		{BadRequest, all("x:trades:A", "A")},
-		{BadRequest, all("x:trades:A", "x:trades:A*")},
+		{BadRequest, all("x:trades:A", "x:trades")},
 		{BadRequest, Request{Streams: a, Mode: "some"}},
 		{BadRequest, Request{Streams: a, Depth: 5}},
 		{BadRequest, Request{Streams: a, Interval: time.Second}},

@@ -275,7 +275,7 @@ components:
       pattern: "^[a-z0-9_-]+:(trades|quotes|book):.+$"
     names: {type: array, items: {$ref: "#/components/schemas/name"}}
     patterns:
-      description: Names as people type them, in which * may stand for a whole part.
+      description: Names as people type them, in which * stands for any text within one part.
       type: array
       items: {type: string}
     decimal:

@@ -15,10 +15,10 @@ const (
 	Books  Channel = "book"
 )
 
-// Any stands for one whole part of a pattern.
+// Any stands for any text within one part of a pattern.
 const Any = "*"
 
-// A Stream names one channel of one symbol on one feed. With Any for a part, it is a pattern.
+// A Stream names one channel of one symbol on one feed. With Any in a part, it is a pattern.
 type Stream struct {
 	Feed    string
 	Channel Channel
@@ -34,9 +34,6 @@ func ParseStream(text string) (Stream, error) {
 		if len(parts) < 3 || parts[i] == "" {
 			return Stream{}, fmt.Errorf("%.100q is not a stream; write feed:channel:symbol, as in binance:trades:BTC-USDT", text)
 		}
-		if parts[i] != Any && strings.Contains(part, Any) {
-			return Stream{}, fmt.Errorf("in %.100q, * must stand for a whole part, as in binance:trades:*", text)
-		}
 	}
 	return Stream{Feed: strings.ToLower(parts[0]), Channel: Channel(strings.ToLower(parts[1])), Symbol: parts[2]}, nil
 }
@@ -44,8 +41,10 @@ func ParseStream(text string) (Stream, error) {
 // String returns feed:channel:symbol.
 func (s Stream) String() string { return s.Feed + ":" + string(s.Channel) + ":" + s.Symbol }
 
-// IsPattern reports whether any part is Any.
-func (s Stream) IsPattern() bool { return s.Feed == Any || s.Channel == Any || s.Symbol == Any }
+// IsPattern reports whether any part holds Any.
+func (s Stream) IsPattern() bool {
+	return strings.Contains(s.Feed, Any) || strings.Contains(string(s.Channel), Any) || strings.Contains(s.Symbol, Any)
+}
 
 // FoldSymbol returns the same text for all of people's spellings of a symbol: btc/usdt, BTC_USDT
 // and "BTC - USDT" all give BTC-USDT.

@@ -12,6 +12,7 @@ func TestStreamsAreReadAsPeopleTypeThem(t *testing.T) {
 		" Binance : TRADES : BTC-USDT ": "binance:trades:BTC-USDT",
 		"us:quotes:BACpM":               "us:quotes:BACpM",
 		"fx:trades:OANDA:EUR_USD":       "fx:trades:OANDA:EUR_USD",
+		"Bin*:trades:BTC-*":             "bin*:trades:BTC-*",
 		"*: * :*":                       "*:*:*",
 	} {
 		got, err := market.ParseStream(text)
@@ -24,7 +25,7 @@ func TestStreamsAreReadAsPeopleTypeThem(t *testing.T) {
 func TestMalformedStreamIsToldWhatWouldWork(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "feed:channel:symbol", "a:trades": "feed:channel:symbol", "a::X": "feed:channel:symbol",
-		"a:trades: ": "feed:channel:symbol", "a:trades:BTC-*": "whole part",
+		"a:trades: ": "feed:channel:symbol",
 	} {
 		if _, err := market.ParseStream(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("ParseStream(%q) = %v, want an error that says %q", text, err, want)

@@ -283,9 +283,10 @@ export class Client {
   /** Does the work of an "unsubscribed" reply that will not come. */
   #forgetUnwanted() {
     const wanted = new Set([...this.#subscriptions].map(fold));
+    const patterns = [...wanted].filter((name) => name.includes("*")).map(foldedParts);
     for (const name of this.#streams.keys()) {
-      const patterns = foldedParts(name).map((part) => [part, "*"]).reduce((heads, tails) => heads.flatMap((head) => tails.map((tail) => `${head}:${tail}`)));
-      if (!patterns.some((pattern) => wanted.has(pattern))) this.#streams.delete(name);
+      const parts = foldedParts(name);
+      if (!wanted.has(fold(name)) && !patterns.some((pattern) => pattern.every((part, i) => matches(part, parts[i])))) this.#streams.delete(name);
     }
   }
 }
@@ -382,6 +383,19 @@ function foldedParts(name) {
 
 /** @param {string} name */
 const fold = (name) => foldedParts(name).join(":");
+
+/** A * stands for any text. @param {string} pattern @param {string} text */
+function matches(pattern, text) {
+  const [first, ...middle] = pattern.split("*");
+  const last = middle.pop();
+  if (last === undefined) return pattern === text;
+  let at = first.length;
+  for (const literal of middle) {
+    if ((at = text.indexOf(literal, at)) < 0) return false;
+    at += literal.length;
+  }
+  return text.startsWith(first) && text.slice(at).endsWith(last);
+}
 
 /** @param {unknown} value */
 const bytes = (value) => new TextEncoder().encode(JSON.stringify(value)).length;

@@ -23,7 +23,7 @@ func tailCommand() *cobra.Command {
 		Short: "Follow streams",
 		Long: `Follow streams: a table on a terminal, and otherwise one JSON object a line.
 
-A stream is feed:channel:symbol, and * stands for one whole part.
+A stream is feed:channel:symbol, and * stands for any text within a part.
 
 If the connection is lost, every stream is shown as stale, and tail reconnects and resumes.`,
 		Example: `  tickd tail '*:*:*'

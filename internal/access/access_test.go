@@ -36,6 +36,17 @@ func TestGrantTakesPeoplesSpellingsButNoOtherSecurity(t *testing.T) {
 		{"*:quotes:*", "y:quotes:A", true},
 		{"*:quotes:*", "y:trades:A", false},
 		{"x:*:*", "y:trades:A", false},
+		{"x:*:btc/*", "x:trades:BTC-USDT", true},
+		{"x:*:BTC-*", "x:trades:WBTC-USDT", false},
+		{"x:*:*-USD", "x:trades:BTC-USDT", false},
+		{"x:*:AB*BA", "x:trades:ABA", false},
+		{"x:*:*-USD*-SWAP", "x:trades:BTC-USDT-SWAP", true},
+		{"x*:q*:A", "xy:quotes:A", true},
+		{"x*:trades:A", "x:quotes:B:trades:A", false},
+		{"x:*:aa*", "x:trades:AAPL", true},
+		{"x:*:A?*", "x:trades:AAPL", false},
+		{"x:*:BCp*", "x:trades:BCPC", false},
+		{"x:*:BCP*", "x:trades:BCpC", false},
 		{"x:*:BCpC", "x:trades:BCpC", true},
 		{"x:*:BCpC", "x:trades:BCPC", false},
 		{"x:*:BCPC", "x:trades:BCpC", false},
@@ -47,6 +58,15 @@ func TestGrantTakesPeoplesSpellingsButNoOtherSecurity(t *testing.T) {
 		}
 		if got := scope.Holds(must(market.ParseStream(c.stream))); got != c.want {
 			t.Errorf("%q holds %s = %v, want %v", c.grant, c.stream, got, c.want)
+		}
+	}
+}
+
+func TestScopeRefusesPatternsOfTooManyShapes(t *testing.T) {
+	scope := Scope{}
+	for i := 1; i <= 257; i++ {
+		if err := scope.Add("x:*:" + strings.Repeat("A", i) + "*"); (err != nil) != (i == 257) {
+			t.Fatalf("shape %d: %v; want an error only past 256", i, err)
 		}
 	}
 }

@@ -2,7 +2,12 @@
 // hub and the cluster all go by it, so a channel that it lists works in each of them.
 package channel
 
-import "github.com/tickd/tickd/market"
+import (
+	"slices"
+
+	"github.com/tickd/tickd/internal/glob"
+	"github.com/tickd/tickd/market"
+)
 
 // Table lists every channel, in the order in which a symbol's streams are made.
 var Table = []*Channel{
@@ -61,6 +66,11 @@ func Named(name market.Channel) *Channel {
 		}
 	}
 	return nil
+}
+
+// AnyMatches reports whether a name or a pattern stands for some channel.
+func AnyMatches(pattern market.Channel) bool {
+	return slices.ContainsFunc(Table, func(c *Channel) bool { return glob.Match(string(pattern), string(c.Name)) })
 }
 
 // Names returns the name of every channel.

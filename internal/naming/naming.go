@@ -45,11 +45,16 @@ func Instrument(typed string) (string, error) {
 
 // Ticker is the rule of stocks. Mixed case is kept, since BACpM and BACPM may differ.
 func Ticker(typed string) (string, error) {
-	symbol := strings.TrimSpace(typed)
-	if symbol == strings.ToLower(symbol) {
-		symbol = strings.ToUpper(symbol)
-	}
+	symbol := TickerCase(strings.TrimSpace(typed))
 	return symbol, checkSymbol(symbol)
+}
+
+// TickerCase puts a ticker, or a pattern of tickers, in capitals unless it has some.
+func TickerCase(typed string) string {
+	if typed == strings.ToLower(typed) {
+		return strings.ToUpper(typed)
+	}
+	return typed
 }
 
 func checkSymbol(symbol string) error {

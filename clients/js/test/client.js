@@ -96,7 +96,7 @@ test("subscriptions change while running and while disconnected, and outlast a c
   const proxy = await startProxy(t, PUBLIC);
   const { client, got } = follow(t, { url: proxy.address });
   await eventually(() => client.actionable(TRADES));
-  client.subscribe(["SIM:trades:eth/usd", "sim:book:*"]);
+  client.subscribe(["SIM:trades:eth/usd", "sim:b*:*C-*D"]);
   client.subscribe([`sim:trades:${"X".repeat(600)}`]);
   client.unsubscribe(["sim:trades:btc_usd"]);
   await eventually(() => client.actionable(ETH) && client.state(TRADES) === "waiting");
@@ -105,7 +105,7 @@ test("subscriptions change while running and while disconnected, and outlast a c
   proxy.down = true;
   proxy.cut();
   await eventually(() => client.state(ETH) === "stale");
-  client.unsubscribe(["sim:book:*"]);
+  client.unsubscribe(["sim:b*:*C-*D"]);
   proxy.down = false;
   await eventually(() => client.actionable(ETH));
   assert.deepEqual(got("subscribed").at(-1).streams, [ETH]);
