@@ -30,6 +30,8 @@ type feed struct {
 	placeholders map[*stream]struct{}
 	history      history
 	wanted       bool
+	// reoffered and renamed say what WatchDemand has yet to look at: the Offer, and what subscribers name.
+	reoffered, renamed bool
 	// unseen is the status, by channel, of a wildcard feed's symbols that have had no data yet.
 	unseen map[market.Channel]record.Status
 	// unseenFailed is since when one of those has been stale or rejected.
@@ -83,7 +85,7 @@ func (h *Hub) describe(f *feed, b *record.Batch) {
 	f.inherits = f.inherits || b.Afresh
 	moved := f.inherits || f.Origin != d.Origin || f.Simulated != d.Simulated
 	h.locked(func() {
-		if moved || f.Name == "" || f.History != d.History || f.MaxLag != d.MaxLag || !slices.Equal(f.Wildcard, d.Wildcard) {
+		if moved || f.Name == "" || f.History != d.History || f.MaxLag != d.MaxLag || f.Offer != d.Offer || !slices.Equal(f.Wildcard, d.Wildcard) {
 			h.setFeed(f, d)
 			h.exportProfile(f)
 		}
@@ -109,9 +111,10 @@ func (h *Hub) describe(f *feed, b *record.Batch) {
 }
 
 func (h *Hub) setFeed(f *feed, description *record.Feed) {
+	f.reoffered = f.Offer != nil || description.Offer != nil
 	f.Feed = *description
 	for s := range f.placeholders {
-		if !f.takesAnySymbol(s.id.Channel) {
+		if !f.expects(s.id) {
 			delete(f.placeholders, s)
 			s.feed = nil
 			s.setStatus(record.Status{State: market.Removed}, 0)
@@ -120,14 +123,18 @@ func (h *Hub) setFeed(f *feed, description *record.Feed) {
 	h.wantIfAwaited(f)
 }
 
-// wantIfAwaited counts a pattern as a subscription to a wildcard feed, which has no streams to
-// attach to before its first data.
+// wantIfAwaited counts a pattern as a subscription to a feed with a wildcard or an offer, which may
+// have no streams to attach to before its first data.
 func (h *Hub) wantIfAwaited(f *feed) {
-	if f.wanted || len(f.Wildcard) == 0 {
+	channels := f.Wildcard
+	if f.Offer != nil {
+		channels = f.Offer.Channels
+	}
+	if f.wanted || len(channels) == 0 {
 		return
 	}
 	for p := range h.patterns.All() {
-		if glob.Match(p.Feed, f.name) && matchesAny(p.Channel, f.Wildcard) {
+		if glob.Match(p.Feed, f.name) && matchesAny(p.Channel, channels) {
 			h.want(f)
 			return
 		}
@@ -239,7 +246,10 @@ func (h *Hub) offerToPatterns(s *stream) {
 func (h *Hub) tidy(f *feed) {
 	f.history.trim(historyBudget(f.History, h.historyBytes, len(h.feeds)))
 	h.streams.compact()
-	if f.present == 0 && len(f.Wildcard) == 0 && !f.shared && h.feeds[f.name] == f {
+	if f.reoffered {
+		h.demandChanged.Send()
+	}
+	if f.present == 0 && len(f.Wildcard) == 0 && f.Offer == nil && !f.shared && h.feeds[f.name] == f {
 		delete(h.feeds, f.name)
 		if f.wanted {
 			delete(h.wanted, f.name)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
@@ -26,12 +27,13 @@ func (r Replica) whileFollowing(do func(*feed)) {
 	})
 }
 
-// Expect makes the streams exist, as stale, if the feed has none yet.
-func (r Replica) Expect(streams []market.Stream, reason string) {
+// Expect makes the streams exist, as stale, if the feed has none yet. The offer may be nil.
+func (r Replica) Expect(streams []market.Stream, offer *instrument.Offer, reason string) {
 	r.whileFollowing(func(f *feed) {
-		if f.present > 0 {
+		if f.present > 0 || f.Offer != nil {
 			return
 		}
+		r.hub.locked(func() { f.Offer, f.reoffered = offer, offer != nil })
 		inSlices(r.hub, streams, func(id market.Stream) {
 			if !id.IsPattern() {
 				stream := &record.Record{Channel: channel.Named(id.Channel), Symbol: id.Symbol, Slot: -1}

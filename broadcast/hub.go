@@ -14,7 +14,10 @@ import (
 
 	"github.com/tickd/tickd/internal/codec"
 	"github.com/tickd/tickd/internal/glob"
+	"github.com/tickd/tickd/internal/instrument"
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/internal/wake"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
 )
@@ -26,12 +29,18 @@ const lockSlice = 128
 type Options struct {
 	// NewEpoch names a stream's next epoch. The default gives 8 random hex digits.
 	NewEpoch func() string
+	// Canonical names a symbol, as typed, that the venue's list lacks. The default is the rule of stocks.
+	Canonical func(venue, typed string) (string, error)
 }
 
 // A Hub owns what is served: every stream's numbering, history, value, status and subscribers.
 // It is safe for concurrent use, and stays usable after a panic in one of its methods.
 type Hub struct {
-	newEpoch func() string
+	newEpoch    func() string
+	canonicalAt func(venue, typed string) (string, error)
+	// lists may be read under mu. demandChanged wakes WatchDemand.
+	lists         instrument.Board
+	demandChanged wake.Signal
 
 	started time.Time
 	// nextDeadline is a time on the clock before which no feed needs expire's attention.
@@ -48,6 +57,9 @@ type Hub struct {
 	round    round
 	encoder  codec.JSON
 	scratch  []byte
+	// named has, by feed, the streams that are subscribed to by name, and the order in which they came to be.
+	named   map[string]map[*stream]uint64
+	namings uint64
 	// historyBytes is that of all feeds.
 	historyBytes int
 	// exports wait for sink until the lock is released, so that it gets a value and its status together.
@@ -60,6 +72,9 @@ func NewHub(options Options) *Hub {
 	if options.NewEpoch == nil {
 		options.NewEpoch = func() string { return fmt.Sprintf("%08x", rand.Uint32()) }
 	}
+	if options.Canonical == nil {
+		options.Canonical = func(_, typed string) (string, error) { return naming.Ticker(typed) }
+	}
 	return &Hub{
 		newEpoch: options.NewEpoch,
 		feeds:    map[string]*feed{},
@@ -67,6 +82,8 @@ func NewHub(options Options) *Hub {
 		patterns: glob.Set[map[*Outbox]struct{}]{},
 		started:  time.Now(),
 		wanted:   map[string]chan struct{}{},
+
+		canonicalAt: options.Canonical, demandChanged: wake.NewSignal(), named: map[string]map[*stream]uint64{},
 	}
 }
 

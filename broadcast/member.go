@@ -113,12 +113,14 @@ func (o *Outbox) seat(s *stream, named terms) (m *member, afresh bool) {
 }
 
 func (m *member) setNamed(named terms) {
-	if m.named.mode != "" {
-		m.outbox.exact--
+	was, change := m.named, 1
+	if m.named = named; (was.mode == "") == (named.mode == "") {
+		return
+	} else if named.mode == "" {
+		change = -1
 	}
-	if m.named = named; named.mode != "" {
-		m.outbox.exact++
-	}
+	m.outbox.exact += change
+	m.outbox.hub.countNamed(m.stream, change)
 }
 
 func (m *member) enter() {

@@ -48,7 +48,7 @@ func (h *Hub) Ask(q Query, scope access.Scope) Answer {
 	sel := h.resolve(names, scope)
 	var items []item
 	inSlices(h, sel.ids, func(id market.Stream) {
-		s := h.streamOrStandIn(id)
+		s := h.streamOrStandIn(id, sel.advice[id])
 		if q.Values {
 			if last, ok := s.lastValue(cmp.Or(q.Depth, wholeBook)); ok {
 				items = append(items, last)

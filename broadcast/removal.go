@@ -32,18 +32,18 @@ func (h *Hub) remove(s *stream, reason string, at int64) {
 	h.streams.dropIfUnused(s)
 }
 
-// retire ends the feed's streams that match. One that a wildcard may bring back stays with its
+// retire ends the feed's streams that match. One that a wildcard or a list may bring back stays with its
 // subscribers as a placeholder.
 func (h *Hub) retire(f *feed, matches func(*stream) bool) {
 	h.eachOf(f, func(s *stream) {
 		switch {
 		case !s.present || !matches(s):
-		case s.hasMembers() && f.takesAnySymbol(s.id.Channel):
+		case s.hasMembers() && f.takesAnySymbol(s.id.Channel), s.named > 0 && f.expects(s.id):
 			f.present--
 			h.streams.unlist(s)
 			f.placeholders[s] = struct{}{}
 			s.startEpoch("the feed has a new owner")
-			s.setStatus(f.unseenStatus(s.id.Channel), 0)
+			s.setStatus(h.placeholderStatus(f, s.id), 0)
 		default:
 			h.remove(s, "the feed's owner does not have the stream", 0)
 		}

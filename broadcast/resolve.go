@@ -17,6 +17,7 @@ type selection struct {
 	named    map[market.Stream]bool  // has a key for each of ids
 	patterns glob.Set[market.Stream] // folded, each with itself
 	unknown  []spelling
+	advice   map[market.Stream]string // on those of ids that a venue does not list
 	// doubtful are the patterns that should match something by now, and matched has those that do.
 	doubtful []spelling
 	matched  map[market.Stream]bool
@@ -31,6 +32,7 @@ type selection struct {
 func (h *Hub) resolve(names []spelling, scope access.Scope) *selection {
 	h.Expire()
 	sel := &selection{scope: scope, named: make(map[market.Stream]bool, len(names)), patterns: glob.Set[market.Stream]{}, matched: map[market.Stream]bool{}}
+	var unlisted []market.Stream
 	inSlices(h, names, func(name spelling) {
 		if name.typed.IsPattern() && channel.AnyMatches(name.typed.Channel) {
 			if _, repeated := sel.patterns.Get(name.folded); !repeated && !h.awaitsFirstData(name.typed, scope) {
@@ -43,8 +45,12 @@ func (h *Hub) resolve(names []spelling, scope access.Scope) *selection {
 			sel.unknown = append(sel.unknown, name)
 		} else if !sel.named[id] {
 			sel.named[id], sel.ids = true, append(sel.ids, id)
+			if f := h.feeds[id.Feed]; h.streams.exact[id] == nil && f.Offer != nil && h.lists.List(id.Feed).Get(id.Symbol) == nil {
+				unlisted = append(unlisted, id)
+			}
 		}
 	})
+	sel.advice = h.adviseOn(unlisted, scope)
 	h.locked(func() { sel.listed, sel.births = h.streams.listed, h.streams.births })
 	sel.expand()
 	return sel
@@ -54,12 +60,20 @@ func (h *Hub) canonical(name spelling, scope access.Scope) (id market.Stream, kn
 	if s := h.streams.lookup(name, func(s *stream) bool { return s.present && scope.Holds(s.id) }); s != nil {
 		return s.id, true
 	}
+	if f := h.feeds[name.typed.Feed]; f != nil && f.Offer != nil && !name.typed.IsPattern() {
+		id, known = h.offered(f, name.typed)
+		return id, known && scope.Holds(id)
+	}
 	return name.ticker, name.ticker.Symbol != "" && h.feeds[name.typed.Feed].takesAnySymbol(name.typed.Channel) && scope.Holds(name.ticker)
 }
 
-// awaitsFirstData reports whether the pattern names a wildcard feed, whose streams appear with their data.
+// awaitsFirstData reports whether the pattern names a wildcard feed, whose streams appear with their data,
+// or a feed that has yet to get its list.
 func (h *Hub) awaitsFirstData(pattern market.Stream, scope access.Scope) bool {
 	f := h.feeds[pattern.Feed]
+	if f != nil && f.Offer != nil && len(f.Offer.Globs) > 0 && h.lists.List(f.name) == nil {
+		return scope.Holds(pattern)
+	}
 	return f != nil && scope.Holds(pattern) && matchesAny(pattern.Channel, f.Wildcard)
 }
 

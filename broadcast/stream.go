@@ -21,6 +21,7 @@ type stream struct {
 	slot    int   // or -1
 	present bool  // false for a placeholder, and once removed
 	listed  bool
+	named   int // how many members have subscribed to it by name
 
 	label codec.Label
 	epoch *epoch

@@ -146,7 +146,7 @@ func (o *Outbox) attach(sel *selection, t terms, positions map[market.Stream]Pos
 	inSlices(h, sel.ids, func(id market.Stream) {
 		s, named := h.streams.exact[id], t
 		if sel.named[id] {
-			s = h.streamOrStandIn(id)
+			s = h.streamOrStandIn(id, sel.advice[id])
 		} else if named = o.namedTerms(s); s == nil || !s.present {
 			return
 		}
@@ -175,15 +175,15 @@ func (o *Outbox) attach(sel *selection, t terms, positions map[market.Stream]Pos
 	})
 }
 
-// streamOrStandIn returns the stream of that name. In its absence that is a placeholder on a
-// wildcard feed, and otherwise a stream that was removed while the request was under way.
-func (h *Hub) streamOrStandIn(id market.Stream) *stream {
+// streamOrStandIn returns the stream of that name. In its absence that is a placeholder on a feed
+// that expects it, and otherwise a stream that was removed while the request was under way.
+func (h *Hub) streamOrStandIn(id market.Stream, advice string) *stream {
 	s, f := h.streams.exact[id], h.feeds[id.Feed]
 	switch {
 	case s != nil && s.feed != nil:
-	case f.takesAnySymbol(id.Channel):
+	case f.expects(id):
 		s = h.open(f, id)
-		s.setStatus(f.unseenStatus(id.Channel), 0)
+		s.setStatus(withAdvice(h.placeholderStatus(f, id), advice), 0)
 	case s == nil:
 		s = newStream(h, id)
 		s.label, s.epoch = codec.NewLabel(s.name, false), &epoch{s, h.newEpoch()}

@@ -46,6 +46,12 @@ channels:
         payload: {$ref: "#/components/schemas/batch"}
         examples:
           - payload: [{type: subscribed, id: 1, mode: all, streams: ["sim:trades:BTC-USD"]}]
+  instruments:
+    address: /v1/instruments
+    description: A plain HTTP GET on the same listener, with the parameter feed. instruments.md has the rules.
+    messages:
+      instruments:
+        payload: {$ref: "#/components/schemas/instruments"}
 
 operations:
   receiveRequest:
@@ -59,6 +65,25 @@ operations:
 
 components:
   schemas:
+    instruments:
+      type: array
+      items:
+        type: object
+        required: [feed, symbol, venue_symbol, kind, size_unit, trading]
+        properties:
+          feed: {type: string}
+          symbol: {type: string}
+          venue_symbol: {type: string}
+          kind: {type: string, enum: [spot, perpetual, future, option, stock]}
+          base: {type: string}
+          quote: {type: string}
+          tick_size: {$ref: "#/components/schemas/decimal"}
+          lot_size: {$ref: "#/components/schemas/decimal"}
+          size_unit: {type: string, enum: [base, quote, contracts]}
+          contract_size: {$ref: "#/components/schemas/decimal"}
+          contract_unit: {type: string}
+          expires: {$ref: "#/components/schemas/time"}
+          trading: {type: boolean}
     request:
       oneOf:
         - {$ref: "#/components/schemas/subscribe"}

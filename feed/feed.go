@@ -19,8 +19,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/wake"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/supervise"
 )
@@ -38,6 +40,9 @@ type Feed struct {
 	refusals refusals
 	// mayDial holds back the first dial until it is closed. It may be nil.
 	mayDial <-chan struct{}
+	// board has the feed's list and the demand for its symbols. listAgain asks for the list at once.
+	board     *instrument.Board
+	listAgain wake.Signal
 	// maxLag is that of description, for connections to read.
 	maxLag atomic.Int64
 	// serving is held by Serve, so that a run that is slow to stop never meets its successor.
@@ -52,6 +57,11 @@ type Feed struct {
 	// stopped is why the feed is not running, or "".
 	stopped string
 	health  health
+
+	roster     roster
+	listHealth ListStatus
+	// listAfresh means that the next list is not to be held against the last.
+	listAfresh bool
 }
 
 // A Simulator is a venue inside the process.
@@ -64,24 +74,31 @@ type Simulator interface {
 // simulate at each start.
 func New(settings Options, pipe frame.Pipe, budgets *budget.Hosts, simulate func() (Simulator, error), log zerolog.Logger) *Feed {
 	f := &Feed{
-		settings:    settings,
-		pipe:        pipe,
-		budgets:     budgets,
-		simulate:    simulate,
-		log:         log,
-		network:     transport.Network{Dial: new(net.Dialer).DialContext, Proxy: http.ProxyFromEnvironment},
-		secrets:     secretsOf(settings),
-		serving:     make(chan struct{}, 1),
-		description: settings.Describe(),
-		stopped:     "the feed has not started",
-		health:      health{since: time.Now()},
+		settings:  settings,
+		pipe:      pipe,
+		budgets:   budgets,
+		simulate:  simulate,
+		log:       log,
+		network:   transport.Network{Dial: new(net.Dialer).DialContext, Proxy: http.ProxyFromEnvironment},
+		secrets:   secretsOf(settings),
+		serving:   make(chan struct{}, 1),
+		board:     new(instrument.Board),
+		listAgain: wake.NewSignal(),
+		roster:    roster{settings: settings},
+		stopped:   "the feed has not started",
+		health:    health{since: time.Now()},
 	}
 	if settings.Proxy != nil {
 		f.network.Proxy = http.ProxyURL(settings.Proxy)
 	}
-	f.description.Secrets = f.secrets.replacer
-	f.maxLag.Store(int64(settings.MaxLag))
+	f.adopt(settings.Describe())
 	f.assign()
+	return f
+}
+
+// Consult has the feed share its list, and learn of demand, on that board. It must be called before Serve.
+func (f *Feed) Consult(board *instrument.Board) *Feed {
+	f.board = board
 	return f
 }
 
@@ -102,7 +119,7 @@ func (f *Feed) awaitDialling(ctx context.Context) {
 }
 
 // Update applies settings with no redial, if they differ in no more than Symbols, Channels,
-// History, QuietAfter and MaxLag. Otherwise it changes nothing and returns false.
+// History, QuietAfter, MaxLag and the use of the list. Otherwise it changes nothing and returns false.
 func (f *Feed) Update(settings Options) bool {
 	if settings.Venue != f.settings.Venue || !reflect.DeepEqual(fixedPart(settings), fixedPart(f.settings)) {
 		return false
@@ -110,9 +127,25 @@ func (f *Feed) Update(settings Options) bool {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.description = settings.Describe()
-	f.description.Secrets = f.secrets.replacer
-	f.maxLag.Store(int64(settings.MaxLag))
+	before := f.roster.settings
+	f.roster.settings = settings
+	f.roster.consult(f.board)
+	f.adopt(f.roster.describe(f.description))
+	f.announce()
+	if !reflect.DeepEqual(before.Listing, settings.Listing) || !slices.Equal(before.Symbols, settings.Symbols) && f.roster.lacksWritten() {
+		f.listAgain.Send()
+	}
+	return true
+}
+
+// adopt puts a description in force. The feed's lock is held.
+func (f *Feed) adopt(d *frame.Description) {
+	d.Secrets, f.description = f.secrets.replacer, d
+	f.maxLag.Store(int64(d.MaxLag))
+}
+
+// announce tells the pipeline of the description, and only then the connections. The feed's lock is held.
+func (f *Feed) announce() {
 	f.report(frame.Described, 0, frame.Detail{Description: f.description})
 	if f.stopped != "" {
 		f.report(frame.Stopped, 0, frame.Detail{Reason: f.stopped})
@@ -121,7 +154,6 @@ func (f *Feed) Update(settings Options) bool {
 	if f.run != nil {
 		f.run.syncLinks()
 	}
-	return true
 }
 
 func fixedPart(settings Options) Options {
@@ -132,7 +164,7 @@ func fixedPart(settings Options) Options {
 	if !settings.Limits.FixedChannels {
 		settings.Channels = nil
 	}
-	settings.Venue = nil
+	settings.Venue, settings.Listing = nil, Listing{URL: settings.Listing.URL}
 	settings.History, settings.QuietAfter, settings.MaxLag = 0, 0, 0
 	return settings
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/tickd/tickd/internal/frame"
@@ -19,6 +20,7 @@ type Options struct {
 	Channels []market.Channel
 	Depth    int
 	History  int
+	Listing  Listing
 
 	// URLs are tried in order. There are none for a replay, or for a feed that starts a Simulator.
 	URLs    []string
@@ -54,10 +56,10 @@ type Backoff struct {
 	Min, Max time.Duration
 }
 
-// Streams lists the feed's streams or, with a wildcard, its patterns.
+// Streams lists the streams that the config names, and its patterns.
 func (o *Options) Streams() (streams []market.Stream) {
 	for _, channel := range o.Channels {
-		for _, symbol := range o.Symbols {
+		for _, symbol := range slices.Concat(o.Listing.Globs, o.Symbols) {
 			streams = append(streams, market.Stream{Feed: o.Name, Channel: channel, Symbol: symbol})
 		}
 	}
@@ -69,7 +71,7 @@ func (o *Options) Describe() *frame.Description {
 	return &frame.Description{
 		Name: o.Name, Venue: o.Venue, Symbols: o.Symbols, Channels: o.Channels, Depth: o.Depth,
 		QuietAfter: o.QuietAfter, MaxLag: o.MaxLag, History: o.History, Origin: o.origin(), Live: o.Replay == "",
-		RedialAfter: o.RedialAfter, HasREST: o.RESTURL != "",
+		RedialAfter: o.RedialAfter, HasREST: o.RESTURL != "", Offer: o.Offer(),
 	}
 }
 
@@ -79,6 +81,10 @@ func (o *Options) origin() string {
 	if len(o.URLs) > 0 {
 		source = o.URLs[0]
 	}
-	sum := sha256.Sum256([]byte(o.Venue.Name + string(o.Venue.Definition) + o.Dataset + "\n" + source))
+	return shortHash(o.Venue.Name + string(o.Venue.Definition) + o.Dataset + "\n" + source)
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:4])
 }

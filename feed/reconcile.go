@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/glob"
 	"github.com/tickd/tickd/market"
 )
 
@@ -26,7 +27,7 @@ func (r *reconciler) reconcile(recorded *frame.Description) (*frame.Description,
 		return nil, fmt.Errorf("the recording is of %s, and the feed's venue is %s", recorded.Venue.Name, r.configured.Venue.Name)
 	}
 	merged := *r.configured
-	merged.Depth, merged.MaxLag = recorded.Depth, recorded.MaxLag
+	merged.Depth, merged.MaxLag, merged.Remarks = recorded.Depth, recorded.MaxLag, recorded.Remarks
 	if r.firstOrigin = cmp.Or(r.firstOrigin, recorded.Origin); recorded.Origin != r.firstOrigin {
 		merged.Origin += recorded.Origin
 	}
@@ -46,9 +47,29 @@ func (r *reconciler) reconcile(recorded *frame.Description) (*frame.Description,
 			return (r.symbols[symbol] || r.symbols[market.Any]) && !symbols[symbol]
 		})
 	}
+	if merged.Offer != nil {
+		merged.Symbols = withMatches(merged.Symbols, recorded.Symbols, merged.Offer.Globs)
+	}
 	merged.Channels = slices.DeleteFunc(slices.Clone(merged.Channels), func(channel market.Channel) bool {
 		channel = merged.Venue.SourceChannel(channel)
 		return r.channels[channel] && !channels[channel]
 	})
 	return &merged, nil
+}
+
+// withMatches adds the recorded symbols that the globs take in. A recording of "*" names none, so all of it plays.
+func withMatches(written, recorded, globs []string) []string {
+	if slices.Contains(recorded, market.Any) {
+		return recorded
+	}
+	all, have := slices.Clone(written), map[string]bool{}
+	for _, symbol := range written {
+		have[symbol] = true
+	}
+	for _, symbol := range recorded {
+		if !have[symbol] && glob.MatchSymbol(globs, symbol) {
+			all = append(all, symbol)
+		}
+	}
+	return all
 }

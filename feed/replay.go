@@ -114,6 +114,10 @@ func (r *Replay) play(ctx context.Context, description *frame.Description) error
 		switch f.Kind {
 		case frame.Removed:
 			continue // that was another config
+		case frame.Opened:
+			if description.Offer != nil && described.firstOrigin == "" {
+				return errors.New("the capture is not one of tickd's, and does not say which symbols it has; write them out in symbols")
+			}
 		case frame.Described:
 			if f.Description, err = described.reconcile(f.Description); err != nil {
 				return err

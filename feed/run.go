@@ -50,6 +50,10 @@ func (f *Feed) Serve(ctx context.Context) error {
 		f.run = r
 		r.syncLinks()
 	})
+	if f.settings.Venue.List != nil {
+		spawn(r.ctx, &r.goroutines, f.keepListed)
+		spawn(r.ctx, &r.goroutines, f.followRoster)
+	}
 
 	ticks := time.NewTicker(frame.TickEvery)
 	defer ticks.Stop()
@@ -72,7 +76,9 @@ func (r *run) describe() {
 	f := r.feed
 	f.locked(func() {
 		f.stopped = ""
-		f.report(frame.Described, 0, frame.Detail{Description: f.description})
+		f.roster.consult(f.board)
+		f.adopt(f.roster.describe(f.description))
+		f.announce()
 	})
 }
 
@@ -171,7 +177,7 @@ func (r *run) stop() {
 		r.fetcher.close()
 	}
 	f.locked(func() {
-		f.stopped = reason
+		f.stopped, f.listAfresh = reason, errors.Is(cause, supervise.ErrTerminated)
 		f.report(frame.Stopped, 0, frame.Detail{Reason: reason})
 		if errors.Is(cause, supervise.ErrTerminated) {
 			f.forgetFailures()

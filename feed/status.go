@@ -32,6 +32,8 @@ type Status struct {
 	// Waits are the oldest of the topics that wait, and Waiting counts them all.
 	Waits   []Wait `json:"waits,omitempty"`
 	Waiting int    `json:"waiting,omitzero"`
+	// List is nil if the feed fetches no list of instruments.
+	List *ListStatus `json:"list,omitzero"`
 }
 
 // ConnectionStatus is one of the connections that a feed keeps or is trying to make.
@@ -65,7 +67,7 @@ func (h *health) noteError(reason string) {
 
 // noteConnected follows a change in the links. The feed's lock is held.
 func (f *Feed) noteConnected() {
-	connected := len(f.shards) > 0
+	connected := len(f.shards) > 0 || f.run != nil && f.roster.list != nil && f.roster.settings.Listing.OnDemand > 0 // it is only idle
 	for _, s := range f.shards {
 		connected = connected && slices.ContainsFunc(s.links, func(l *link) bool { return l.up > 0 })
 	}
@@ -83,7 +85,7 @@ func (f *Feed) Status() Status {
 		Name: f.settings.Name, Venue: f.settings.Venue.Name, Simulated: f.settings.Venue.Simulated,
 		Connected: f.health.connected, Since: f.health.since.UTC(), Reconnects: f.health.reconnects,
 		LastError: f.health.lastError, LastErrorAt: f.health.lastErrorAt.UTC(), Connections: []ConnectionStatus{},
-		Waits: waits[:min(len(waits), maxWaits)], Waiting: len(waits),
+		Waits: waits[:min(len(waits), maxWaits)], Waiting: len(waits), List: f.listStatus(),
 	}
 	healthiest := gobreaker.StateOpen // the states count up from closed
 	for _, s := range f.shards {

@@ -115,7 +115,7 @@ func costOf(f *frame.Frame) int {
 	cost := frameCost + len(f.Data)
 	if d := f.Detail; d != nil {
 		if cost += len(d.Reason) + nameCost*len(d.Topics); d.Description != nil {
-			cost += nameCost * len(d.Description.Symbols)
+			cost += nameCost * (len(d.Description.Symbols) + len(d.Description.Remarks))
 		}
 	}
 	return cost

@@ -23,9 +23,10 @@ import (
 // routes are all that is served. None is reached but through authenticated.
 func (s *Server) routes() map[string]route {
 	return map[string]route{
-		"/v1/stream":   s.serveStream,
-		"/v1/streams":  s.limited(s.serveStatuses),
-		"/v1/snapshot": s.limited(s.serveSnapshot),
+		"/v1/stream":      s.serveStream,
+		"/v1/streams":     s.limited(s.serveStatuses),
+		"/v1/snapshot":    s.limited(s.serveSnapshot),
+		"/v1/instruments": s.limited(s.serveInstruments),
 	}
 }
 
@@ -42,7 +43,7 @@ func (s *Server) mux(authenticate authenticator) *http.ServeMux {
 // stream, and leaves the checking of origins to the caller.
 func (s *Server) OperatorHandler() http.Handler { return s.mux((*access.Policy).Operator) }
 
-// Handler serves /v1/stream, /v1/streams and /v1/snapshot.
+// Handler serves /v1/stream, /v1/streams, /v1/snapshot and /v1/instruments.
 func (s *Server) Handler() http.Handler {
 	mux := s.mux((*access.Policy).Subscriber)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -32,6 +32,11 @@ func check(cmd *cobra.Command, _ []string) error {
 	default:
 		report(cmd.ErrOrStderr(), path+" is valid, but enables no feed")
 	}
+	for i := range settings.Feeds {
+		if feed := &settings.Feeds[i]; feed.Listing.OnDemand > 0 {
+			report(cmd.ErrOrStderr(), fmt.Sprintf("%s also serves up to %d listed symbols on demand", feed.Name, feed.Listing.OnDemand))
+		}
+	}
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	for _, stream := range settings.Streams() {
 		fmt.Fprintln(out, stream)

@@ -80,7 +80,7 @@ Exit codes: 0 for success, 1 for a failure, 2 for bad usage or a bad config.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("tickd {{.Version}}\n")
-	root.AddCommand(runCommand(), checkCommand(), tailCommand(), statusCommand(), ctlCommand(), decodeCommand(), simulateCommand(), versionCommand())
+	root.AddCommand(runCommand(), checkCommand(), instrumentsCommand(), tailCommand(), statusCommand(), ctlCommand(), decodeCommand(), simulateCommand(), versionCommand())
 	return root
 }
 

@@ -36,6 +36,23 @@ func (s Scope) Add(text string) error {
 // Holds reports whether the stream of that canonical name is in the scope.
 func (s Scope) Holds(id market.Stream) bool { return s == nil || s.set().Matches(id) }
 
+// HoldsSomeOf reports whether a stream of the feed could be in the scope.
+func (s Scope) HoldsSomeOf(feed string) bool {
+	for pattern := range s.set().All() {
+		if glob.Match(pattern.Feed, feed) {
+			return true
+		}
+	}
+	return s == nil
+}
+
+// HoldsSymbol reports whether the feed's symbol is in the scope on some channel.
+func (s Scope) HoldsSymbol(feed, symbol string) bool {
+	return slices.ContainsFunc(channel.Table, func(c *channel.Channel) bool {
+		return s.Holds(market.Stream{Feed: feed, Channel: c.Name, Symbol: symbol})
+	})
+}
+
 func (s Scope) set() glob.Set[struct{}] { return glob.Set[struct{}](s) }
 
 // Covers is Holds for a name as it was typed. The answer depends on nothing that exists.

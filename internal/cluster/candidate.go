@@ -37,7 +37,7 @@ type Candidate struct {
 // Candidate wraps a source whose frames go into pipe, and makes its streams exist.
 func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe frame.Pipe) *Candidate {
 	c := &Candidate{Source: source, node: n, name: settings.Name, replica: n.hub.Replica(settings.Name), pipe: pipe}
-	c.replica.Expect(settings.Streams(), noOwner)
+	c.replica.Expect(settings.Streams(), settings.Offer(), noOwner)
 	n.record(c.name, func(r *feedRecord) { r.named, r.removed = true, false })
 	return c
 }

@@ -30,6 +30,7 @@ type follower struct {
 func (n *Node) follow(ctx context.Context) error {
 	f := &follower{node: n, listener: listener{node: n, into: n.inbox.arriving}, mirrors: map[string]*mirror{}}
 	supervise.Go(ctx, n.inbox.fill)
+	supervise.Go(ctx, n.exchangeLists)
 	f.subscribe()
 	defer f.stop()
 	checks := time.NewTicker(checkEvery)
@@ -110,6 +111,7 @@ func (f *follower) removeOrphans() {
 	for _, feed := range orphans {
 		delete(f.mirrors, feed)
 		f.node.hub.Replica(feed).Remove()
+		f.node.hub.Lists().Remove(feed)
 	}
 }
 

@@ -32,6 +32,8 @@ const (
 	stateKind   = "state"   // the answer
 	standbyKind = "standby" // the node would take the feed over
 	probeKind   = "probe"   // asks for nothing; NATS answers it if the node has gone
+	wantKind    = "want"    // the symbols that a node's subscribers name
+	listKind    = "list"    // the feed's instruments
 )
 
 // An envelope is the first line of every message. The body follows, or one part of it.
@@ -43,7 +45,7 @@ type envelope struct {
 	Rank uint64 `json:"rank,omitzero"`
 	Node string `json:"node,omitzero"`
 	// Number counts a term's journals, from 1. A state leads up to that number, and a sync is the
-	// mirror's attempt of that number.
+	// mirror's attempt of that number. In a want or a list, it is the version of the sender's list.
 	Number uint64 `json:"n,omitzero"`
 	// Attempt is the sync that a state answers.
 	Attempt uint64 `json:"attempt,omitzero"`

@@ -17,7 +17,7 @@ var feedName = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
 var feedParts = []func(t *feedTable, f *Feed){
 	readGeneric, // first, since it may make the venue
 	readTopics, readReplay, readDataset, readURLs, readProxy, readCredentials, readLines, readServers,
-	readWatchdogs, readRetries, readBudget, readSim, readRecord,
+	readListing, readWatchdogs, readRetries, readBudget, readSim, readRecord,
 }
 
 // A feedTable is one [[feed]].
@@ -105,8 +105,13 @@ func (t *feedTable) refuse(key string, s text, err error, want string) {
 
 func readTopics(t *feedTable, f *Feed) {
 	const example = `["BTC-USD", "ETH-USD"]`
-	t.require("symbols", example)
-	symbols := t.someTexts("symbols", example)
+	var symbols []text
+	if t.boolean("on_demand", false) {
+		symbols = t.texts("symbols", example)
+	} else {
+		t.require("symbols", example)
+		symbols = t.someTexts("symbols", example)
+	}
 	channels := t.someTexts("channels", `["trades", "quotes"]`)
 	depth := t.integer("depth", 0, 1, 1_000_000)
 	f.History = t.size("history", 16<<20, 0)
@@ -114,6 +119,7 @@ func readTopics(t *feedTable, f *Feed) {
 		return
 	}
 
+	symbols = takeGlobs(t, f, symbols)
 	hidden := slices.ContainsFunc(symbols, text.fromEnvironment)
 	f.Symbols = pickSymbols(&t.venue, values(symbols), func(i int, err error) {
 		if _, clashes := errors.AsType[*clash](err); clashes && hidden {

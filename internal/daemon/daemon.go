@@ -17,6 +17,7 @@ import (
 	"github.com/tickd/tickd/internal/admin/problem"
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/venue/catalog"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
 	"github.com/tickd/tickd/supervise"
@@ -91,7 +92,7 @@ func newDaemon(options Options) *daemon {
 	settings, log := options.Config, options.Log
 	d.watching.Store(settings.Server.WatchConfig)
 
-	hub := broadcast.NewHub(broadcast.Options{})
+	hub := broadcast.NewHub(broadcast.Options{Canonical: catalog.Canonical})
 	d.subscribers = subscriber.New(hub, settings.Server, log)
 	d.pipeline = pipeline.New(hub, log)
 	if len(settings.Cluster.URLs) > 0 {
@@ -108,6 +109,7 @@ func newDaemon(options Options) *daemon {
 		{Name: "recorders", Service: d.feeds.recorders.supervisor},
 		{Name: "pipeline", Service: d.pipeline.Supervisor()},
 		{Name: "watchdog", Service: supervise.Func(d.pipeline.Watch)},
+		{Name: "demand", Service: supervise.Func(hub.WatchDemand)},
 		{Name: "server", Service: public, AwaitReady: true},
 		{Name: "admin", Service: d.withMonitor(private), AwaitReady: true},
 	}

@@ -70,6 +70,7 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 				candidate.Withdraw()
 			}
 			err = errors.Join(err, f.supervisor.Remove(name))
+			f.hub.Lists().Remove(name)
 			old.engine.Report(frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()})
 		case reflect.DeepEqual(old.settings, wanted[at]):
 			kept[name] = old
@@ -97,6 +98,7 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 	var running, added []runningFeed
 	for _, settings := range wanted {
 		next, found := kept[settings.Name]
+		f.postList(&settings)
 		if !found {
 			next = f.build(settings, applied.Done())
 			if !slices.Contains(changes.Changed, settings.Name) {
@@ -136,7 +138,7 @@ func (f *feeds) build(settings config.Feed, mayDial <-chan struct{}) runningFeed
 		built.source = feed.NewReplay(settings.Options, built.engine, f.wanted(settings.Name), log)
 	} else {
 		simulate := func() (feed.Simulator, error) { return simulator.Listen(settings.Sim) }
-		built.source = feed.New(settings.Options, built.engine, f.budgets, simulate, log).DialAfter(mayDial)
+		built.source = feed.New(settings.Options, built.engine, f.budgets, simulate, log).DialAfter(mayDial).Consult(f.hub.Lists())
 	}
 	if f.node != nil {
 		built.source = f.node.Candidate(settings, built.source, built.engine)
@@ -152,11 +154,24 @@ func (f *feeds) rebuildIfStopped(old runningFeed, settings config.Feed) (next ru
 		next = f.build(settings, nil)
 		next.child = old.child
 		now := time.Now().UnixNano()
-		next.engine.Report(frame.Frame{Kind: frame.Described, Time: now, Detail: &frame.Detail{Description: settings.Describe()}})
+		next.engine.Report(frame.Frame{Kind: frame.Described, Time: now, Detail: &frame.Detail{Description: settings.DescribeBy(f.hub.Lists())}})
 		next.engine.Report(frame.Frame{Kind: frame.Stopped, Time: now, Detail: &frame.Detail{Reason: "the feed is stopped"}})
 		return next.source
 	})
 	return next, stopped
+}
+
+// postList makes the feed known on the board. It keeps a list that is there, unless its source has changed, so
+// that a restart removes no symbol.
+func (f *feeds) postList(settings *config.Feed) {
+	running := *f.running.Load()
+	moved := slices.ContainsFunc(running, func(r runningFeed) bool {
+		return r.settings.Name == settings.Name && (r.settings.Venue != settings.Venue || r.settings.Listing.URL != settings.Listing.URL)
+	})
+	fresh := settings.Posting()
+	if held, found := f.hub.Lists().Posting(settings.Name); !found || moved || held.Never || fresh.Never {
+		f.hub.Lists().Post(settings.Name, fresh)
+	}
 }
 
 // wanted says when a replay starts. An owner cannot see other nodes' subscribers, so it does not wait.

@@ -64,6 +64,9 @@ func (f *feeds) lacksStreams(name string) bool {
 	if at < 0 {
 		return false
 	}
+	if running[at].settings.Listing.Picks() && len(running[at].settings.Symbols) == 0 {
+		return !f.hub.HasOffer(name)
+	}
 	streams := running[at].settings.Streams()
 	if len(streams) == 0 {
 		return false

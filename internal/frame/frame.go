@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -115,6 +116,9 @@ type Description struct {
 	History int
 	// Origin changes when the feed's name comes to stand for other data.
 	Origin string
+	// Offer is nil unless some symbols come from the venue's list. Remarks are by symbol.
+	Offer   *instrument.Offer
+	Remarks map[string]instrument.Remark
 	// Secrets hides the feed's credentials in text that the venue sent. It is nil if there are none.
 	Secrets *strings.Replacer
 }

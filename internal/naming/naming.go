@@ -57,6 +57,20 @@ func TickerCase(typed string) string {
 	return typed
 }
 
+// CheckPattern says what is wrong with a pattern of symbols, if anything is.
+func CheckPattern(typed string) error {
+	if strings.Contains(typed, ",") {
+		return fmt.Errorf("pattern %q holds a comma; write each as a string of its own", typed)
+	}
+	if strings.ContainsAny(typed, "?[]{}") {
+		return fmt.Errorf("in the pattern %q, only * stands for other text; write several patterns", typed)
+	}
+	if strings.ContainsFunc(market.FoldSymbol(typed), func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return fmt.Errorf("pattern %+q holds a character that cannot be seen; type it again", typed)
+	}
+	return nil
+}
+
 func checkSymbol(symbol string) error {
 	switch {
 	case symbol == "":

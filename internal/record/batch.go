@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/market"
 )
 
@@ -14,6 +15,8 @@ type Feed struct {
 	Simulated bool
 	// Wildcard names the channels on which any symbol may appear.
 	Wildcard []market.Channel
+	// Offer says which other streams the feed may start. It may be nil.
+	Offer *instrument.Offer
 	// History is how many bytes of the feed's newest objects are kept for resume.
 	History int
 	// MaxLag is how late its data may be and still be live. It is 0 where the clock has no say, as in a replay.

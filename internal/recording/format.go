@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/catalog"
@@ -98,12 +99,14 @@ type feedEntry struct {
 	QuietAfter string           `json:"quiet_after"`
 	MaxLag     string           `json:"max_lag"`
 	Origin     string           `json:"origin"`
+
+	Remarks map[string]instrument.Remark `json:"remarks,omitempty"`
 }
 
 func entryOf(d *frame.Description) *feedEntry {
 	return &feedEntry{
 		Name: d.Name, Venue: d.Venue.Name, Definition: d.Venue.Definition, Symbols: d.Symbols, Channels: d.Channels,
-		Depth: d.Depth, QuietAfter: d.QuietAfter.String(), MaxLag: d.MaxLag.String(), Origin: d.Origin,
+		Depth: d.Depth, QuietAfter: d.QuietAfter.String(), MaxLag: d.MaxLag.String(), Origin: d.Origin, Remarks: d.Remarks,
 	}
 }
 
@@ -117,7 +120,7 @@ func (f *feedEntry) description() (*frame.Description, error) {
 	if len(f.Symbols) > maxSymbols {
 		return nil, fmt.Errorf("the feed has %d symbols, and the limit is %d", len(f.Symbols), maxSymbols)
 	}
-	d := &frame.Description{Name: f.Name, Symbols: f.Symbols, Channels: f.Channels, Depth: f.Depth, Origin: f.Origin}
+	d := &frame.Description{Name: f.Name, Symbols: f.Symbols, Channels: f.Channels, Depth: f.Depth, Origin: f.Origin, Remarks: f.Remarks}
 	var venueErr, quietErr, lagErr error
 	d.Venue, venueErr = catalog.Restore(f.Venue, f.Definition)
 	d.QuietAfter, quietErr = time.ParseDuration(f.QuietAfter)

@@ -54,6 +54,8 @@ func (s *stream) announce() {
 		status = record.Status{State: market.Halted, Reason: halt.reason}
 	case s.topOnly && s.condition.Actionable():
 		status = record.Status{State: market.Waiting, Reason: topOnlyReason}
+	case s.symbol.remark.Reason != "" && (s.condition == market.Waiting || s.condition == market.Rejected):
+		status = record.Status{State: market.Rejected, Reason: s.symbol.remark.Reason}
 	}
 	if status != s.told && s.isServed() {
 		s.tell(status)

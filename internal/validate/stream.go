@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -143,7 +144,8 @@ func (s *stream) serve() {
 
 func (s *stream) withdraw() {
 	if s.isServed() {
-		s.tell(record.Status{State: market.Removed, Reason: "taken out of the config"})
+		reason := cmp.Or(s.validator.description.Remarks[s.symbol.name].Reason, "taken out of the config")
+		s.tell(record.Status{State: market.Removed, Reason: reason})
 		s.validator.slots.free = append(s.validator.slots.free, s.slot)
 		s.slot = unserved
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -29,6 +30,8 @@ type symbol struct {
 	name    string
 	streams []*stream
 	halt    *halt
+	// remark is zero unless the venue's list says that the symbol does not trade.
+	remark instrument.Remark
 }
 
 // stream returns the symbol's stream on the channel, or nil.
@@ -39,6 +42,20 @@ func (sym *symbol) stream(name market.Channel) *stream {
 		}
 	}
 	return nil
+}
+
+// noteRemark takes the venue's word that a market has ended, until the next value shows otherwise.
+func (sym *symbol) noteRemark(remark instrument.Remark) {
+	if remark == sym.remark {
+		return
+	}
+	sym.remark = remark
+	for _, s := range sym.streams {
+		if remark.Ended && s.condition.Actionable() {
+			s.set(market.Waiting, "")
+		}
+		s.announce()
+	}
 }
 
 // symbolOf returns the event's symbol, or rejects the event.
@@ -93,7 +110,7 @@ func (v *Validator) isWildcard() bool {
 func (v *Validator) describe(d *frame.Description) {
 	moved := v.description != nil && v.description.Origin != d.Origin
 	v.description = d
-	v.feed = &record.Feed{Name: d.Name, Simulated: d.Venue.Simulated, History: d.History, Origin: d.Origin}
+	v.feed = &record.Feed{Name: d.Name, Simulated: d.Venue.Simulated, History: d.History, Origin: d.Origin, Offer: d.Offer}
 	if d.Live {
 		v.feed.MaxLag = d.MaxLag
 	}
@@ -135,6 +152,7 @@ func (v *Validator) describe(d *frame.Description) {
 		return true
 	})
 	for _, name := range names {
+		before[name].noteRemark(d.Remarks[name])
 		v.equip(before[name])
 	}
 }

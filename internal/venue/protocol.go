@@ -78,12 +78,15 @@ type Fetcher interface {
 	Request(Fetch) (Request, bool)
 }
 
-// A Request is a GET at the feed's REST URL.
+// A Request goes to the feed's REST URL.
 type Request struct {
 	// Path includes the query. It is shown and recorded, so it holds no secret.
 	Path string
 	// Weight counts against Limits.REST.
 	Weight int
+	// Body is JSON, and makes it a POST. Header may hold a secret.
+	Body   string
+	Header http.Header
 }
 
 // A NoticeKind is what a control frame means for the connection.

@@ -23,6 +23,9 @@ type Venue struct {
 	// RESTURL returns the scheme and host that go with a WebSocket URL, or "" if they are not
 	// known. It is nil if the venue needs no REST.
 	RESTURL func(url string) string
+	// List is nil if the venue has no list of instruments. ListURL is for one that keeps it on a host of its own.
+	List    Lister
+	ListURL func(ListOptions) string
 	// Credentials names the config keys that are required: "key", "secret".
 	Credentials []string
 	// Depths lists the book depths on offer, and DefaultDepth is one of them. A venue that

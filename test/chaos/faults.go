@@ -76,6 +76,8 @@ func (v *Venue) disturb(dice *rand.Rand) {
 	case roll < 31 && v.Dialect.leaving != "":
 		l.send(frame{text: v.Dialect.leaving, fault: "shutdown notice"})
 		time.AfterFunc(upTo(dice, time.Second), func() { v.locked(l.drop) })
+	case roll >= 70 && v.Listed:
+		v.disturbList(dice)
 	case roll < 40 && !v.Dialect.greets:
 		v.restFault = pick(dice, []string{restRefused, restLate})
 	default:
@@ -108,7 +110,7 @@ func (l *line) stall(fault string, span time.Duration) {
 
 // heal disarms the faults that are yet to be applied. A silent line is for tickd to give up.
 func (v *Venue) heal() {
-	v.restFault, v.slowSince = "", time.Time{}
+	v.restFault, v.slowSince, v.spareListed, v.listFaults = "", time.Time{}, false, 0
 	for _, l := range v.lines {
 		clear(l.armed)
 	}

@@ -24,6 +24,7 @@ var (
 		{Name: "binance", Dialect: Binance, MaxLag: maxLag, Settings: Brisk, Fallback: true},
 		{Name: "binance-lines", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
 		{Name: "binance-aging", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + `max_age = "1500ms"`},
+		{Name: "binance-listed", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + `list_every = "150ms"`, Listed: true},
 		{Name: "kraken", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk},
 		{Name: "kraken-lines", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
 		{Name: "bybit", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk},

@@ -43,6 +43,8 @@ type Feed struct {
 	MaxLag time.Duration
 	// QuotesOnly leaves out the other channels, whose times could show that quotes with none are late.
 	QuotesOnly bool
+	// Listed has tickd pick its symbols from the venue's list, which is Binance's.
+	Listed bool
 	// Settings are more lines for the feed's table.
 	Settings string
 }
@@ -70,6 +72,10 @@ type Venue struct {
 	// restFault is for the next REST request.
 	restFault string
 	delisted  bool
+	// spareListed means that the list has the spare symbol. The next listFaults lists have listFault.
+	spareListed bool
+	listFault   string
+	listFaults  int
 	// slowSince is when it began to send at half speed, if it does.
 	slowSince time.Time
 	// notes are of faults, and traffic of connections, which could crowd them out.
@@ -83,6 +89,9 @@ func (v *Venue) config(symbols []string) string {
 	var urls []string
 	for _, server := range v.servers {
 		urls = append(urls, server.URL())
+	}
+	if v.Listed {
+		symbols = []string{"*-USD"}
 	}
 	text := fmt.Sprintf("[[feed]]\nname = %q\nvenue = %q\nurl = %s\nsymbols = %s\nchannels = %s\nmax_lag = %q\n",
 		v.Name, v.Dialect.name, array(urls), array(symbols), array(v.channels()), v.maxLag())
@@ -101,6 +110,9 @@ func array[T ~string](words []T) string {
 func (v *Venue) listen(t testing.TB) {
 	server := venuetest.Start(t)
 	server.HandleREST(v.serveSnapshot)
+	if v.Listed {
+		server.HandleList(v.serveList)
+	}
 	server.Drive(func(conn *venuetest.Conn) { newLine(v, server, conn).serve() })
 	v.servers = append(v.servers, server)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // A view is what one client holds of one stream. It has the rules of the promise.
@@ -75,6 +76,9 @@ func (v *view) takeStatus(o *object) error {
 		return fmt.Errorf("the epoch went from %q to %q with no reset", v.epoch, o.Epoch)
 	case o.Seq < v.seq, v.epoch != "" && v.mode == All && o.Seq != v.seq:
 		return fmt.Errorf("seq went from %d to %d in a status", v.seq, o.Seq)
+	}
+	if o.State == "removed" && v.listing.symbol != spare && strings.Contains(o.Reason, "list") {
+		return errors.New("a list has removed a market that the venue never delisted")
 	}
 	if v.mode == All {
 		v.vague = v.vague || o.Seq > v.seq // gaps came between the last value and the subscription

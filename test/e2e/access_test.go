@@ -143,8 +143,11 @@ func TestEveryRouteRefusesAMissingWrongExpiredOrUnderprivilegedToken(t *testing.
 		}
 	}
 	unauthorized := func(a answer) bool { return a.status == 401 && a.header.Get("WWW-Authenticate") != "" }
+	showsBTC := func(a answer) bool {
+		return strings.Contains(a.body, btc) || strings.Contains(a.body, `"symbol":"BTC-USD"`)
+	}
 	served := func(a answer) bool {
-		return a.status < 300 && strings.Contains(a.body, btc) && !strings.Contains(a.body, "forbidden")
+		return a.status < 300 && showsBTC(a) && !strings.Contains(a.body, "forbidden")
 	}
 	bad := []string{"", "hunter2-wrong", signJWT(t, "other", time.Hour, "*:*:*"), signJWT(t, jwtSecret, -time.Second, "*:*:*")}
 	broad := []string{"hunter2-all", signJWT(t, jwtSecret, time.Hour, "*:*:*")}
@@ -160,7 +163,7 @@ func TestEveryRouteRefusesAMissingWrongExpiredOrUnderprivilegedToken(t *testing.
 		for _, token := range []string{"hunter2-eth", signJWT(t, jwtSecret, time.Hour, "*:*:ETH-USD")} {
 			try("GET", url, token, func(a answer) bool {
 				refused := strings.Contains(a.body, `"forbidden"`) && !strings.Contains(a.body, `"seq"`)
-				return refused || a.status == 200 && !strings.Contains(a.body, btc)
+				return refused || a.status == 200 && !showsBTC(a)
 			}, "forbidden, or a list without the stream")
 		}
 		equal(t, "a preflight's status", ask(t, "OPTIONS", url).status, 204)

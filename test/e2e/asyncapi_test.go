@@ -20,7 +20,7 @@ import (
 // A specification is docs/asyncapi.yaml, closed to fields that it does not name. The document
 // itself leaves objects open, so that clients made from it survive new fields.
 type specification struct {
-	request, batch *jsonschema.Schema
+	request, batch, instruments *jsonschema.Schema
 }
 
 func repositoryFile(t *testing.T, path string) string {
@@ -42,7 +42,9 @@ func loadSpecification(t *testing.T) specification {
 	must(t, err)
 	batch, err := compiler.Compile("asyncapi.json#/components/schemas/batch")
 	must(t, err)
-	return specification{request, batch}
+	instruments, err := compiler.Compile("asyncapi.json#/components/schemas/instruments")
+	must(t, err)
+	return specification{request, batch, instruments}
 }
 
 func closeObjects(node any) {

@@ -37,6 +37,7 @@ func (s *Survey) checkFeed(feed *admin.Feed) {
 		s.Add(New(feedHeldUp, subject, "its streams are stale%s", because(heldUp)).since(heldSince))
 	default:
 		s.checkConnections(feed, shared.Since)
+		s.checkList(feed)
 		return
 	}
 	s.explained[feed.Name] = true

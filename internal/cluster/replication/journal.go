@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/wake"
 	"github.com/tickd/tickd/market"
@@ -91,12 +92,13 @@ type profileObject struct {
 	Simulated bool                         `json:"simulated,omitzero"`
 	Wildcard  []market.Channel             `json:"wildcard,omitempty"`
 	Unseen    map[market.Channel][2]string `json:"unseen,omitempty"` // state and reason
+	Offer     *instrument.Offer            `json:"offer,omitzero"`
 }
 
 const profileType = "feed"
 
 func encodeProfile(p *record.Profile) []byte {
-	o := profileObject{profileType, p.History, p.MaxLag, p.Simulated, p.Wildcard, map[market.Channel][2]string{}}
+	o := profileObject{profileType, p.History, p.MaxLag, p.Simulated, p.Wildcard, map[market.Channel][2]string{}, p.Offer}
 	for channel, status := range p.Unseen {
 		o.Unseen[channel] = [...]string{string(status.State), status.Reason}
 	}
@@ -108,7 +110,7 @@ func decodeProfile(feed string, object []byte) (*record.Profile, error) {
 	var o profileObject
 	err := json.Unmarshal(object, &o)
 	p := &record.Profile{
-		Feed:   record.Feed{Name: feed, History: o.History, MaxLag: o.MaxLag, Simulated: o.Simulated, Wildcard: o.Wildcard},
+		Feed:   record.Feed{Name: feed, History: o.History, MaxLag: o.MaxLag, Simulated: o.Simulated, Wildcard: o.Wildcard, Offer: o.Offer},
 		Unseen: map[market.Channel]record.Status{},
 	}
 	for channel, status := range o.Unseen {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -31,14 +32,14 @@ type Venue struct {
 	running  sync.WaitGroup
 	accepted inbox[*Conn]
 
-	mu        sync.Mutex
-	server    *http.Server // nil while down
-	live      map[*Conn]struct{}
-	dials     int
-	responder Responder
-	driver    func(*Conn)
-	screen    func(http.ResponseWriter, *http.Request) bool
-	rest      http.HandlerFunc
+	mu         sync.Mutex
+	server     *http.Server // nil while down
+	live       map[*Conn]struct{}
+	dials      int
+	responder  Responder
+	driver     func(*Conn)
+	screen     func(http.ResponseWriter, *http.Request) bool
+	rest, list http.HandlerFunc
 }
 
 // Start returns a venue that accepts every upgrade and answers nothing but pings. It stops when the
@@ -51,7 +52,7 @@ func Start(t testing.TB) *Venue {
 }
 
 func newVenue(t testing.TB) *Venue {
-	v := &Venue{t: t, live: map[*Conn]struct{}{}, rest: http.NotFound}
+	v := &Venue{t: t, live: map[*Conn]struct{}{}, rest: http.NotFound, list: http.NotFound}
 	t.Cleanup(func() {
 		v.Down()
 		v.running.Wait()
@@ -68,8 +69,14 @@ func (v *Venue) RESTURL() string { return "http://" + v.address }
 // Respond has every later request answered by responder, such as BinanceAcks. Nil ends that.
 func (v *Venue) Respond(responder Responder) { v.locked(func() { v.responder = responder }) }
 
-// HandleREST has every request that is not an upgrade served by handler, in place of a 404.
+// HandleREST has every request that is not an upgrade, or for a list of instruments, served by handler in place of a 404.
 func (v *Venue) HandleREST(handler http.HandlerFunc) { v.locked(func() { v.rest = handler }) }
+
+// HandleList is HandleREST for the lists.
+func (v *Venue) HandleList(handler http.HandlerFunc) { v.locked(func() { v.list = handler }) }
+
+// listPath matches where the venues keep their lists.
+var listPath = regexp.MustCompile(`/(exchangeInfo|products|AssetPairs|underlying|instruments|instruments-info|get_instruments|assets|info)$`)
 
 // Refuse answers upgrades with the status and header until Admit.
 func (v *Venue) Refuse(status int, header http.Header) {
@@ -166,7 +173,11 @@ func (v *Venue) serveOn(listener net.Listener) {
 func (v *Venue) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var rest http.HandlerFunc
 	var screen func(http.ResponseWriter, *http.Request) bool
-	v.locked(func() { rest, screen = v.rest, v.screen })
+	v.locked(func() {
+		if rest, screen = v.rest, v.screen; listPath.MatchString(r.URL.Path) {
+			rest = v.list
+		}
+	})
 	if !websocket.IsWebSocketUpgrade(r) {
 		rest(w, r)
 		return

@@ -38,6 +38,10 @@ func (c *Client) Get(ctx context.Context, address string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.do(request)
+}
+
+func (c *Client) do(request *http.Request) ([]byte, error) {
 	reply, err := c.http.Do(request)
 	if err != nil {
 		return nil, err

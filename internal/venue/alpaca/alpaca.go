@@ -2,6 +2,8 @@
 package alpaca
 
 import (
+	"time"
+
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -12,11 +14,13 @@ var Venue = &venue.Venue{
 	Name:        "alpaca",
 	Channels:    []market.Channel{market.Trades, market.Quotes},
 	Credentials: []string{"key", "secret"},
+	List:        list,
+	ListURL:     listURL,
 	Canonical:   naming.USTicker,
 	Spell:       venue.Unchanged,
 	Wildcard:    true,
 	Stocks:      true,
-	Limits:      venue.Limits{TopicsPerRequest: 500, Exclusive: true},
+	Limits:      venue.Limits{REST: venue.Rate{Count: 200, Per: time.Minute}, TopicsPerRequest: 500, Exclusive: true},
 	// Exchange D merges several reporting facilities, so different trades can share every key.
 	Rules: venue.Rules{TradeIDs: venue.Unkeyed, OffExchange: "D"},
 

@@ -3,10 +3,9 @@ package binance
 
 import (
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -20,6 +19,7 @@ var Venue = &venue.Venue{
 	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books},
 	URL:          "wss://stream.binance.com:9443/stream",
 	RESTURL:      restURL,
+	List:         listAt(venue.Request{Path: "/api/v3/exchangeInfo", Weight: 20}, instrument.Spot),
 	Depths:       []int{100, 500, 1000, 5000},
 	DefaultDepth: defaultDepth,
 	Canonical:    naming.Pair,
@@ -46,16 +46,8 @@ var Venue = &venue.Venue{
 	NewDecoder:  newDecoder,
 }
 
-var restHosts = map[string]string{
+var restURL = venue.ByHost(map[string]string{
 	"stream.binance.com":         "https://api.binance.com",
 	"stream.binance.us":          "https://api.binance.us",
 	"data-stream.binance.vision": "https://data-api.binance.vision",
-}
-
-func restURL(stream string) string {
-	address, err := url.Parse(stream)
-	if err != nil {
-		return ""
-	}
-	return restHosts[strings.ToLower(address.Hostname())]
-}
+})

@@ -20,6 +20,8 @@ var Venue = &venue.Venue{
 	Name:         "bybit",
 	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books},
 	URL:          "wss://stream.bybit.com/v5/public/spot",
+	RESTURL:      restURL,
+	List:         list,
 	Depths:       []int{50, 200, 1000},
 	DefaultDepth: defaultDepth,
 	Canonical:    canonical,
@@ -30,6 +32,7 @@ var Venue = &venue.Venue{
 	Limits: venue.Limits{
 		Dials:            venue.Rate{Count: 500, Per: 5 * time.Minute},
 		BlockedFor:       10 * time.Minute,
+		REST:             venue.Rate{Count: 600, Per: 5 * time.Second},
 		TopicsPerRequest: 10,
 		// A connection's topics may total 21,000 characters, which leaves 42 for each.
 		TopicsPerConnection: 500,

@@ -18,6 +18,7 @@ import (
 	"github.com/tickd/tickd/internal/venue/massive"
 	"github.com/tickd/tickd/internal/venue/okx"
 	"github.com/tickd/tickd/internal/venue/sim"
+	"github.com/tickd/tickd/market"
 )
 
 var entries = []struct {
@@ -47,6 +48,14 @@ func Lookup(name string) (*venue.Venue, bool) {
 		}
 	}
 	return nil, false
+}
+
+// Canonical names a symbol as the venue does. For a venue that only a newer node knows, it is folded.
+func Canonical(name, typed string) (string, error) {
+	if v, ok := Lookup(name); ok {
+		return v.Canonical(typed)
+	}
+	return market.FoldSymbol(typed), nil
 }
 
 // Names returns the name of every venue, without aliases.

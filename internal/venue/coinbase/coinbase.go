@@ -14,10 +14,13 @@ var Venue = &venue.Venue{
 	Name:      "coinbase",
 	Channels:  []market.Channel{market.Trades, market.Quotes, market.Books},
 	URL:       "wss://ws-feed.exchange.coinbase.com",
+	RESTURL:   restURL,
+	List:      list,
 	Canonical: naming.Pair,
 	Spell:     venue.Unchanged,
 	Limits: venue.Limits{
 		Dials:            venue.Rate{Count: 8, Per: time.Second},
+		REST:             venue.Rate{Count: 10, Per: time.Second},
 		Requests:         venue.Rate{Count: 100, Per: time.Second},
 		TopicsPerRequest: 100,
 		// Coinbase cuts off a connection that it finds slow, and advises that busy products share none.

@@ -20,6 +20,8 @@ var Venue = &venue.Venue{
 	Name:         "kraken",
 	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books},
 	URL:          "wss://ws.kraken.com/v2",
+	RESTURL:      restURL,
+	List:         list,
 	Depths:       []int{10, 25, 100, 500, 1000},
 	DefaultDepth: defaultDepth,
 	Canonical:    canonical,
@@ -27,6 +29,7 @@ var Venue = &venue.Venue{
 	Limits: venue.Limits{
 		// Kraken bans an address at "about" 150.
 		Dials: venue.Rate{Count: 120, Per: 10 * time.Minute},
+		REST:  venue.Rate{Count: 1, Per: time.Second},
 		// It publishes no rate for requests, but says when they come too fast.
 		ConnectionRequests: []venue.Rate{{Count: 5, Per: time.Second}},
 		TopicsPerRequest:   100,

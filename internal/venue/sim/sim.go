@@ -13,6 +13,7 @@ import (
 var Venue = &venue.Venue{
 	Name:      "sim",
 	Channels:  []market.Channel{market.Trades, market.Quotes, market.Books},
+	List:      list,
 	Canonical: naming.Pair,
 	Spell:     venue.Unchanged,
 	Simulated: true,

@@ -1,30 +1,21 @@
 package simulator
 
 import (
-	"hash/fnv"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
+	"github.com/tickd/tickd/internal/venue/sim/pairs"
 	"github.com/tickd/tickd/market"
 )
 
 const (
 	depth      = 25
-	sizePlaces = 4
-	maxPlaces  = 16
-	// A price starts at no fewer ticks than this, so that no one step is a large move.
-	minTicks = 100_000
+	sizePlaces = pairs.SizePlaces
 	// A level holds up to about this many dollars.
 	levelWorth = 50_000
 )
-
-// roughDollars only has to make well-known pairs look familiar.
-var roughDollars = map[string]float64{
-	"BTC": 70_000, "ETH": 3500, "BNB": 600, "SOL": 150, "LTC": 85, "AVAX": 30, "LINK": 15, "DOT": 6,
-	"XRP": 0.6, "ADA": 0.45, "DOGE": 0.12, "USD": 1, "USDT": 1, "USDC": 1, "EUR": 1.1, "GBP": 1.3, "JPY": 0.0067,
-}
 
 // A level counts its price in ticks and its size in lots.
 type level struct{ price, size int64 }
@@ -57,35 +48,18 @@ func newInstrument(symbol string) *instrument {
 	base, quote, _ := strings.Cut(symbol, "-")
 	in := &instrument{
 		symbolJSON: quoted(symbol),
-		maxLots:    int64(levelWorth / dollars(base) * math.Pow10(sizePlaces)),
-		random:     rand.New(rand.NewPCG(hash(symbol), 0)),
+		maxLots:    int64(levelWorth / pairs.Dollars(base) * math.Pow10(sizePlaces)),
+		random:     rand.New(rand.NewPCG(pairs.Hash(symbol), 0)),
 		bids:       ladder{outward: -1},
 		asks:       ladder{outward: 1},
 		seq:        1,
 	}
-	ticks := dollars(base) / dollars(quote)
-	for ; ticks < minTicks && in.pricePlaces < maxPlaces; in.pricePlaces++ {
-		ticks *= 10
-	}
-	in.opening = int64(ticks)
+	in.opening, in.pricePlaces = pairs.Opening(base, quote)
 	for _, side := range []*ladder{&in.bids, &in.asks} {
 		side.levels = append(make([]level, 0, depth+1), level{in.opening + side.outward, in.lots()})
 		in.refill(side)
 	}
 	return in
-}
-
-func dollars(asset string) float64 {
-	if known, ok := roughDollars[asset]; ok {
-		return known
-	}
-	return 1 + float64(hash(asset)%50_000)/100
-}
-
-func hash(text string) uint64 {
-	h := fnv.New64a()
-	_, _ = h.Write([]byte(text)) // never fails
-	return h.Sum64()
 }
 
 func (in *instrument) lots() int64 { return 1 + in.random.Int64N(in.maxLots) }
