@@ -2,9 +2,11 @@ package itch
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -19,15 +21,17 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-var dayLength = flag.Int("messages", 50_000_000, "the length of BenchmarkDay's day")
+const fullDay = 50_000_000
+
+var dayLength = flag.Int("messages", fullDay, "where BenchmarkDay's day stops")
 
 const readBuffer = 64 << 10
 
-// writeDay writes a file whose messages are evenly spread over the regular hours.
+// writeDay writes the start of a day whose messages are evenly spread over the regular hours.
 func writeDay(w io.Writer, day *simulator.Day, messages int) (written int) {
 	out, framed := bufio.NewWriterSize(w, readBuffer), []byte(nil)
 	day.Stamp = func() int64 {
-		return int64(570*time.Minute) + int64(written)*(int64(390*time.Minute)/int64(messages))
+		return int64(570*time.Minute) + int64(written)*(int64(390*time.Minute)/fullDay)
 	}
 	day.Send = func(message []byte) {
 		framed = wire.AppendMessage(framed[:0], message)
@@ -39,6 +43,29 @@ func writeDay(w io.Writer, day *simulator.Day, messages int) (written int) {
 	}
 	out.Flush()
 	return written
+}
+
+func TestManyBooksEndAsTheExchangesDo(t *testing.T) {
+	var file bytes.Buffer
+	tickers := simulator.Tickers(preloadFrom + 20)
+	day := simulator.NewDay(2, tickers, 10)
+	writeDay(&file, day, 8000)
+	d := decodeFile(t, bufio.NewReader(&file), market.Any)
+	d.day.preload(framed(nil, message('A'), message('U'), []byte("D")))
+	for i, ticker := range tickers {
+		var want [2][]market.Level
+		for side, levels := range day.Book(i) {
+			for _, level := range levels {
+				want[side] = append(want[side], market.Level{Price: market.NewDecimal(level.Price, 4), Size: market.NewDecimal(level.Shares, 0)})
+			}
+		}
+		var got event.List
+		book := d.day.byTicker[ticker].book
+		book.Restate()
+		if book.Flush(&got, 0); describe(got.Events) != fmt.Sprint("snapshot ", want[0], want[1]) {
+			t.Errorf("%s: got %s, want %v", ticker, describe(got.Events), want)
+		}
+	}
 }
 
 // BenchmarkDay reads one file three times: only to walk it, into the books of five symbols, and into all books.
@@ -103,7 +130,7 @@ func walk(in *bufio.Reader) (messages int) {
 	}
 }
 
-func decodeFile(b *testing.B, in *bufio.Reader, symbols ...string) *decoder {
+func decodeFile(b testing.TB, in *bufio.Reader, symbols ...string) *decoder {
 	d, frames := newDecoder(venue.Options{}).(*decoder), readFile("2026-01-05.itch", in)
 	d.Select(Venue.Select(symbols, Venue.Channels))
 	var events event.List

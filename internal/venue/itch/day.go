@@ -33,6 +33,8 @@ type day struct {
 	// unrepaired means that the connection does not know of the flaw, so a snapshot must be asked for.
 	unrepaired bool
 	closed     bool
+	// preloaded is never read.
+	preloaded uint64
 }
 
 // A locate is the number by which messages name a ticker.

@@ -17,7 +17,7 @@ import (
 const (
 	// A file's messages share a frame up to this size, and for this long by their stamps.
 	frameSize = 16 << 10
-	frameSpan = int64(time.Millisecond)
+	frameSpan = int64(10 * time.Millisecond)
 	// longestMessage is far above any type's length, so a longer one shows that a file is damaged.
 	longestMessage = 1024
 )

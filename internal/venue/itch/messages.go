@@ -26,6 +26,9 @@ func price(m []byte, at int) int64 { return int64(u32(m, at)) }
 func (d *day) applyAll(out *output, messages []byte) (count uint64) {
 	damaged := false
 	for len(messages) > 0 {
+		if count%preloadRun == 0 && len(d.listings) >= preloadFrom {
+			d.preload(messages)
+		}
 		m, rest, ok := wire.Next(messages)
 		if !ok {
 			d.lose(out, "a message was cut short", true)
