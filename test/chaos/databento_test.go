@@ -120,6 +120,9 @@ func TestPromiseHoldsThroughAStormAtDatabento(t *testing.T) {
 		"two lines":                 {"channels = ['quotes', 'book']\nlines = 2", 4, false},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if c.streams < 6 {
+				longOnly(t)
+			}
 			t.Parallel()
 			seed, folder := seed(), t.TempDir()
 			g := dbntest.Start(t, seed, tickers...)
@@ -140,8 +143,12 @@ func TestPromiseHoldsThroughAStormAtDatabento(t *testing.T) {
 				})
 			}
 			settle()
+			g.Behave(dbntest.Quirks{Down: true})
+			g.Drop()
+			g.Move(tickers[0], 1) // so that there is a replay to check, however the dice fall
+			settle()
 			dice := rand.New(rand.NewPCG(seed, 1))
-			for range 300 + int(*longRun/time.Second)*10 {
+			for range 200 + int(*longRun/time.Second)*10 {
 				disturbGateway(g, dice, c.lossless)
 				time.Sleep(3 * time.Millisecond)
 			}

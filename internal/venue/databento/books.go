@@ -82,7 +82,7 @@ func (s *symbol) setLevel(side orderbook.Side, price int64, size uint32) {
 
 func (s *symbol) takeOrder(r record, c change) {
 	isTop, isSnapshot := c.flags&topOfBook != 0, c.flags&inSnapshot != 0
-	if c.action == 'R' || isSnapshot && !s.inSnapshot || isTop && !(s.book.Trusted() && s.book.TopOnly) {
+	if c.action == 'R' || isSnapshot && !s.inSnapshot || isTop && (!s.book.Trusted() || !s.book.TopOnly) {
 		s.book.Clear()
 		s.book.TopOnly = isTop
 	}
