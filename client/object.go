@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/market"
 )
 
@@ -54,9 +55,5 @@ func encode(m market.Message) json.RawMessage {
 
 // takesSeq reports whether the type is known to have a seq to itself.
 func (o *object) takesSeq() bool {
-	switch o.Type {
-	case "trade", "quote", "book", "cancel", "correction", "gap":
-		return true
-	}
-	return false
+	return channel.OfType(o.Type) != nil || o.Type == "cancel" || o.Type == "correction" || o.Type == "gap"
 }

@@ -119,6 +119,10 @@ components:
           - {$ref: "#/components/schemas/correction"}
           - {$ref: "#/components/schemas/quote"}
           - {$ref: "#/components/schemas/book"}
+          - {$ref: "#/components/schemas/mark"}
+          - {$ref: "#/components/schemas/funding"}
+          - {$ref: "#/components/schemas/open_interest"}
+          - {$ref: "#/components/schemas/liquidation"}
           - {$ref: "#/components/schemas/gap"}
           - {$ref: "#/components/schemas/status"}
           - {$ref: "#/components/schemas/reset"}
@@ -217,8 +221,65 @@ components:
         snapshot: {const: true, description: "Replace the book"}
         bids: {$ref: "#/components/schemas/levels"}
         asks: {$ref: "#/components/schemas/levels"}
+    mark:
+      description: The price at which positions are valued, and its index.
+      type: object
+      required: [type, stream, seq, received, price]
+      properties:
+        type: {const: mark}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        snapshot: {$ref: "#/components/schemas/lastValue"}
+        price: {$ref: "#/components/schemas/decimal"}
+        index: {$ref: "#/components/schemas/decimal"}
+    funding:
+      description: The fraction that longs pay at next, for interval_s seconds.
+      type: object
+      required: [type, stream, seq, received, rate]
+      properties:
+        type: {const: funding}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        snapshot: {$ref: "#/components/schemas/lastValue"}
+        rate: {$ref: "#/components/schemas/signedDecimal"}
+        next: {$ref: "#/components/schemas/time"}
+        interval_s: {type: integer, minimum: 1}
+    open_interest:
+      description: The open positions of one side, in the venue's unit.
+      type: object
+      required: [type, stream, seq, received, size]
+      properties:
+        type: {const: open_interest}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        snapshot: {$ref: "#/components/schemas/lastValue"}
+        size: {$ref: "#/components/schemas/decimal"}
+    liquidation:
+      description: An order that closed a position by force.
+      type: object
+      required: [type, stream, seq, received, side, price, size]
+      properties:
+        type: {const: liquidation}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        time: {$ref: "#/components/schemas/time"}
+        received: {$ref: "#/components/schemas/time"}
+        snapshot: {$ref: "#/components/schemas/lastValue"}
+        side: {enum: [buy, sell], description: "The order's, so a long's is sell"}
+        price: {$ref: "#/components/schemas/decimal"}
+        size: {$ref: "#/components/schemas/decimal"}
     gap:
-      description: Trades were lost, or may have been.
+      description: Trades or liquidations were lost, or may have been.
       type: object
       required: [type, stream, seq, reason]
       properties:
@@ -297,7 +358,7 @@ components:
     name:
       description: A stream's canonical name, feed:channel:symbol.
       type: string
-      pattern: "^[a-z0-9_-]+:(trades|quotes|book):.+$"
+      pattern: "^[a-z0-9_-]+:(trades|quotes|book|mark|funding|open_interest|liquidations):.+$"
     names: {type: array, items: {$ref: "#/components/schemas/name"}}
     patterns:
       description: Names as people type them, in which * stands for any text within one part.
@@ -307,6 +368,10 @@ components:
       description: Exact, with no exponent and no trailing zeros.
       type: string
       pattern: '^(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$'
+    signedDecimal:
+      description: A decimal that may be negative.
+      type: string
+      pattern: '^-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?$'
     levels:
       description: Pairs of price and size.
       type: array

@@ -64,12 +64,14 @@ type connection struct {
 	lag      lagMeter
 	requests *requests
 	resyncs  resyncs
+	// hangsUp is as in the protocol's opening, and answered means that the venue has sent a notice.
+	hangsUp, answered bool
 }
 
 func newConnection(ctx context.Context, r *run, l *link, index int, settle func(error)) *connection {
 	c := &connection{
 		feed: r.feed, run: r, link: l, route: l.routes[index], host: r.shares[index],
-		number: lastConn.Add(1), secretURL: r.urls[index], url: l.url, settle: settle,
+		number: lastConn.Add(1), secretURL: l.shard.load().urlAt(r.urls[index]), url: l.url, settle: settle,
 		done: make(chan struct{}), work: wake.NewSignal(),
 		asked: newMilestone(), subscribed: newMilestone(), leaving: newMilestone(), retiring: newMilestone(),
 	}
@@ -110,7 +112,7 @@ func (c *connection) dialAndWatch() {
 	defer c.end(nil)
 	defer socket.Close()
 
-	c.socket, c.activity.start = socket, time.Now()
+	c.socket, c.activity.start, c.hangsUp = socket, time.Now(), opening.HangsUp
 	c.outbox = outbox{opening: opening.Send, awaitReady: opening.AwaitReady}
 	c.lag.dialTook = time.Since(dialled)
 	c.lag.empty.Store(0) // the handshake's reads came before the clock's start

@@ -127,6 +127,9 @@ func (f *fetcher) try(ctx context.Context, fetch venue.Fetch, request venue.Requ
 	f.release(fetch, served) // first, since the reply may bring the next demand
 	for _, c := range served {
 		if c.carries(fetch.Topic) {
+			if fetch.Kind == venue.Polled { // it may be all the market data that the connection is for
+				c.activity.fed.Store(int64(c.activity.clock()))
+			}
 			detail := &frame.Detail{Line: c.link.line, URL: c.feed.secrets.publicURL(f.base) + request.Path, Fetch: fetch}
 			reply := frame.Frame{Kind: frame.Reply, Conn: c.number, Time: time.Now().UnixNano(), Data: body, Detail: detail}
 			_, _ = c.feed.pipe.Put(c.ctx, reply) // fails only if the connection has ended

@@ -200,7 +200,7 @@ func (l *link) begin(ctx context.Context, r *run, index int) *connection {
 		return nil
 	}
 	l.attempts++
-	l.route, l.url = route, l.feed.secrets.publicURL(r.urls[index])
+	l.route, l.url = route, l.feed.secrets.publicURL(l.shard.load().urlAt(r.urls[index]))
 	return newConnection(ctx, r, l, index, settle)
 }
 

@@ -23,6 +23,7 @@ func (c *connection) read(ctx context.Context) {
 			c.end(&ending{reason: err.Error(), blame: unhealthy})
 			return
 		} else if err != nil {
+			c.blameHangUp()
 			c.end(c.lost(err))
 			return
 		}
@@ -112,6 +113,7 @@ func (c *connection) interpret(data []byte, now time.Duration) (read reading) {
 	defer c.mu.Unlock()
 	notices := c.protocol.Read(data)
 	for _, notice := range notices {
+		c.answered = true
 		if notice.Kind == venue.Pong {
 			c.lag.notePong(now)
 			read.isPong = c.lag.limit > 0

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,8 @@ const firstRetry, lastRetry = 5 * time.Minute, time.Hour
 type refusals struct {
 	mu    sync.Mutex
 	known map[venue.Topic]refusal
+	// hangUps counts, by symbol, the connections that have ended at it since it was last accepted.
+	hangUps map[string]int
 }
 
 type refusal struct {
@@ -34,6 +37,9 @@ func (r *refusals) note(topic venue.Topic, reason string) (known refusal, isNew 
 	}
 	if time.Until(known.retryAt) <= 0 {
 		known.pause = min(max(firstRetry, 2*known.pause), lastRetry)
+		if r.hangUps[topic.Symbol] >= hangUpsToRefuse { // each try costs the other symbols their connection
+			known.pause = lastRetry
+		}
 		known.retryAt = time.Now().Add(known.pause)
 	}
 	if r.known == nil {
@@ -63,4 +69,7 @@ func (r *refusals) keepOnly(wanted *assignment) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.known, func(topic venue.Topic, _ refusal) bool { return !wanted.has(topic) })
+	maps.DeleteFunc(r.hangUps, func(symbol string, _ int) bool {
+		return !slices.ContainsFunc(wanted.topics, func(topic venue.Topic) bool { return topic.Symbol == symbol })
+	})
 }

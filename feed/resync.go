@@ -73,7 +73,7 @@ func (c *connection) queueResync(wanted resync) {
 		// A topic that fails just after each probation, or never restarts, spends as many requests.
 		pause, probation = resubscribePause, max(probation, 2*settings.Breaker.OpenFor)
 	}
-	if time.Since(breaker.lastDone) > probation {
+	if wanted.Kind == venue.Polled || time.Since(breaker.lastDone) > probation { // a poll's repeat is no failure
 		breaker.failures, breaker.since = 0, time.Now()
 	} else if breaker.failures++; breaker.failures == settings.Breaker.Failures {
 		c.log.Warn().Str("symbol", wanted.Topic.Symbol).Msgf("a %s keeps failing its checks; resyncing it less often", wanted.Topic.Channel)
@@ -130,5 +130,6 @@ func (c *connection) noteFetched(fetch venue.Fetch) {
 // carries reports whether the connection is still open and has the topic assigned to it.
 func (c *connection) carries(topic venue.Topic) bool {
 	assigned := c.link.shard.load()
+	topic.Channel = c.feed.settings.Venue.Carrier(topic.Channel)
 	return c.ctx.Err() == nil && (assigned.has(topic) || assigned.has(venue.Topic{Channel: topic.Channel, Symbol: market.Any}))
 }

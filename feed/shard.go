@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/tickd/tickd/internal/venue"
@@ -20,6 +21,8 @@ type shard struct {
 type assignment struct {
 	topics []venue.Topic
 	books  int
+	// path is where the venue serves them, if its channels are not all at one URL.
+	path string
 	// added is the generation in which each topic came. By it, a connection that never saw a topic
 	// go can tell that it left and came back, and so must be subscribed afresh.
 	added map[venue.Topic]int
@@ -38,6 +41,14 @@ func (a *assignment) add(topic venue.Topic, generation int) {
 }
 
 func isBook(topic venue.Topic) bool { return topic.Channel == market.Books }
+
+// urlAt returns where the assignment is served, given one of the feed's URLs.
+func (a *assignment) urlAt(configured string) string {
+	if a.path == "" {
+		return configured
+	}
+	return strings.TrimRight(configured, "/") + a.path
+}
 
 func (a *assignment) has(topic venue.Topic) bool { return a.added[topic] != 0 }
 
@@ -61,12 +72,14 @@ func (f *Feed) assign() {
 		next.keep(s.load(), wanted)
 	}
 	fresh := slices.DeleteFunc(wanted.topics, func(topic venue.Topic) bool { return next.placed[topic] })
+	pathOf := func(topic venue.Topic) string { return f.settings.Venue.Paths[topic.Channel] }
+	slices.SortStableFunc(fresh, func(a, b venue.Topic) int { return cmp.Compare(pathOf(a), pathOf(b)) })
 	for len(fresh) > 0 {
-		count := 1
-		for count < min(len(fresh), next.size) && fresh[count].Symbol == fresh[0].Symbol {
+		count, path := 1, pathOf(fresh[0])
+		for count < min(len(fresh), next.size) && fresh[count].Symbol == fresh[0].Symbol && pathOf(fresh[count]) == path {
 			count++
 		}
-		next.place(fresh[:count], f.generation)
+		next.place(fresh[:count], path, f.generation)
 		fresh = fresh[count:]
 	}
 
@@ -104,6 +117,7 @@ type assigner struct {
 // keep starts an assignment with what is still wanted of an old one.
 func (next *assigner) keep(old, wanted *assignment) {
 	kept := newAssignment()
+	kept.path = old.path
 	for _, topic := range old.topics {
 		if wanted.has(topic) {
 			kept.add(topic, old.added[topic])
@@ -114,15 +128,16 @@ func (next *assigner) keep(old, wanted *assignment) {
 }
 
 // place finds room for topics of one symbol.
-func (next *assigner) place(topics []venue.Topic, generation int) {
+func (next *assigner) place(topics []venue.Topic, path string, generation int) {
 	hasBook := slices.ContainsFunc(topics, isBook)
 	fits := func(a *assignment) bool {
-		return a != nil && len(a.topics)+len(topics) <= next.size && (!hasBook || a.books < next.books)
+		return a != nil && a.path == path && len(a.topics)+len(topics) <= next.size && (!hasBook || a.books < next.books)
 	}
 	target := next.bySymbol[topics[0].Symbol]
 	if !fits(target) {
 		target = next.choose(fits)
 	}
+	target.path = path
 	for _, topic := range topics {
 		target.add(topic, generation)
 	}

@@ -73,6 +73,9 @@ func (c *connection) waits() (waits []Wait) {
 		if breaker.fetching {
 			reason, due = c.run.fetcher.progress(venue.Fetch(wanted))
 		}
+		if wanted.Kind == venue.Polled && time.Since(breaker.since) < c.feed.settings.Timeout {
+			continue // one is under way much of the time
+		}
 		waits = append(waits, Wait{wanted.Topic, reason, breaker.since.UTC(), upcoming(due)})
 	}
 	return waits

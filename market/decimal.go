@@ -38,6 +38,9 @@ func ParseDecimal(text string) (Decimal, error) {
 	if d, ok := parseShort(text); ok {
 		return d, nil
 	}
+	if d, ok := parseShortScientific(text); ok {
+		return d, nil
+	}
 	return parseAny(text)
 }
 

@@ -2,8 +2,11 @@ package market
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Nearly every number on a venue's wire is unsigned and fits in 64 bits. This file has the quick
@@ -40,6 +43,28 @@ func parseShort(text string) (d Decimal, ok bool) {
 		places = 0
 	}
 	return Decimal{lo: coefficient, places: uint8(places)}, true
+}
+
+// parseShortScientific reads a short number with an exponent, such as 8.17e4, without allocating.
+func parseShortScientific(text string) (d Decimal, ok bool) {
+	at := strings.IndexAny(text, "eE")
+	if at < 0 {
+		return d, false
+	}
+	mantissa, negative := strings.CutPrefix(text[:at], "-")
+	shift, err := strconv.Atoi(text[at+1:])
+	if d, ok = parseShort(mantissa); !ok || err != nil || d.lo == 0 || shift > maxExponent || shift < -maxExponent {
+		return Decimal{}, false
+	}
+	places := int(d.places) - shift
+	for ; places > 0 && d.lo%10 == 0; places-- {
+		d.lo /= 10
+	}
+	for ; places < 0 && d.lo <= math.MaxUint64/10; places++ {
+		d.lo *= 10
+	}
+	d.places, d.negative = uint8(places), negative
+	return d, places >= 0 && places <= shortDigits
 }
 
 // compare scales each number by the other's places. It has no branch to guess wrong on a venue that

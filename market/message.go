@@ -30,8 +30,8 @@ const (
 )
 
 // A Message is one object of tickd's protocol. Type says which of the other fields it has:
-// trade, quote, book, cancel, correction, gap, status, reset, subscribed, unsubscribed, error or
-// heartbeat.
+// trade, quote, book, cancel, correction, mark, funding, open_interest, liquidation, gap, status,
+// reset, subscribed, unsubscribed, error or heartbeat.
 type Message struct {
 	Type      string `json:"type"`
 	Stream    string `json:"stream,omitzero"`
@@ -68,6 +68,14 @@ type Message struct {
 	// Bids and Asks are a whole book if Snapshot is set, and otherwise the levels that changed.
 	Bids []Level `json:"bids,omitzero"`
 	Asks []Level `json:"asks,omitzero"`
+
+	// Index goes with a mark's Price, and is zero if the venue gives none.
+	Index Decimal `json:"index,omitzero"`
+	// Rate is the fraction that longs pay at Next, for an interval of IntervalSeconds. Either of those
+	// is zero if the venue does not give it.
+	Rate            Decimal   `json:"rate,omitzero"`
+	Next            time.Time `json:"next,omitzero"`
+	IntervalSeconds int64     `json:"interval_s,omitzero"`
 
 	State  State  `json:"state,omitzero"`
 	Reason string `json:"reason,omitzero"`

@@ -13,6 +13,12 @@ const (
 	Trades Channel = "trades"
 	Quotes Channel = "quotes"
 	Books  Channel = "book"
+
+	// These are of derivatives.
+	Marks        Channel = "mark"
+	Funding      Channel = "funding"
+	OpenInterest Channel = "open_interest"
+	Liquidations Channel = "liquidations"
 )
 
 // Any stands for any text within one part of a pattern.

@@ -42,17 +42,17 @@ func TestRejectsAreKeptNewestFirst(t *testing.T) {
 func TestRowInTheTableIsAllThatALastValueChannelNeeds(t *testing.T) {
 	table := channel.Table
 	defer func() { channel.Table = table }()
-	channel.Table = append(slices.Clone(table), &channel.Channel{Name: "mark", Type: "mark", Keeps: channel.LastValue, Fields: []channel.Field{{Name: "price"}}})
+	channel.Table = append(slices.Clone(table), &channel.Channel{Name: "basis", Type: "basis", Keeps: channel.LastValue, Fields: []channel.Field{{Name: "price"}}})
 	run(t, func(r *rig) {
-		r.send("a", "mark 5", "mark 5.0", "mark 6", "mark 0", "mark 7")
-		r.expect("a:mark", "m5 live m6 stale m7 live")
-		objects, _ := r.hub.Snapshot([]string{"a:mark:x"}, nil)
+		r.send("a", "basis 5", "basis 5.0", "basis 6", "basis 0", "basis 7")
+		r.expect("a:basis", "m5 live m6 stale m7 live")
+		objects, _ := r.hub.Snapshot([]string{"a:basis:x"}, nil)
 		if len(objects) != 2 || !bytes.HasSuffix(objects[0], []byte(`"price":"7","snapshot":true}`)) {
 			r.t.Errorf("a newcomer gets %s, want the last value and the status", objects)
 		}
 		time.Sleep(2 * maxLag)
 		r.pass(time.Second)
-		if got := slices.Compact(r.heard("a:mark")); !slices.Equal(got, []string{"stale", "m7", "live"}) {
+		if got := slices.Compact(r.heard("a:basis")); !slices.Equal(got, []string{"stale", "m7", "live"}) {
 			r.t.Errorf("after a pause got %q, want stale, the value and live", got)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +26,7 @@ import (
 )
 
 // The venue's frames are trade ids, "quote PRICE", "book PRICE" for a snapshot, "bid PRICE" for an
-// update, "mark PRICE", "halt" and "resume". The rest crash a stage, or hang it until the rig wakes it.
+// update, "basis PRICE", "halt" and "resume". The rest crash a stage, or hang it until the rig wakes it.
 const (
 	crashParser, hangParser           = "crash parser", "hang parser"
 	crashValidator, hangValidator     = "checksum 0", "checksum 1"
@@ -53,8 +54,8 @@ func (d decoder) Decode(dst *event.List, text []byte, _ string) (err error) {
 		}
 	case "quote":
 		dst.Add(event.Quote, market.Quotes, "X").Bid = levels[0]
-	case "mark":
-		dst.Add(event.Figures, "mark", "X").Figures = []event.Figure{{Given: true, Decimal: price}}
+	case "basis":
+		dst.Add(event.Figures, "basis", "X").Figures = []event.Figure{{Given: true, Decimal: price}}
 	case "halt":
 		dst.Add(event.Halt, "", "X")
 	case "resume":
@@ -137,11 +138,17 @@ func run(t *testing.T, test func(*rig)) {
 	})
 }
 
+// rigChannels are those that the rig has words for, as far as the table has them.
+func rigChannels() []market.Channel {
+	return slices.DeleteFunc([]market.Channel{market.Trades, market.Quotes, market.Books, "basis"}, func(c market.Channel) bool { return channel.Named(c) == nil })
+}
+
 func (r *rig) add(feed string) {
 	r.feeds = append(r.feeds, feed)
 	r.connect(feed)
 	synctest.Wait()
-	for _, name := range channel.Names() {
+	for _, c := range rigChannels() {
+		name := string(c)
 		o := r.hub.Join(broadcast.JoinOptions{})
 		o.Subscribe(broadcast.Request{Streams: []string{feed + ":" + name + ":X"}})
 		r.outboxes[feed+":"+name] = o
@@ -151,9 +158,7 @@ func (r *rig) add(feed string) {
 
 func (r *rig) describe(feed string, symbols ...string) *frame.Description {
 	d := &frame.Description{Name: feed, Venue: r.venue, Symbols: symbols, MaxLag: maxLag, Live: true}
-	for _, c := range channel.Table {
-		d.Channels = append(d.Channels, c.Name)
-	}
+	d.Channels = rigChannels()
 	r.report(feed, frame.Described, frame.Detail{Description: d})
 	return d
 }
@@ -233,7 +238,7 @@ func (r *rig) heard(stream string) (words []string) {
 				prices = append(prices, level.Price.String())
 			}
 			words = append(words, map[bool]string{true: "book", false: "bid"}[m.Snapshot]+"["+strings.Join(prices, ",")+"]")
-		case "mark":
+		case "basis":
 			words = append(words, "m"+m.Price.String())
 		default:
 			words = append(words, m.Type)

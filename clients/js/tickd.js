@@ -11,6 +11,7 @@
  *   & Record<"stream" | "time" | "received" | "state" | "reason" | "code" | "message", string>
  *   & Record<"price" | "size" | "side" | "replaces" | "exchange", string>
  *   & Record<"bid" | "bid_size" | "bid_exchange" | "ask" | "ask_size" | "ask_exchange", string>
+ *   & Record<"index" | "rate" | "next", string> & {interval_s: number}
  *   & Record<"streams" | "flags" | "conditions", string[]>
  *   & {id: string | number, missed: number, snapshot: boolean, simulated: boolean}>} Message
  */
@@ -37,7 +38,9 @@ const MAX_REQUEST_BYTES = 4 * 2 ** 20 - 1024; // less room for the fields that a
 const MAX_POSITIONS = 50_000;
 const CLOSE_TOO_LARGE = 1009;
 const CLOSE_TOKEN_ENDED = 4001;
-const NUMBERED_TYPES = new Set(["trade", "quote", "book", "cancel", "correction", "gap"]);
+const NUMBERED_TYPES = new Set([
+  "trade", "quote", "book", "cancel", "correction", "mark", "funding", "open_interest", "liquidation", "gap",
+]);
 const VALUELESS_STATES = new Set(["waiting", "stale", "rejected", "removed"]);
 
 export class Client {

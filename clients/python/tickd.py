@@ -43,7 +43,7 @@ class Stream:
     epoch: str | None = None
     seq: int = 0
     last: Item | None = None
-    """The newest trade or quote, unless that trade has been cancelled or corrected."""
+    """The newest object of any channel but book, unless it is a trade that has been cancelled or corrected."""
     bids: dict[Decimal, Decimal] = field(default_factory=dict)
     asks: dict[Decimal, Decimal] = field(default_factory=dict)
 
@@ -60,7 +60,7 @@ class Stream:
             case "reset":
                 self.state, self.reason, self.epoch = "waiting", item.get("reason", ""), None
                 self.seq, self.last, self.bids, self.asks = 0, None, {}, {}
-            case "trade" | "quote":
+            case "trade" | "quote" | "mark" | "funding" | "open_interest" | "liquidation":
                 self.last = item
             case "cancel" | "correction":
                 if self.last and _amends(item, self.last):

@@ -2,12 +2,16 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/terminal"
 	"github.com/tickd/tickd/market"
 )
@@ -16,29 +20,31 @@ const simulatedLabel = " (simulated)"
 
 // A table shows messages to a person, a row for each.
 type table struct {
-	out     io.Writer
-	width   int // of the stream column, which only grows; 0 until the heading is out
-	waiting []row
+	out   io.Writer
+	width int // of the stream column, which only grows; 0 until the heading is out
+	// eventWidth only grows too.
+	eventWidth int
+	waiting    []row
 }
 
 type row struct{ when, stream, event, detail string }
 
-// add makes a row of a message. bookOf gives a stream's book with that message applied.
-func (t *table) add(m market.Message, bookOf func(stream string) *market.Book) {
+// add makes a row of a message, whose JSON is raw. bookOf gives a stream's book with that message applied.
+func (t *table) add(m market.Message, raw json.RawMessage, bookOf func(stream string) *market.Book) {
 	if m.Stream != "" {
 		when := cmp.Or(m.Time, m.Received, time.Now()).Local().Format("15:04:05.000")
-		t.waiting = append(t.waiting, row{when, label(m), m.Type, detail(m, bookOf) + remarks(m)})
+		t.waiting = append(t.waiting, row{when, label(m), m.Type, cmp.Or(figures(m.Type, raw), detail(m, bookOf)) + remarks(m)})
 	}
 }
 
 // show prints the rows that were added. They wait for it so that one heading fits them all.
 func (t *table) show() {
-	width := t.width
+	width, eventWidth := t.width, max(t.eventWidth, len("status"))
 	for _, r := range t.waiting {
-		width = max(width, utf8.RuneCountInString(r.stream))
+		width, eventWidth = max(width, utf8.RuneCountInString(r.stream)), max(eventWidth, len(r.event))
 	}
-	if width > t.width {
-		t.width = width
+	if width > t.width || width > 0 && eventWidth > t.eventWidth {
+		t.width, t.eventWidth = width, eventWidth
 		t.print(row{"TIME", "STREAM", "EVENT", "DETAIL"})
 	}
 	for _, r := range t.waiting {
@@ -48,7 +54,7 @@ func (t *table) show() {
 }
 
 func (t *table) print(r row) {
-	fmt.Fprintln(t.out, terminal.Harmless(fmt.Sprintf("%-12s  %-*s  %-6s  %s", r.when, t.width, r.stream, r.event, r.detail)))
+	fmt.Fprintln(t.out, terminal.Harmless(fmt.Sprintf("%-12s  %-*s  %-*s  %s", r.when, t.width, r.stream, t.eventWidth, r.event, r.detail)))
 }
 
 func label(m market.Message) string {
@@ -56,6 +62,21 @@ func label(m market.Message) string {
 		return m.Stream + simulatedLabel
 	}
 	return m.Stream
+}
+
+// figures lists the fields of a channel whose row in the table names them, and is otherwise empty.
+func figures(kind string, raw json.RawMessage) string {
+	c := channel.OfType(kind)
+	if c == nil {
+		return ""
+	}
+	var words []string
+	for _, field := range c.Fields {
+		if value := gjson.GetBytes(raw, field.Name); value.Exists() {
+			words = append(words, field.Name+" "+value.String())
+		}
+	}
+	return strings.Join(words, "  ")
 }
 
 func detail(m market.Message, bookOf func(stream string) *market.Book) string {

@@ -76,7 +76,7 @@ func (t *tail) follow(ctx context.Context) error {
 			refusal = ""
 		}
 		if t.table != nil {
-			t.table.add(m, t.ticks.Book)
+			t.table.add(m, t.ticks.Raw(), t.ticks.Book)
 		} else {
 			fmt.Fprintf(t.out, "%s\n", []byte(t.ticks.Raw()))
 		}

@@ -109,6 +109,7 @@ func TestTableLabelsSimulatedFeedsAndMakesVenueTextHarmless(t *testing.T) {
 		{"type":"quote","stream":"r:quotes:X-Y",` + at + `,"bid":"1","bid_size":"4"}
 		{"type":"book","stream":"r:book:X-Y",` + at + `,"snapshot":true,"bids":[["2","5"],["1","6"]],"asks":[["3","7"]]}
 		{"type":"book","stream":"r:book:X-Y",` + at + `,"bids":[["2","0"]]}
+		{"type":"mark","stream":"r:mark:X-Y",` + at + `,"seq":1,"price":"2.5","index":"2"}
 		{"type":"heartbeat"}`) {
 		objects = append(objects, line)
 	}
@@ -132,6 +133,7 @@ hh:mm:ss.125  r:trades:X-Y              gap     3 missed: trade ids skipped
 hh:mm:ss.125  r:quotes:X-Y              quote   bid  4 @ 1                   ask none
 hh:mm:ss.125  r:book:X-Y                book    bid  5 @ 2                   ask 7 @ 3  (2 x 1 levels)  [snapshot]
 hh:mm:ss.125  r:book:X-Y                book    bid  6 @ 1                   ask 7 @ 3  (1 x 1 levels)
+hh:mm:ss.125  r:mark:X-Y                mark    price 2.5  index 2
 `, "hh:mm:ss", time.Date(2026, 1, 5, 14, 30, 0, 0, time.UTC).Local().Format(time.TimeOnly))
 	if got := out.String(); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)

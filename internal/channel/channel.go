@@ -14,6 +14,18 @@ var Table = []*Channel{
 	{Name: market.Trades, Type: "trade", Keeps: Log, Default: true},
 	{Name: market.Quotes, Type: "quote", Keeps: LastValue, Default: true},
 	{Name: market.Books, Type: "book", Keeps: Book},
+	{Name: market.Marks, Type: "mark", Keeps: LastValue, Fields: []Field{
+		{Name: "price", Form: Price}, {Name: "index", Form: Price, Optional: true},
+	}},
+	{Name: market.Funding, Type: "funding", Keeps: LastValue, Fields: []Field{
+		{Name: "rate", Form: Rate}, {Name: "next", Form: Time, Optional: true}, {Name: "interval_s", Form: Count, Optional: true},
+	}},
+	{Name: market.OpenInterest, Type: "open_interest", Keeps: LastValue, Fields: []Field{
+		{Name: "size", Form: Size},
+	}},
+	{Name: market.Liquidations, Type: "liquidation", Keeps: Log, Fields: []Field{
+		{Name: "side", Form: Side}, {Name: "price", Form: Price}, {Name: "size", Form: Size},
+	}},
 }
 
 // A Channel is one row of the table.
@@ -24,8 +36,8 @@ type Channel struct {
 	Keeps Retention
 	// Default means that a feed which names no channel has this one, if its venue does.
 	Default bool
-	// Fields are those of a LastValue channel whose objects are only a few figures. Such a channel
-	// needs no checker or encoding of its own.
+	// Fields are those of a Log or LastValue channel whose objects are only a few figures. Such a
+	// channel needs no checker or encoding of its own.
 	Fields []Field
 }
 
@@ -55,7 +67,8 @@ const (
 	Size              // 0 or more
 	Rate              // of either sign
 	Time              // in Unix nanoseconds
-	Count             // a whole number
+	Count             // a whole number above 0
+	Side              // buy or sell, as event.SideFigure has it
 )
 
 // Named returns the channel of that name, or nil.
@@ -71,6 +84,16 @@ func Named(name market.Channel) *Channel {
 // AnyMatches reports whether a name or a pattern stands for some channel.
 func AnyMatches(pattern market.Channel) bool {
 	return slices.ContainsFunc(Table, func(c *Channel) bool { return glob.Match(string(pattern), string(c.Name)) })
+}
+
+// OfType returns the channel whose objects have that type, or nil.
+func OfType(kind string) *Channel {
+	for _, c := range Table {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return nil
 }
 
 // Names returns the name of every channel.

@@ -129,6 +129,26 @@ func TestClientResumesOnAnotherNodeWithNothingMissed(t *testing.T) {
 	moved.Expect("subscribed t2 t3 gap(1) t5 live")
 }
 
+func TestEdgeServesPerpetualsAsTheirOwnerDoes(t *testing.T) {
+	r := newRig(t, "")
+	owner := r.node("a", "[[feed]]\nname = 'x'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['funding', 'liquidations']\nsim.rate = 200\n")
+	r.await(owner, "x owner a true")
+	edge := r.node("e", "")
+	r.await(edge, "x edge a true")
+	for _, name := range []string{"x:funding:BTC-USD", "x:liquidations:BTC-USD"} {
+		owner.Subscribe(name).Until("live")
+		far := edge.Subscribe(name)
+		greeting := far.Until("live")
+		at, got := greeting[len(greeting)-1], far.Next()
+		near := owner.Dial("")
+		near.Send(fmt.Sprintf(`{"op":"subscribe","streams":[%q],"resume":{%[1]q:{"epoch":%q,"seq":%d}}}`, name, at.Epoch, at.Seq))
+		near.Expect("subscribed")
+		if want := near.Next(); len(greeting) < 2 || fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("the edge gave %s and then %+v; want a value before live, and then the owner's %+v", daemontest.Words(greeting), got, want)
+		}
+	}
+}
+
 func TestStoppingNodeIsUnreadyAndHandsOverBeforeItCloses(t *testing.T) {
 	r := newRig(t, "")
 	owner := daemontest.Start(t, strings.Replace(joining(r.server.Address, "a"), "0s", "4s", 1)+r.feed)

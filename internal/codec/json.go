@@ -191,6 +191,8 @@ func appendFigures(dst []byte, fields []channel.Field, figures record.Figures) [
 			dst = append(time.Unix(0, figure.Whole).UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
 		case channel.Count:
 			dst = strconv.AppendInt(dst, figure.Whole, 10)
+		case channel.Side:
+			dst = appendQuoted(dst, string(figure.Side()))
 		default:
 			dst = appendDecimal(dst, `"`, figure.Decimal)
 		}

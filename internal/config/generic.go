@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tickd/tickd/internal/venue/generic"
 	"github.com/tickd/tickd/market"
@@ -90,9 +91,15 @@ func (d description) layout(channel market.Channel, rest description) generic.La
 			l.Fields[name] = path
 		}
 	}
+	if slices.Contains(generic.FieldNames(channel), "side") {
+		l.Buy, l.Sell = d.word("buy"), d.word("sell")
+	}
+	if generic.HasFigures(channel) {
+		l.With = fold(d.word("with"))
+	}
 	switch channel {
 	case market.Trades:
-		l.Buy, l.Sell, l.IDs = d.word("buy"), d.word("sell"), d.word("ids")
+		l.IDs = d.word("ids")
 		l.NegativeSize, l.Codes = d.word("negative_size"), d.words("codes", `["block if is_block = true"]`)
 	case market.Books:
 		l.Sends, l.Snapshot = d.word("sends"), d.words("snapshot", `["type = snapshot"]`)

@@ -73,6 +73,8 @@ func readSocketURLs(t *feedTable) []string {
 		case u == nil:
 		case u.Port() == "" && !slices.Contains(socketSchemes, u.Scheme):
 			t.invalid(s.line, "url has no port; add it, as in %q", example)
+		case t.venue.Paths != nil && hasPath(u):
+			t.invalid(s.line, "url goes on past the host, and tickd adds the paths of %s itself; write only the scheme, host and port, as in %q", t.venue.Name, t.venue.URL)
 		default:
 			urls = append(urls, u.String())
 		}

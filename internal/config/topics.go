@@ -116,8 +116,8 @@ func pickChannels(v *venue.Venue, typed []string, refuse func(int, error)) []mar
 
 // defaultChannels leaves out those that must be asked for, such as books, unless the venue has nothing else.
 func defaultChannels(v *venue.Venue) []market.Channel {
-	if len(v.Channels) == 1 {
-		return slices.Clone(v.Channels)
+	if usual := slices.DeleteFunc(slices.Clone(v.Channels), func(c market.Channel) bool { return !channel.Named(c).Default }); len(usual) > 0 {
+		return usual
 	}
-	return slices.DeleteFunc(slices.Clone(v.Channels), func(c market.Channel) bool { return !channel.Named(c).Default })
+	return slices.Clone(v.Channels)
 }

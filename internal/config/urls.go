@@ -48,9 +48,14 @@ func (t *table) site(key string, s text, example string) string {
 	if u == nil {
 		return ""
 	}
-	if strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" {
+	if hasPath(u) {
 		t.invalid(s.line, "%s goes on past the host; write only the scheme, host and port, as in %q", key, example)
 		return ""
 	}
 	return u.Scheme + "://" + u.Host
+}
+
+// hasPath reports whether a URL goes on past its host.
+func hasPath(u *url.URL) bool {
+	return strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != ""
 }

@@ -36,7 +36,7 @@ const (
 	// The rest are verdicts: what a decoder knows of Channel's stream for Symbol or, with the symbol
 	// "*", of all that its connection carries.
 
-	// Untrusted says that a book is wrong or old until its next snapshot, or that trades are held up
+	// Untrusted says that a book or figures are wrong or old until the next whole value, or that trades are held up
 	// until the next one or CaughtUp, for Reason.
 	Untrusted
 	// TradesLost says that trades may have been lost, for Reason.
@@ -95,6 +95,8 @@ type Event struct {
 	Serial Serial
 	// Late marks a print that was made long before the venue reported it.
 	Late bool
+	// Withheld marks a print that takes a serial, and is not to be delivered.
+	Withheld bool
 	// Backfill marks a trade that was fetched after a loss. It is no sign of lag, nor of life.
 	Backfill bool
 	// MayRepeat marks a trade of a venue whose new connection, unless Continued, may begin in the past.

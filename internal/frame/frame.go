@@ -140,7 +140,7 @@ func (d *Description) Emptied() *Description {
 func (d *Description) Topics() []venue.Topic {
 	var channels []market.Channel
 	for _, channel := range d.Channels {
-		channel = d.SourceOf(channel)
+		channel = d.Venue.Carrier(d.SourceOf(channel))
 		if !slices.Contains(channels, channel) {
 			channels = append(channels, channel)
 		}

@@ -54,7 +54,7 @@ func (s *stream) top() (bid, ask market.Decimal, holds bool) {
 	case *values:
 		return c.bid.Price, c.ask.Price, s.channel.Name == market.Quotes
 	case *books:
-		if book := s.leader.replica.book; book != nil && !c.behind && s.leader.replica.known.holds(book, 1) {
+		if book := s.leader.replica.book; book != nil && !c.behind && s.cadence() == 0 && s.leader.replica.known.holds(book, 1) {
 			best, _ := book.Bids.Best()
 			offer, _ := book.Asks.Best()
 			return best.Price, offer.Price, true

@@ -21,6 +21,8 @@ func figuresFault(fields []channel.Field, figures []event.Figure) string {
 			return fmt.Sprintf("%s %v is not above 0", field.Name, figure.Decimal)
 		case field.Form == channel.Size && figure.Decimal.Sign() < 0:
 			return fmt.Sprintf("%s %v is negative", field.Name, figure.Decimal)
+		case field.Form == channel.Count && figure.Whole <= 0:
+			return fmt.Sprintf("%s %d is not above 0", field.Name, figure.Whole)
 		}
 	}
 	return ""

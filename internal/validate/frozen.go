@@ -2,6 +2,7 @@ package validate
 
 import (
 	"errors"
+	"time"
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
@@ -40,7 +41,18 @@ func (a *activity) hear(now int64) {
 }
 
 func (s *stream) topic() venue.Topic {
-	return venue.Topic{Channel: s.channel.Name, Symbol: s.symbol.name}
+	return venue.Topic{Channel: s.validator.description.Venue.Carrier(s.channel.Name), Symbol: s.symbol.name}
+}
+
+func (s *stream) cadence() int64 {
+	return int64(s.validator.description.Venue.Rules.Cadence[s.channel.Name])
+}
+
+// missesCadence reports whether the leader has left out three turns, and is also later than max_lag allows.
+func (s *stream) missesCadence() bool {
+	every := s.cadence()
+	return every > 0 && s.leader != nil && s.condition.Actionable() && !s.isLate() &&
+		s.now()-max(s.leader.activity.Heard, s.delivered) > every+max(2*every, s.validator.answerWait())
 }
 
 // watchSubscriptions acts on what has shown a subscription to be dead, and probes a long silence.
@@ -50,6 +62,9 @@ func (s *stream) watchSubscriptions() {
 			from.activity.Frozen = s.now()
 			s.renew(from)
 		}
+	}
+	if s.missesCadence() {
+		s.freeze(frozenReason + "it is due every " + time.Duration(s.cadence()).String())
 	}
 	if s.condition != market.Quiet && s.contradiction.Since == 0 {
 		return

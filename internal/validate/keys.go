@@ -82,6 +82,7 @@ func (t *trades) takeKeyed(from *source, e *event.Event) {
 	key, seen := t.keyOf(e)
 	onward := e.Time == 0 || e.Time > own.time
 	own.time = max(own.time, e.Time)
+	seen = seen || t.isReplayedAgain(e)
 	switch {
 	case seen:
 		t.validator.counts.Repeats++

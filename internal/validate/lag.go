@@ -137,7 +137,10 @@ func (v *Validator) showsLag(conn *connection, s *stream, e *event.Event) bool {
 	case e.Kind == event.Trade && v.maxLag() > 0:
 		return !v.isOldPrint(conn, s, e)
 	case e.Kind == event.Quote, e.Kind == event.Figures:
-		return !s.checker.(*values).isStanding(conn, e)
+		value, isValue := s.checker.(interface {
+			isStanding(*connection, *event.Event) bool
+		})
+		return isValue && !value.isStanding(conn, e) // the entries of a log may be reported late
 	}
 	return e.Kind == event.Trade || e.Kind == event.Book
 }

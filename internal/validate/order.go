@@ -75,3 +75,21 @@ func reverseIfNewestFirst(trades []event.Event) {
 		slices.Reverse(trades)
 	}
 }
+
+// markReplayed finds, in the first frame of a subscription, the trades from before it. Those of its last
+// moment pass for new, since the two clocks may differ.
+func (v *Validator) markReplayed(conn *connection, events []event.Event) {
+	for i := range events {
+		e := &events[i]
+		if sym := v.symbols[e.Symbol]; e.Kind == event.Trade && e.Time != 0 && sym != nil && sym.stream(e.Channel) != nil {
+			from := sym.stream(e.Channel).attach(conn)
+			e.Backfill = from.activity.Heard == 0 && e.Time < from.since-lineWait
+		}
+	}
+}
+
+// isReplayedAgain knows a replayed trade for a repeat by its time, since a quiet symbol's keys may be long forgotten.
+func (t *trades) isReplayedAgain(e *event.Event) bool {
+	return e.Backfill && t.validator.description.Venue.Rules.ReplaysTrades &&
+		(e.Time < t.time || e.Time == t.time && t.now()-t.delivered > longestLag)
+}

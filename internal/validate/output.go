@@ -34,6 +34,21 @@ func (s *stream) deliver(e *event.Event, body record.Body, flags record.Flags) {
 	}
 }
 
+func (s *stream) gap(reason string, missed uint64) {
+	s.validator.counts.Gaps++
+	s.emit(&record.Gap{Reason: reason, Missed: missed}, 0, s.now(), 0)
+}
+
+// restateLog gives no object twice. Live comes only after one, so with none since the stream became late
+// it is quiet until its next.
+func (s *stream) restateLog() {
+	if s.delivered <= s.lateness.Since {
+		s.condition = market.Quiet
+	}
+	s.lateness = lateness{}
+	s.announce()
+}
+
 func (s *stream) set(condition market.State, reason string) {
 	if s.condition, s.reason = condition, reason; !condition.Actionable() {
 		s.lateness = lateness{}

@@ -14,17 +14,17 @@ func (v *Validator) overdue() {
 	}
 }
 
-// fetchFailed says why a book has no snapshot. A book that is in sync stays as it is, unless the
+// fetchFailed says why a book has no snapshot, or a poll no answer. A book that is in sync stays as it is, unless the
 // venue no longer knows its symbol.
 func (v *Validator) fetchFailed() {
 	failed := v.frame.Detail
-	if failed.Fetch.Kind != venue.Snapshot {
-		return
-	}
 	for s := range v.streamsOf([]venue.Topic{failed.Fetch.Topic}) {
+		if p, isPolled := s.checker.(*polled); isPolled {
+			p.failed(failed.Reason, len(failed.Topics) > 0)
+		}
 		b, isBook := s.checker.(*books)
 		switch {
-		case !isBook || !b.awaitsReply():
+		case !isBook || failed.Fetch.Kind != venue.Snapshot || !b.awaitsReply():
 		case len(failed.Topics) > 0:
 			b.rejectSymbol(failed.Reason)
 		case b.leader == nil && b.condition != market.Rejected:

@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -129,7 +130,10 @@ func word(e record.Record) string {
 	case *record.Quote:
 		text = fmt.Sprintf("q%v/%v", body.Bid.Price, body.Ask.Price)
 	case record.Figures:
-		text = "f" + body[0].Decimal.String()
+		text = "f" + cmp.Or(body[0].Decimal, body[min(1, len(body)-1)].Decimal).String()
+		if e.Channel.Name == market.Funding && body[2].Given {
+			text += fmt.Sprint("/", body[2].Whole)
+		}
 	case record.Snapshot:
 		text = "snapshot[" + spell(slices.Collect(body.Bids.All())) + "|" + spell(slices.Collect(body.Asks.All())) + "]"
 	case *record.Update:

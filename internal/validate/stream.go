@@ -75,11 +75,13 @@ type checker interface {
 }
 
 func newChecker(s *stream) checker {
-	switch s.channel.Keeps {
-	case channel.Log:
+	switch c := s.channel; {
+	case c.Keeps == channel.Log && c.Fields != nil:
+		return &entries{stream: s}
+	case c.Keeps == channel.Log:
 		return &trades{stream: s}
-	case channel.LastValue:
-		return &values{stream: s}
+	case c.Keeps == channel.LastValue:
+		return newValueChecker(s)
 	default:
 		return &books{stream: s}
 	}

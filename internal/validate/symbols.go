@@ -165,20 +165,35 @@ func (v *Validator) needs(name market.Channel) bool {
 
 // equip gives a symbol the streams that it lacks.
 func (v *Validator) equip(sym *symbol) {
+	var fresh []*stream
 	added := false
 	for _, c := range channel.Table {
 		s := sym.stream(c.Name)
 		if s == nil && v.needs(c.Name) {
 			s = newStream(v, sym, c)
-			sym.streams, v.streams = append(sym.streams, s), append(v.streams, s)
+			sym.streams, v.streams, fresh = append(sym.streams, s), append(v.streams, s), append(fresh, s)
 		}
 		if slices.Contains(v.description.Channels, c.Name) && !s.isServed() {
 			s.serve()
 			added = added || v.description.SourceOf(c.Name) == market.Books
 		}
 	}
+	for _, s := range fresh {
+		s.joinCarrier()
+	}
 	if added && v.description.Venue.Rules.QuotesFromBook { // the book may have been kept all along, for the other
 		sym.stream(market.Books).checker.restate()
+	}
+}
+
+// joinCarrier gives a new stream the subscriptions that were made for another of the same topic.
+func (s *stream) joinCarrier() {
+	for _, other := range s.symbol.streams {
+		if other != s && other.topic() == s.topic() {
+			for _, source := range other.sources {
+				s.attach(source.conn)
+			}
+		}
 	}
 }
 
@@ -192,10 +207,10 @@ func (v *Validator) streamsOf(topics []venue.Topic) iter.Seq[*stream] {
 				if sym == nil {
 					continue
 				}
-				candidates = []*stream{sym.stream(topic.Channel)}
+				candidates = sym.streams
 			}
 			for _, s := range candidates {
-				if s != nil && s.channel.Name == topic.Channel && !yield(s) {
+				if (s.channel.Name == topic.Channel || s.topic().Channel == topic.Channel) && !yield(s) {
 					return
 				}
 			}

@@ -60,7 +60,7 @@ func (t *trades) isUnkeyed() bool {
 }
 
 func (t *trades) take(from *source, e *event.Event) {
-	if e.Kind != event.Cancel && e.Kind != event.LastTrade && e.Kind != event.Invalid && !t.validator.possible(e.Price, e.Size) {
+	if e.Kind != event.Cancel && e.Kind != event.LastTrade && e.Kind != event.Invalid && !e.Withheld && !t.validator.possible(e.Price, e.Size) {
 		e.Kind, e.Reason = event.Invalid, impossibility(e.Price, e.Size)
 	}
 	if e.Kind == event.Invalid {
@@ -99,6 +99,9 @@ func (t *trades) accept(from *source, e *event.Event) {
 	if from != nil {
 		t.leader = from
 	}
+	if e.Withheld {
+		return
+	}
 	body := t.validator.out.NewTrade()
 	body.Kind, body.ID, body.Replaces, body.Exchange = e.Kind, e.ID, e.Replaces, e.Exchange
 	body.Price, body.Size, body.Side, body.Conditions = e.Price, e.Size, e.Side, e.Conditions
@@ -125,20 +128,7 @@ func (t *trades) accept(from *source, e *event.Event) {
 	t.deliver(e, body, flags)
 }
 
-func (t *trades) gap(reason string, missed uint64) {
-	t.validator.counts.Gaps++
-	t.emit(&record.Gap{Reason: reason, Missed: missed}, 0, t.now(), 0)
-}
-
-// restate gives no trade twice. Live comes only after one, so with none since the stream became late
-// it is quiet until its next.
-func (t *trades) restate() {
-	if t.delivered <= t.lateness.Since {
-		t.condition = market.Quiet
-	}
-	t.lateness = lateness{}
-	t.announce()
-}
+func (t *trades) restate() { t.restateLog() }
 
 // settle sends the gap that is owed, if any.
 func (t *trades) settle() {

@@ -39,6 +39,8 @@ type Validator struct {
 	halt *halt
 	// probed is when a stream of the feed was last probed.
 	probed int64
+	// supplementAsked is when a poll that answers for every symbol was last demanded.
+	supplementAsked int64
 
 	// The frame in hand, and where its results go.
 	frame *frame.Frame
@@ -152,6 +154,9 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 	}
 	if (len(events) == 0 || events[0].Kind.IsVerdict()) && !v.checkPace(conn) {
 		return
+	}
+	if v.description.Venue.Rules.ReplaysTrades {
+		v.markReplayed(conn, events)
 	}
 	if len(events) > 1 {
 		v.putInOrder(events)

@@ -38,6 +38,26 @@ func (s *stream) takeVerdict(from *source, e *event.Event) {
 		}
 	case *trades:
 		checker.takeVerdict(from, e)
+	case interface{ distrustFigures(*source, *event.Event) }:
+		if e.Kind == event.Untrusted {
+			checker.distrustFigures(from, e)
+		}
+	}
+}
+
+// distrustFigures gives up the source's value, and has it subscribed again unless that would not help.
+func (v *values) distrustFigures(from *source, e *event.Event) {
+	from.values.newest = nil
+	switch {
+	case v.leader == nil && v.condition == market.Waiting:
+		v.set(market.Waiting, e.Reason)
+	case v.leader == nil, v.leader == from:
+		v.leader, v.doubted = nil, 0
+		v.set(market.Stale, e.Reason)
+	}
+	if !e.Repairing && from.activity.Frozen == 0 {
+		from.activity.Frozen = v.now()
+		v.renew(from)
 	}
 }
 

@@ -3,6 +3,7 @@
 package venue
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -14,12 +15,19 @@ import (
 type Venue struct {
 	Name     string
 	Channels []market.Channel
+	// Carriers name, for a channel that has no subscription of its own, the one whose subscription brings it.
+	Carriers map[market.Channel]market.Channel
+	Polls    map[market.Channel]Poll
+	// Lacks says why a live feed at the URL cannot have one of Channels, or returns "". It may be nil.
+	Lacks func(url string, channel market.Channel) string
 	// URL is the default, or empty if the user must choose one.
 	URL string
 	// Schemes are those that a URL may have, if it is no WebSocket's. The protocol then names the transport.
 	Schemes []string
 	// DatasetURL is set if a feed must name a dataset. It returns that dataset's default URL.
 	DatasetURL func(dataset string) string
+	// Paths, if set, say where each channel is served. A URL then has none, and each path takes its own connections.
+	Paths map[market.Channel]string
 	// RESTURL returns the scheme and host that go with a WebSocket URL, or "" if they are not
 	// known. It is nil if the venue needs no REST.
 	RESTURL func(url string) string
@@ -68,7 +76,12 @@ func (v *Venue) SourceChannel(served market.Channel) market.Channel {
 	if served == market.Quotes && v.Rules.QuotesFromBook {
 		return market.Books
 	}
-	return served
+	return v.Carrier(served)
+}
+
+// Carrier returns the channel whose subscription brings the given one's events, which is usually itself.
+func (v *Venue) Carrier(channel market.Channel) market.Channel {
+	return cmp.Or(v.Carriers[channel], channel)
 }
 
 // Options are the parts of a feed's config that a venue reads.
@@ -149,6 +162,11 @@ type Rules struct {
 	// TradeIDs decides how trades are merged across lines. Cancels and corrections are not merged,
 	// so a venue that sends them must be Unkeyed or Exclusive.
 	TradeIDs TradeIDs
+	// ReplaysTrades means that a subscription is answered with one frame of earlier trades, not marked as such.
+	ReplaysTrades bool
+	// Cadence is the longest that the venue leaves a channel without a value, even if nothing has changed.
+	// A book that has one may be that much older than the quote.
+	Cadence map[market.Channel]time.Duration
 	// SharedSequence means that a book's sequence numbers are the same on every connection. Those
 	// of quotes must be, or a decoder leaves them out.
 	SharedSequence bool
@@ -161,7 +179,7 @@ type Rules struct {
 	QuoteOnSubscribing bool
 	// OffExchange is the Exchange of a stock's prints that were made on none.
 	OffExchange string
-	// OnlySnapshots means that every message of a book is a snapshot, sent as it changes.
+	// OnlySnapshots means that every message of a book is a snapshot, sent as it changes or at its Cadence.
 	OnlySnapshots bool
 	// CutToDepth means that levels pushed past the subscribed depth get no delete.
 	CutToDepth bool

@@ -91,7 +91,7 @@ func (v *view) give() {
 // age counts from when a trade was made, or a quote or book replaced: the venue's current one is
 // right however long it has stood.
 func (v *view) age(n int64, watch *stopwatch, at time.Time) time.Duration {
-	if v.channel != trades {
+	if !v.channel.isLog() {
 		n++
 	}
 	if n > v.listing.newest(v.channel) {
@@ -112,7 +112,7 @@ func (v *view) checkAge(watch *stopwatch, composed time.Time, waited time.Durati
 		}
 	}
 	var age time.Duration
-	if v.channel != trades && v.isActionable() {
+	if !v.channel.isLog() && v.isActionable() {
 		age = v.age(v.number, watch, composed)
 	}
 	if age <= maxLag {

@@ -63,6 +63,7 @@ type object struct {
 	Time     time.Time   `json:"time,omitzero"`
 	ID       string      `json:"id,omitzero"`
 	Price    string      `json:"price,omitzero"`
+	Index    string      `json:"index,omitzero"`
 	Size     string      `json:"size,omitzero"`
 	Side     string      `json:"side,omitzero"`
 	Bid      string      `json:"bid,omitzero"`
@@ -141,7 +142,7 @@ func (c *client) connected(socket *websocket.Conn) map[string]any {
 	var patterns []string
 	for _, v := range c.world.venues {
 		for symbol := range v.listings {
-			patterns = append(patterns, v.Name+":*:"+symbol)
+			patterns = append(patterns, v.Name+":*:"+v.Dialect.spell(symbol))
 		}
 	}
 	request, positions := map[string]any{"op": "subscribe", "streams": patterns, "mode": c.mode}, map[string]any{}

@@ -146,6 +146,7 @@ func TestPromiseHoldsWhileAClusterLosesItsProcesses(t *testing.T) {
 	}
 	f := newFleet(t,
 		Feed{Name: "binance", Dialect: Binance, MaxLag: nodeSilence, Settings: Brisk},
+		Feed{Name: "perps", Dialect: BinanceFutures, MaxLag: nodeSilence, Settings: Brisk, Also: []channel{marks, liquidations}},
 		Feed{Name: "kraken", Dialect: Kraken, MaxLag: nodeSilence, Settings: Brisk + "lines = 2"},
 	)
 	var addresses []string

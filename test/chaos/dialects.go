@@ -13,8 +13,14 @@ type Dialect struct {
 	name  string
 	depth int
 	// countsTrades means that trade ids show a loss, and numbered that books and quotes carry
-	// numbers that show an old one. Otherwise books carry a checksum.
-	countsTrades, numbered bool
+	// numbers that show an old one. A checksum shows a wrong size in a book.
+	countsTrades, numbered, checksummed bool
+	// sendsWhole means that each frame of a book is a snapshot.
+	sendsWhole bool
+	// suffix takes the place of -USD in its symbols, unless it is nil.
+	suffix *string
+	// ownPath is left off a mock's URL, where tickd chooses the path.
+	ownPath string
 	// greets means that a subscription is answered with the present quote or book, or is refused.
 	greets bool
 	// leaving is the notice of a shutdown, if there is one.
@@ -22,6 +28,8 @@ type Dialect struct {
 
 	tradeID func(n int64) string
 	encode  func(update) string
+	// replay, if set, gives the frame of old trades that answers a subscription.
+	replay func(...update) string
 	// answer returns the replies to a request. It calls change for each topic, which reports
 	// whether the venue lists it.
 	answer func(r *request, change func(t topic, subscribe bool) bool) []string
@@ -35,7 +43,7 @@ var (
 		tradeID: countedID, encode: binanceFrame, answer: binanceAnswer,
 	}
 	Kraken = &Dialect{
-		name: "kraken", depth: 10, countsTrades: true, greets: true,
+		name: "kraken", depth: 10, countsTrades: true, checksummed: true, greets: true,
 		tradeID: countedID, encode: krakenFrame, answer: krakenAnswer,
 	}
 	Bybit = &Dialect{
@@ -68,6 +76,8 @@ type request struct {
 	ReqID      any `json:"req_id"`
 	Params     any
 	Args       []string
+
+	Subscription struct{ Type, Coin string }
 }
 
 func countedID(n int64) string { return strconv.FormatInt(n, 10) }
@@ -104,7 +114,9 @@ func (t trade) side(buy, sell string) string {
 	return sell
 }
 
-var binanceChannels = map[string]channel{"trade": trades, "bookTicker": quotes, "depth@100ms": books}
+var binanceChannels = map[string]channel{
+	"trade": trades, "aggTrade": trades, "bookTicker": quotes, "depth@100ms": books, "markPrice@1s": marks, "forceOrder": liquidations,
+}
 
 // binanceIDs is how many update ids each change of a book takes.
 const binanceIDs = 3

@@ -28,7 +28,9 @@ func (d *Dialect) detects(fault string, c channel) bool {
 	case frameSkipped:
 		return c == books || c == trades && d.countsTrades
 	case frameAltered:
-		return c == books && !d.numbered
+		return c == books && d.checksummed
+	case frameRepeated:
+		return c != liquidations
 	}
 	return true
 }
@@ -81,9 +83,9 @@ func (v *Venue) disturb(dice *rand.Rand) {
 	case roll < 40 && !v.Dialect.greets:
 		v.restFault = pick(dice, []string{restRefused, restLate})
 	default:
-		fault, c := pick(dice, frameFaults), pick(dice, channels)
+		fault, c := pick(dice, frameFaults), pick(dice, slices.Concat(channels, v.Also))
 		for !v.Dialect.detects(fault, c) {
-			fault, c = pick(dice, frameFaults), pick(dice, channels)
+			fault, c = pick(dice, frameFaults), pick(dice, slices.Concat(channels, v.Also))
 		}
 		l.armed[c] = fault
 	}

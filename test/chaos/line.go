@@ -94,9 +94,7 @@ func (l *line) answer(text string) {
 			return false
 		default:
 			l.topics[t] = nil
-			if v.Dialect.greets && t.channel != trades {
-				greetings = append(greetings, v.Dialect.encode(v.present(listed, t.channel)))
-			}
+			greetings = append(greetings, v.greeting(listed, t.channel))
 		}
 		return true
 	})
@@ -163,7 +161,7 @@ func (l *line) offer(u update, text string) (skipped bool) {
 		f.text = ""
 	case frameRepeated:
 		l.send(frame{text: text})
-		if len(earlier) > 0 && (u.channel == trades || v.Dialect.numbered) {
+		if len(earlier) > 0 && (u.channel == trades || v.Dialect.numbered && u.channel != marks) {
 			f.text = earlier[v.dice.IntN(len(earlier))]
 		}
 	case frameCut:
@@ -179,7 +177,7 @@ func (l *line) offer(u update, text string) (skipped bool) {
 
 // altered returns a copy with a change to the trade, or to the last bid that is sent.
 func (u update) altered(change func(*level)) update {
-	if u.channel == trades {
+	if u.channel.isLog() {
 		change(&u.trade.level)
 	} else {
 		u.levels[0] = slices.Clone(u.levels[0])

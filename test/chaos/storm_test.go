@@ -29,6 +29,9 @@ var (
 		{Name: "kraken-lines", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
 		{Name: "bybit", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk},
 		{Name: "bybit-lines", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
+		{Name: "binance-futures", Dialect: BinanceFutures, MaxLag: maxLag, Settings: Brisk, Also: []channel{marks, liquidations}},
+		{Name: "deribit-lines", Dialect: Deribit, MaxLag: maxLag, Settings: Brisk + "lines = 2", Also: []channel{marks}},
+		{Name: "hyperliquid", Dialect: Hyperliquid, MaxLag: maxLag, Settings: Brisk, Also: []channel{marks}},
 	}
 )
 

@@ -17,9 +17,14 @@ const (
 	trades channel = "trades"
 	quotes channel = "quotes"
 	books  channel = "book"
+	// A mark's price and index are the sizes of a quote, and a liquidation is a trade whose size is its n.
+	marks        channel = "mark"
+	liquidations channel = "liquidations"
 )
 
 var channels = []channel{trades, quotes, books}
+
+func (c channel) isLog() bool { return c == trades || c == liquidations }
 
 const (
 	pricePlaces, sizePlaces = 2, 8
@@ -58,7 +63,7 @@ func newListing(seed uint64, feed, symbol string) *listing {
 	name := fnv.New64a()
 	name.Write([]byte(feed + symbol))
 	l := &listing{symbol: symbol, salt: seed ^ name.Sum64(), counts: map[channel]*count{}}
-	for _, c := range channels {
+	for _, c := range append([]channel{marks, liquidations}, channels...) {
 		l.counts[c] = new(count)
 		l.counts[c].newest.Store(firstNumber)
 		l.advance(c)
@@ -72,7 +77,7 @@ func (l *listing) newest(c channel) int64 { return l.counts[c].newest.Load() }
 // venues nothing else orders them.
 func (l *listing) advance(c channel) int64 {
 	count, n, now := l.counts[c], l.newest(c)+1, time.Now().UnixMilli()
-	if c != trades {
+	if !c.isLog() {
 		now = max(now, l.time(c, n-1).UnixMilli()+1)
 	}
 	count.millis[n%int64(len(count.millis))].Store(now)
@@ -101,13 +106,17 @@ func (l *listing) draw(limit, a, b int64) int64 {
 }
 
 // trade has sizes of more digits than a float holds.
-func (l *listing) trade(n int64) trade {
-	return trade{level{50_000 + l.draw(500, n, 0), 1 + l.draw(1e18, n, 0)}, l.draw(2, n, 0) == 0}
+func (l *listing) trade(c channel, n int64) trade {
+	t := trade{level{50_000 + l.draw(500, n, 0), 1 + l.draw(1e18, n, 0)}, l.draw(2, n, 0) == 0}
+	if c == liquidations {
+		t.size = n
+	}
+	return t
 }
 
 // value returns the nth quote, or the nth book cut to depth.
 func (l *listing) value(c channel, n int64, depth int) (b book) {
-	if c == quotes {
+	if c != books {
 		depth = 1
 	}
 	middle := 50_000 + l.draw(4, n/16, 0)

@@ -45,6 +45,8 @@ type Feed struct {
 	QuotesOnly bool
 	// Listed has tickd pick its symbols from the venue's list, which is Binance's.
 	Listed bool
+	// Also are channels of perpetuals to add.
+	Also []channel
 	// Settings are more lines for the feed's table.
 	Settings string
 }
@@ -55,7 +57,7 @@ func (f Feed) channels() []channel {
 	if f.QuotesOnly {
 		return []channel{quotes}
 	}
-	return channels
+	return slices.Concat(channels, f.Also)
 }
 
 // A Venue serves one market on loopback, to any number of connections.
@@ -88,13 +90,13 @@ func (v *Venue) Config() string { return v.config(standing) }
 func (v *Venue) config(symbols []string) string {
 	var urls []string
 	for _, server := range v.servers {
-		urls = append(urls, server.URL())
+		urls = append(urls, strings.TrimSuffix(server.URL(), v.Dialect.ownPath))
 	}
 	if v.Listed {
 		symbols = []string{"*-USD"}
 	}
 	text := fmt.Sprintf("[[feed]]\nname = %q\nvenue = %q\nurl = %s\nsymbols = %s\nchannels = %s\nmax_lag = %q\n",
-		v.Name, v.Dialect.name, array(urls), array(symbols), array(v.channels()), v.maxLag())
+		v.Name, v.Dialect.name, array(urls), array(v.Dialect.spelled(symbols)), array(v.channels()), v.maxLag())
 	if !v.Dialect.greets {
 		text += fmt.Sprintf("rest_url = %q\n", v.servers[0].RESTURL())
 	}
@@ -147,12 +149,27 @@ func (v *Venue) present(l *listing, c channel) update {
 	return update{topic: topic{c, l.symbol}, n: n, time: l.time(c, n), snapshot: true, levels: value, after: value}
 }
 
+// greeting returns what a subscription is answered with, or "".
+func (v *Venue) greeting(l *listing, c channel) string {
+	switch {
+	case c == trades && v.Dialect.replay != nil:
+		var recent []update
+		for n := max(l.newest(c)-replayed, firstNumber) + 1; n <= l.newest(c); n++ {
+			recent = append(recent, update{topic: topic{c, l.symbol}, n: n, time: l.time(c, n), trade: l.trade(c, n)})
+		}
+		return v.Dialect.replay(recent...)
+	case v.Dialect.greets && !c.isLog():
+		return v.Dialect.encode(v.present(l, c))
+	}
+	return ""
+}
+
 // step moves each channel of each symbol on, with the given chance.
 func (v *Venue) step(chance float64) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, symbol := range append(slices.Clip(standing), spare) {
-		for _, c := range channels {
+		for _, c := range slices.Concat(channels, v.Also) {
 			if v.dice.Float64() < chance {
 				v.publish(v.listings[symbol], c)
 			}
@@ -166,12 +183,15 @@ func (v *Venue) publish(l *listing, c channel) {
 	u := update{topic: topic{c, l.symbol}, n: l.advance(c)}
 	u.time = l.time(c, u.n)
 	switch c {
-	case trades:
-		u.trade = l.trade(u.n)
-	case quotes:
+	case trades, liquidations:
+		u.trade = l.trade(c, u.n)
+	case quotes, marks:
 		u.levels = l.value(c, u.n, 1)
 	case books:
 		u.levels, u.after = l.changes(u.n, v.Dialect.depth), l.value(c, u.n, v.Dialect.depth)
+		if v.Dialect.sendsWhole {
+			u.levels = u.after
+		}
 	}
 	text, skipped := v.Dialect.encode(u), false
 	for _, line := range v.lines {

@@ -35,7 +35,9 @@ type holding struct {
 	vague  bool
 }
 
-func (v *view) name() string { return v.venue.Name + ":" + string(v.channel) + ":" + v.listing.symbol }
+func (v *view) name() string {
+	return v.venue.Name + ":" + string(v.channel) + ":" + v.venue.Dialect.spell(v.listing.symbol)
+}
 
 func (v *view) isActionable() bool { return v.state == "live" || v.state == "quiet" }
 
@@ -47,12 +49,14 @@ func (v *view) take(o *object) error {
 		return nil
 	case o.Type == "status":
 		return v.takeStatus(o)
-	case o.Type == "gap" && v.channel == trades && v.mode == All:
+	case o.Type == "gap" && v.channel.isLog() && v.mode == All:
 		take = v.takeGap
-	case o.Type == "trade" && v.channel == trades:
+	case o.Type == "trade" && v.channel == trades, o.Type == "liquidation" && v.channel == liquidations:
 		take = v.takeTrade
 	case o.Type == "quote" && v.channel == quotes, o.Type == "book" && v.channel == books:
 		take = v.takeValue
+	case o.Type == "mark" && v.channel == marks:
+		take = v.takeMark
 	default:
 		return fmt.Errorf("a %s has no place here", o.Type)
 	}
@@ -86,7 +90,7 @@ func (v *view) takeStatus(o *object) error {
 	}
 	v.epoch, v.state = o.Epoch, o.State
 	switch {
-	case v.channel == trades:
+	case v.channel.isLog():
 	case !v.isActionable():
 		v.number = 0
 	case v.number == 0:
@@ -103,12 +107,16 @@ func (v *view) takeGap(o *object) error {
 }
 
 func (v *view) takeTrade(o *object) error {
-	n := tradeNumber(o.ID)
-	if n < firstNumber || n > v.listing.newest(trades) || o.ID != v.venue.Dialect.tradeID(n) {
-		return fmt.Errorf("the venue never had trade %q", o.ID)
+	n, known := readLevel(o.Price, o.Size).size, true
+	if v.channel == trades {
+		n = tradeNumber(o.ID)
+		known = o.ID == v.venue.Dialect.tradeID(n)
 	}
-	want, at := v.listing.trade(n), v.listing.time(trades, n)
-	if readLevel(o.Price, o.Size) != want.level || o.Side != want.side("buy", "sell") || !o.Time.Equal(at) && v.listing.isRecent(trades, n) {
+	if n < firstNumber || n > v.listing.newest(v.channel) || !known {
+		return fmt.Errorf("the venue never had %s %d, with the id %q", o.Type, n, o.ID)
+	}
+	want, at := v.listing.trade(v.channel, n), v.listing.time(v.channel, n)
+	if readLevel(o.Price, o.Size) != want.level || o.Side != want.side("buy", "sell") || !o.Time.Equal(at) && v.listing.isRecent(v.channel, n) {
 		return fmt.Errorf("trade %d is not exact: want %+v at %v", n, want, at)
 	}
 	if n <= v.number {
@@ -182,6 +190,17 @@ func (v *view) takeValue(o *object) error {
 	return nil
 }
 
+func (v *view) takeMark(o *object) error {
+	v.number = readLevel("0", o.Price).size
+	if v.number < firstNumber || v.number > v.listing.newest(marks) || readLevel("0", o.Index).size != v.listing.value(marks, v.number, 1)[1][0].size {
+		return fmt.Errorf("the venue never had a mark of %s with an index of %s", o.Price, o.Index)
+	}
+	if v.isActionable() {
+		return v.trust()
+	}
+	return nil
+}
+
 func (v *view) sorted() (held book) {
 	for side, sizes := range v.levels {
 		for _, price := range slices.Sorted(maps.Keys(sizes)) {
@@ -207,7 +226,7 @@ func (v *view) trust() error {
 
 // checkCurrent is for a market that stands still.
 func (v *view) checkCurrent() error {
-	if newest := v.listing.newest(v.channel); v.channel != trades && v.isActionable() && v.number != newest {
+	if newest := v.listing.newest(v.channel); !v.channel.isLog() && v.isActionable() && v.number != newest {
 		return fmt.Errorf("value %d is still %s, but the venue stands at %d", v.number, v.state, newest)
 	}
 	return nil

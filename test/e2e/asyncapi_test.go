@@ -108,7 +108,8 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 	crypto, stocks := binance(t), alpaca.start(t, alpaca.serves)
 	d := daemontest.Start(t, feedOn(crypto, "c", `channels = ["trades", "quotes"]`)+
 		alpaca.feed(stocks, 1, `channels = ["trades", "quotes"]`)+
-		"[[feed]]\nname = 'sim'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['trades', 'quotes', 'book']\n")
+		"[[feed]]\nname = 'sim'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['trades', 'quotes', 'book']\n"+
+		"[[feed]]\nname = 'perps'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['mark', 'funding', 'open_interest', 'liquidations']\nsim.rate = 20\n")
 	idle, s := d.Dial(""), d.Dial("streams=c:*:*,x:*:*")
 	i.until(s, `"subscribed"`)
 
@@ -131,6 +132,11 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 	i.until(s, `"unknown_stream"`)
 	s.Send(`not JSON`)
 	i.until(s, `"bad_request"`)
+
+	perps := d.Dial("streams=perps:*:*")
+	for !i.seen["type=mark"] || !i.seen["type=funding"] || !i.seen["type=open_interest"] || !i.seen["type=liquidation"] {
+		i.until(perps, `"received"`)
+	}
 
 	late := d.Dial("")
 	i.send(late, `{"op":"subscribe","streams":["c:*:*"],"resume":{"c:trades:BTC-USDT":{"epoch":"0","seq":1}}}`)

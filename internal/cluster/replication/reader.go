@@ -116,7 +116,7 @@ func (rd *Reader) parseBody(kind string, object scan.Value, r *record.Record) re
 		book.Apply(bids, asks)
 		return record.Snapshot{Book: book}
 	}
-	if r.Channel.Keeps == channel.LastValue {
+	if r.Channel.Keeps == channel.LastValue || r.Channel.Fields != nil {
 		return record.Figures(nil)
 	}
 	return nil

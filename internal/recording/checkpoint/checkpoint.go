@@ -89,11 +89,21 @@ type Stream struct {
 	Held []Trade `json:"held,omitempty"`
 	// Quote is the one that holds.
 	Quote *Quote `json:"quote,omitzero"`
+	Poll  Poll   `json:"poll,omitzero"`
 	// Behind means that the leader's book has yet to catch up with the one served.
 	Behind bool `json:"behind,omitzero"`
 	// Refreshing means that a new snapshot of a good book has been asked for.
 	Refreshing bool  `json:"refreshing,omitzero"`
 	Surveyed   int64 `json:"surveyed,omitzero"`
+}
+
+// A Poll is how far a stream has got with asking for its figures over REST.
+type Poll struct {
+	// Asked is 0 once it has been answered.
+	Asked    int64 `json:"asked,omitzero"`
+	Answered int64 `json:"answered,omitzero"`
+	// Figures are the last reply's, where they supplement those of a stream.
+	Figures []event.Figure `json:"figures,omitempty"`
 }
 
 // A Doubt is about a stream's value, and waits for the next to settle it.
@@ -133,6 +143,7 @@ type Trade struct {
 	Conditions []string       `json:"conditions,omitempty"`
 	Reason     string         `json:"reason,omitzero"`
 	Late       bool           `json:"late,omitzero"`
+	Withheld   bool           `json:"withheld,omitzero"`
 }
 
 // A Quote is the top of a market. An empty side is all zeros.

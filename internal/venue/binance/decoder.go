@@ -22,12 +22,12 @@ func translate(dst *event.List, root scan.Value, asked string) {
 	data := payload(root)
 	switch data.Get("e").String() {
 	case "trade":
-		trade(dst, data)
+		trade(dst, data, "t")
 	case "depthUpdate":
-		update(dst, data)
+		update(dst, data, max(data.Get("U").Uint(), 1)-1)
 	case "": // only a quote has no type, so it is known by its fields
 		if data.Get("B").Present() || data.Get("A").Present() {
-			quote(dst, data)
+			quote(dst, data, 0)
 		}
 	}
 }
@@ -40,26 +40,26 @@ func payload(root scan.Value) scan.Value {
 	return root
 }
 
-func trade(dst *event.List, data scan.Value) {
+func trade(dst *event.List, data scan.Value, idKey string) {
 	e := dst.Add(event.Trade, market.Trades, data.Get("s").Text())
-	e.ID, e.Serial = data.Get("t").ID()
+	e.ID, e.Serial = data.Get(idKey).ID()
 	e.Price, e.Size = data.Get("p").Decimal(), data.Get("q").Decimal()
 	e.Side = data.Get("m").Side("false", "true") // m says that the buyer was the maker
 	e.Time = data.Get("T").Time()
 	data.Finish(dst)
 }
 
-func quote(dst *event.List, data scan.Value) {
+func quote(dst *event.List, data scan.Value, time int64) {
 	e := dst.Add(event.Quote, market.Quotes, data.Get("s").Text())
-	e.Sequenced, e.Seq = true, data.Get("u").Uint()
+	e.Time, e.Sequenced, e.Seq = time, true, data.Get("u").Uint()
 	e.Bid.Price, e.Bid.Size = data.Get("b").Decimal(), data.Get("B").Decimal()
 	e.Ask.Price, e.Ask.Size = data.Get("a").Decimal(), data.Get("A").Decimal()
 	data.Finish(dst)
 }
 
-func update(dst *event.List, data scan.Value) {
+func update(dst *event.List, data scan.Value, prev uint64) {
 	e := dst.Add(event.Book, market.Books, data.Get("s").Text())
-	e.Sequenced, e.Prev, e.Seq = true, max(data.Get("U").Uint(), 1)-1, data.Get("u").Uint()
+	e.Sequenced, e.Prev, e.Seq = true, prev, data.Get("u").Uint()
 	e.Bids, e.Asks = data.Get("b").Levels(dst), data.Get("a").Levels(dst)
 	e.Time = data.Get("E").Time()
 	data.Finish(dst)

@@ -34,17 +34,17 @@ func (*protocol) Open() venue.Opening { return venue.Opening{Acks: venue.ByID} }
 func (*protocol) Ping() []byte { return nil }
 
 func (*protocol) Subscribe(id int, topics []venue.Topic) []byte {
-	return request("SUBSCRIBE", id, topics)
+	return request("SUBSCRIBE", id, topics, venue.Joined, streamSuffixes[topics[0].Channel])
 }
 
 func (*protocol) Unsubscribe(id int, topics []venue.Topic) []byte {
-	return request("UNSUBSCRIBE", id, topics)
+	return request("UNSUBSCRIBE", id, topics, venue.Joined, streamSuffixes[topics[0].Channel])
 }
 
-func request(method string, id int, topics []venue.Topic) []byte {
+func request(method string, id int, topics []venue.Topic, spell func(string) string, suffix string) []byte {
 	streams := make([]string, len(topics))
 	for i, topic := range topics {
-		streams[i] = strings.ToLower(venue.Joined(topic.Symbol)) + streamSuffixes[topic.Channel]
+		streams[i] = strings.ToLower(spell(topic.Symbol)) + suffix
 	}
 	return scan.Object{"method": method, "params": streams, "id": id}.JSON()
 }

@@ -1,4 +1,4 @@
-// Package bybit translates the public feeds of Bybit, version 5: spot, or linear by its URL.
+// Package bybit translates the public feeds of Bybit, version 5: spot, or linear or inverse by its URL.
 package bybit
 
 import (
@@ -18,7 +18,9 @@ const defaultDepth = 200
 // Venue describes Bybit.
 var Venue = &venue.Venue{
 	Name:         "bybit",
-	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books},
+	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books, market.Marks, market.Funding, market.OpenInterest, market.Liquidations},
+	Carriers:     map[market.Channel]market.Channel{market.Funding: market.Marks, market.OpenInterest: market.Marks},
+	Lacks:        lacks,
 	URL:          "wss://stream.bybit.com/v5/public/spot",
 	RESTURL:      restURL,
 	List:         list,

@@ -29,7 +29,7 @@ func failure(op, words string) string {
 
 var samples = c.Samples{
 	Symbol: "ETH-EUR", Spelled: "ETHEUR",
-	Data: []c.Data{{
+	Data: append([]c.Data{{
 		Name: "TradesWithSpotAndLinearIDs",
 		Frame: `{"topic":"publicTrade.ETHEUR","ts":1767623400999,"type":"snapshot","data":[` +
 			`{"i":"2290000000000004100","T":1767623400250,"p":"3120.4","v":"0.075","S":"Buy","seq":900,"s":"ETHEUR","BT":false,"RPI":false},` +
@@ -84,7 +84,7 @@ var samples = c.Samples{
 		Name:  "TradesWithNoList",
 		Frame: `{"topic":"publicTrade.ETHEUR"}`,
 		Want:  []event.Event{{Kind: event.Invalid, Channel: market.Trades, Symbol: "ETHEUR", Reason: `"data" is missing`}},
-	}},
+	}}, derivatives...),
 	Control: []c.Control{
 		{Name: "Ack", Frame: `{"success":true,"ret_msg":"","conn_id":"c","req_id":"7","op":"subscribe"}`, Want: accepted},
 		{Name: "UnknownTopic", Frame: failure("subscribe", unknownTopic), Want: []venue.Notice{{Kind: venue.Refused, Request: 7, Symbols: pair, Reason: unknownTopic}}},

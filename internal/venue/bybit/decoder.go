@@ -18,17 +18,31 @@ const block, improved = "BT", "RPI"
 
 var offBook = []string{block, improved}
 
-// A decoder knows the depth that books are cut to.
-type decoder struct{ depth int }
-
-func newDecoder(options venue.Options) venue.Decoder {
-	return scan.NewDecoder(decoder{cmp.Or(options.Depth, defaultDepth)}.translate)
+type decoder struct {
+	json venue.Decoder
+	// depth is what books are cut to.
+	depth int
+	venue.Memory[ticker]
 }
 
-func (d decoder) translate(dst *event.List, root scan.Value, _ string) {
+func newDecoder(options venue.Options) venue.Decoder {
+	d := &decoder{depth: cmp.Or(options.Depth, defaultDepth)}
+	d.json = scan.NewDecoder(d.translate)
+	return d
+}
+
+func (d *decoder) Decode(dst *event.List, frame []byte, url string) error {
+	return d.ForgetAfter(d.json.Decode(dst, frame, url))
+}
+
+func (d *decoder) translate(dst *event.List, root scan.Value, _ string) {
 	switch name, rest, _ := strings.Cut(root.Get("topic").String(), "."); name {
 	case "publicTrade":
 		trades(dst, root, rest)
+	case "tickers":
+		d.ticker(dst, root, rest)
+	case "allLiquidation":
+		liquidations(dst, root.Get("data"), rest)
 	case "orderbook":
 		levels, symbol, _ := strings.Cut(rest, ".")
 		switch depth, err := strconv.Atoi(levels); {
@@ -92,7 +106,7 @@ func best(side scan.Value) market.Level {
 	return market.Level{}
 }
 
-func (d decoder) book(dst *event.List, root scan.Value, symbol string, depth int) {
+func (d *decoder) book(dst *event.List, root scan.Value, symbol string, depth int) {
 	e, data := dst.Add(event.Book, market.Books, symbol), root.Get("data")
 	if depth > d.depth { // cut shorter, the book would have holes that no check could show
 		root.Get("topic").Fail(fmt.Sprintf("a depth of %d, or the feed's depth set to %d", d.depth, depth))

@@ -14,7 +14,7 @@ import (
 
 // A refusal has no code, so its words tell what it is about.
 var (
-	namedTopic = regexp.MustCompile(`(?:publicTrade|orderbook\.\d+)\.([^\s,\]]+)`)
+	namedTopic = regexp.MustCompile(`(?:publicTrade|tickers|allLiquidation|orderbook\.\d+)\.([^\s,\]]+)`)
 	tooFast    = regexp.MustCompile(`(?i)too many requests|too frequent|rate limit`)
 )
 
@@ -25,9 +25,11 @@ type protocol struct {
 
 func newProtocol(options venue.Options) venue.Protocol {
 	return &protocol{prefixes: map[market.Channel]string{
-		market.Trades: "publicTrade.",
-		market.Quotes: "orderbook.1.",
-		market.Books:  fmt.Sprintf("orderbook.%d.", cmp.Or(options.Depth, defaultDepth)),
+		market.Trades:       "publicTrade.",
+		market.Quotes:       "orderbook.1.",
+		market.Books:        fmt.Sprintf("orderbook.%d.", cmp.Or(options.Depth, defaultDepth)),
+		market.Marks:        "tickers.",
+		market.Liquidations: "allLiquidation.",
 	}}
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/tickd/tickd/internal/venue/bybit"
 	"github.com/tickd/tickd/internal/venue/coinbase"
 	"github.com/tickd/tickd/internal/venue/databento"
+	"github.com/tickd/tickd/internal/venue/deribit"
 	"github.com/tickd/tickd/internal/venue/finnhub"
+	"github.com/tickd/tickd/internal/venue/hyperliquid"
 	"github.com/tickd/tickd/internal/venue/iex"
 	"github.com/tickd/tickd/internal/venue/itch"
 	"github.com/tickd/tickd/internal/venue/kraken"
@@ -31,6 +33,9 @@ var entries = []struct {
 	{venue: kraken.Venue},
 	{venue: okx.Venue},
 	{venue: bybit.Venue},
+	{venue: binance.Futures},
+	{venue: deribit.Venue},
+	{venue: hyperliquid.Venue},
 	{venue: alpaca.Venue},
 	{venue: massive.Venue, aliases: []string{"polygon"}},
 	{venue: finnhub.Venue},

@@ -28,7 +28,8 @@ func TestEveryVenueRunsTheConformanceSuite(t *testing.T) {
 		if v, _ := Lookup(name); v.Binary { // the suite is for JSON
 			runsSuite = regexp.MustCompile(`func Fuzz`)
 		}
-		tests, _ := filepath.Glob(filepath.Join("..", name, "*_test.go"))
+		folder, _, _ := strings.Cut(name, "-") // a venue's markets share one
+		tests, _ := filepath.Glob(filepath.Join("..", folder, "*_test.go"))
 		if !slices.ContainsFunc(tests, func(path string) bool {
 			source, err := os.ReadFile(path)
 			return err == nil && runsSuite.Match(source)

@@ -6,6 +6,7 @@
 package conformance
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -27,6 +28,8 @@ type Samples struct {
 	// Data covers every channel and, if the venue gives sides, a buy and a sell.
 	Data    []Data
 	Control []Control
+	// VenueWide are the channels whose requests name no symbol.
+	VenueWide []market.Channel
 	// Ignored are frames that the venue sends and tickd has no use for.
 	Ignored []string
 }
@@ -114,7 +117,13 @@ func Time(text string) int64 {
 	return t.UnixNano()
 }
 
-func (s suite) decoder() venue.Decoder { return s.NewDecoder(venue.Options{Depth: s.Options.Depth}) }
+func (s suite) decoder() venue.Decoder {
+	decoder := s.NewDecoder(venue.Options{Depth: s.Options.Depth})
+	if selective, ok := decoder.(venue.Selective); ok {
+		selective.Select(s.Select([]string{cmp.Or(s.Symbol, market.Any)}, s.Channels))
+	}
+	return decoder
+}
 
 func (s suite) protocol() venue.Protocol {
 	p := s.NewProtocol(s.Options)
@@ -140,7 +149,7 @@ func sameEvents(got, want []event.Event) bool {
 		return false
 	}
 	for i, e := range got {
-		if e.Kind == event.Invalid && strings.Contains(e.Reason, want[i].Reason) {
+		if (e.Kind == event.Invalid || e.Kind.IsVerdict()) && strings.Contains(e.Reason, want[i].Reason) {
 			e.Reason = want[i].Reason
 		}
 		if describe([]event.Event{e}) != describe(want[i:i+1]) {

@@ -34,6 +34,7 @@ func (s sample) run(t *testing.T) {
 	t.Run("CostsNoAllocation", s.costsNoAllocation)
 	t.Run("NumbersAreExactAndUnjudged", s.numbersAreExact)
 	t.Run("UnreadablePriceIsInvalid", s.unreadablePriceIsInvalid)
+	t.Run("LongFiguresAreRounded", s.longFiguresAreRounded)
 	t.Run("LongIDIsExact", s.longIDIsExact)
 	t.Run("OddTimeKeepsTheData", s.oddTimeKeepsTheData)
 }
@@ -94,6 +95,7 @@ func (s sample) wanted() []event.Event {
 	events := slices.Clone(s.Want)
 	for i := range events {
 		events[i].Bids, events[i].Asks = slices.Clone(events[i].Bids), slices.Clone(events[i].Asks)
+		events[i].Figures = slices.Clone(events[i].Figures)
 	}
 	return events
 }
@@ -103,6 +105,9 @@ func numbers(events []event.Event) (all []*market.Decimal) {
 	for i := range events {
 		e := &events[i]
 		all = append(all, &e.Price, &e.Size, &e.Bid.Price, &e.Bid.Size, &e.Ask.Price, &e.Ask.Size)
+		for j := range e.Figures {
+			all = append(all, &e.Figures[j].Decimal)
+		}
 		for _, side := range [][]market.Level{e.Bids, e.Asks} {
 			for j := range side {
 				all = append(all, &side[j].Price, &side[j].Size)
@@ -137,21 +142,27 @@ func (s sample) numbersAreExact(t *testing.T) {
 			continue // the adapter works it out
 		}
 		for _, odd := range []string{"2.5e-7", "123456789012345.678", "12.50", "0.00000074528", "-3.25"} {
-			want := s.wanted()
-			for _, d := range numbers(want) {
-				if d.Cmp(*old) == 0 {
-					*d = Decimal(odd)
-				}
-			}
-			s.suite.wantEvents(t, s.replace(holds(*old), odd), s.URL, want)
+			s.wantReplaced(t, *old, odd, odd)
 		}
 	}
+}
+
+// wantReplaced checks that text in the place of a number is read as another.
+func (s sample) wantReplaced(t *testing.T, old market.Decimal, text, read string) {
+	t.Helper()
+	want := s.wanted()
+	for _, d := range numbers(want) {
+		if d.Cmp(old) == 0 {
+			*d = Decimal(read)
+		}
+	}
+	s.suite.wantEvents(t, s.replace(holds(old), text), s.URL, want)
 }
 
 func (s sample) unreadablePriceIsInvalid(t *testing.T) {
 	first := s.Want[0]
 	all := numbers(s.Want[:1])
-	if len(all) == 0 {
+	if len(all) == 0 || parse(s.Frame).find(holds(*all[0])) == nil {
 		return
 	}
 	for _, bad := range []string{"NaN", "1,5", "1e999"} {
@@ -175,7 +186,7 @@ func (s sample) longIDIsExact(t *testing.T) {
 	if err != nil || len(got) == 0 || got[0].ID != long {
 		t.Fatalf("Decode(%s) = %s, %v; want the id %s", frame, describe(got), err, long)
 	}
-	if serial := got[0].Serial; first.Serial.Count > 0 && (serial.Last != low || serial.Series == 0) {
+	if serial := got[0].Serial; first.ID == strconv.FormatUint(first.Serial.Last, 10) && (serial.Last != low || serial.Series == 0) {
 		t.Errorf("serial of id %s = %+v, want a series and %d", long, serial, uint64(low))
 	}
 }
@@ -193,6 +204,9 @@ func (s sample) oddTimeKeepsTheData(t *testing.T) {
 			// The adapter may give no time, or fall back on another in the frame.
 			if got[i].Time == 0 || max(got[i].Time-want[i].Time, want[i].Time-got[i].Time) < int64(time.Hour) {
 				want[i].Time = got[i].Time
+			}
+			if isTime(&node{text: want[i].Scope}) { // an id that is unique only with its time
+				want[i].Scope = got[i].Scope
 			}
 		}
 		s.suite.wantEvents(t, frame, s.URL, want)

@@ -40,6 +40,7 @@ func (s suite) descriptorIsCoherent(t *testing.T) {
 		"a snapshot request just if RESTSnapshots": snapshots == rules.RESTSnapshots,
 		"a REST host for the default URL":          !snapshots || s.RESTURL != nil && (s.URL == "" || s.RESTURL(s.URL) != ""),
 		"a wildcard only with unchanged spelling":  !s.Wildcard || s.Spell(s.Symbol) == s.Symbol && s.Spell(market.Any) == market.Any,
+		"a path for every subscription, or none":   s.Paths == nil || !slices.ContainsFunc(s.Channels, func(c market.Channel) bool { return s.Paths[s.SourceChannel(c)] == "" }),
 		"a request that fits a connection":         limits.TopicsPerConnection == 0 || limits.TopicsPerRequest <= limits.TopicsPerConnection,
 	} {
 		if !holds {
@@ -62,6 +63,9 @@ func (s suite) samplesCoverTheVenue(t *testing.T) {
 	for _, data := range s.Data {
 		for _, e := range data.Want {
 			channels[e.Channel], sides[e.Side] = true, true
+			if e.Kind == event.Figures && len(e.Figures) != len(channel.Named(e.Channel).Fields) {
+				t.Errorf("sample %s has %d figures, want one for each field of %s", data.Name, len(e.Figures), e.Channel)
+			}
 			if e.Checksummed && s.Rules.Checksum == nil {
 				t.Errorf("sample %s has a checksum, want Rules.Checksum to check it", data.Name)
 			}
@@ -91,6 +95,8 @@ func (s suite) symbolsAreReadAsTyped(t *testing.T) {
 	mistakes := []string{"", " ", s.Symbol + "," + s.Symbol, s.Symbol + "\x1b[2J"}
 	if !s.Stocks {
 		spellings = append(spellings, strings.ReplaceAll(s.Symbol, "-", "/"), strings.ReplaceAll(s.Symbol, "-", "_"))
+	}
+	if !s.Stocks && strings.Contains(s.Symbol, "-") {
 		mistakes = append(mistakes, strings.ReplaceAll(s.Symbol, "-", ""))
 	}
 	for _, typed := range spellings {
@@ -111,12 +117,16 @@ func (s suite) symbolsAreReadAsTyped(t *testing.T) {
 func (s suite) requestsCarrySymbolsAsText(t *testing.T) {
 	for _, symbol := range []string{s.Symbol, `A"}]\<&%S#-币?B=`} {
 		for _, channel := range s.Channels {
-			if channel == market.Quotes && s.Rules.QuotesFromBook {
+			if s.SourceChannel(channel) != channel || s.IsOnlyPolled(channel) {
 				continue
 			}
 			p, topics := s.protocol(), []venue.Topic{{Channel: channel, Symbol: symbol}}
-			wantNamed(t, p.Subscribe(requestID, topics), s.Spell(symbol))
-			wantNamed(t, p.Unsubscribe(requestID+1, topics), s.Spell(symbol))
+			named := s.Spell(symbol)
+			if slices.Contains(s.VenueWide, channel) {
+				named = ""
+			}
+			wantNamed(t, p.Subscribe(requestID, topics), named)
+			wantNamed(t, p.Unsubscribe(requestID+1, topics), named)
 		}
 		if request, ok := s.snapshotRequest(symbol); ok {
 			path, weight := request.Path, request.Weight

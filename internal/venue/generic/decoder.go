@@ -91,6 +91,10 @@ func (d *decoder) readItem(dst *event.List, l *layout, root, item scan.Value, fi
 	} else if symbol = l.symbolIn.symbol(fields[symbolField].String()); symbol == "" {
 		return
 	}
+	if l.figures != nil {
+		l.figures.read(dst, l.channel, symbol, l.unit.read(fields[timeField]), root, item)
+		return
+	}
 	e := dst.Add(event.Trade, l.channel, symbol)
 	switch l.channel {
 	case market.Trades:

@@ -14,7 +14,7 @@ import (
 const Name = "generic"
 
 // Channels are those that a Spec can describe.
-var Channels = []market.Channel{market.Trades, market.Quotes, market.Books}
+var Channels = append([]market.Channel{market.Trades, market.Quotes, market.Books}, withFields()...)
 
 // made holds each venue under the JSON of its Spec. It grows only when a description is edited.
 var made sync.Map
@@ -27,6 +27,7 @@ func New(spec Spec) (*venue.Venue, error) {
 	format := compileFormat(top, spec.Format)
 	names := compileSpelling(top.in("spelling"), spec.Format.Spelling)
 	session := compileSession(top, spec.Session)
+	carriers := compileCarriers(top, spec)
 	if spec.Session.Requests != nil { // a restored venue has no session
 		checkAnswers(top, spec.Session, format)
 	}
@@ -36,6 +37,7 @@ func New(spec Spec) (*venue.Venue, error) {
 
 	v := &venue.Venue{
 		Name:        Name,
+		Carriers:    carriers,
 		Credentials: session.credentials,
 		Canonical:   names.canonical,
 		Spell:       names.data.spell,

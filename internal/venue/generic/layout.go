@@ -2,8 +2,8 @@ package generic
 
 import (
 	"cmp"
-	"strings"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/market"
 )
 
@@ -44,11 +44,22 @@ var (
 )
 
 // FieldNames returns the keys of a channel's Layout.Fields.
-func FieldNames(channel market.Channel) (names []string) {
-	for _, f := range channelFields[channel] {
+func FieldNames(name market.Channel) (names []string) {
+	for _, f := range fieldsOf(name) {
 		names = append(names, fieldNames[f])
 	}
+	for _, f := range channel.Named(name).Fields {
+		names = append(names, f.Name)
+	}
 	return names
+}
+
+// fieldsOf leaves out the figures of a channel that has them.
+func fieldsOf(name market.Channel) []field {
+	if fields, found := channelFields[name]; found {
+		return fields
+	}
+	return []field{symbolField, timeField}
 }
 
 // format is a Format made ready for use. It never changes, so every connection and decoder shares it.
@@ -68,6 +79,8 @@ type layout struct {
 	unit                    timeUnit
 	// symbolIn is nil if the symbol has its field to itself.
 	symbolIn *pattern
+	// figures is nil unless the channel has fields.
+	figures *figureLayout
 }
 
 // A source is where a field is found.
@@ -81,14 +94,14 @@ func compileFormat(top place, f Format) *format {
 		heartbeats: compileSignal(top.at("heartbeats"), f.Heartbeats, true),
 		pinged:     compileSignal(top.at("pinged"), f.Pinged, true),
 	}
-	for _, channel := range Channels {
-		l, described := f.Layouts[channel]
+	for _, name := range Channels {
+		l, described := f.Layouts[name]
 		if !described {
 			continue
 		}
-		table := top.in(string(channel))
-		compiled.layouts = append(compiled.layouts, compileLayout(table, channel, l))
-		switch channel {
+		table := top.in(string(name))
+		compiled.layouts = append(compiled.layouts, compileLayout(table, channel.Named(name), l))
+		switch name {
 		case market.Trades:
 			compiled.trades = compileTrades(table, l)
 		case market.Books:
@@ -101,16 +114,16 @@ func compileFormat(top place, f Format) *format {
 	return compiled
 }
 
-func compileLayout(table place, channel market.Channel, l Layout) *layout {
+func compileLayout(table place, c *channel.Channel, l Layout) *layout {
 	compiled := &layout{
-		channel: channel,
+		channel: c.Name,
 		items:   compilePath(table.at("items"), cmp.Or(l.Items, "$")),
 		unit:    timeUnit(table.at("time_unit").choose(l.TimeUnit, int(anyUnit), "s", "ms", "us", "ns", "rfc3339")),
 	}
 	if l.SymbolIn != "" {
 		compiled.symbolIn = new(compilePattern(table.at("symbol_in"), l.SymbolIn, "trades.{symbol}"))
 	} else if len(l.Match) == 0 {
-		table.at("match").refuse(`is missing or empty; say what marks %s, as in match = ["type = %s"]`, channel, strings.TrimSuffix(string(channel), "s"))
+		table.at("match").refuse(`is missing or empty; say what marks %s, as in match = ["type = %s"]`, c.Name, c.Type)
 	}
 	for i, text := range l.Match {
 		if c := compileCondition(table.at("match").item(i), text); c.path.rooted {
@@ -119,16 +132,18 @@ func compileLayout(table place, channel market.Channel, l Layout) *layout {
 			compiled.itemMatch = append(compiled.itemMatch, c)
 		}
 	}
-	compiled.locateFields(table, l.Fields)
+	if compiled.locateFields(table, l.Fields); c.Fields != nil {
+		compiled.figures = compileFigures(table, c, l)
+	}
 	return compiled
 }
 
 func (l *layout) locateFields(table place, paths map[string]string) {
-	for _, f := range channelFields[l.channel] {
+	for _, f := range fieldsOf(l.channel) {
 		name := fieldNames[f]
 		if paths[name] == "" {
 			if f < timeField {
-				table.at(name).refuse("is missing from the description of %s; add its path, as in %s = %q", l.channel, name, name)
+				refuseMissing(table, l.channel, name)
 			}
 		} else if p := compilePath(table.at(name), paths[name]); p.rooted {
 			l.frameFields = append(l.frameFields, source{f, p})
@@ -136,4 +151,8 @@ func (l *layout) locateFields(table place, paths map[string]string) {
 			l.itemFields = append(l.itemFields, source{f, p})
 		}
 	}
+}
+
+func refuseMissing(table place, of market.Channel, key string) {
+	table.at(key).refuse("is missing from the description of %s; add its path, as in %s = %q", of, key, key)
 }

@@ -52,6 +52,14 @@ func (p *path) follow(v scan.Value) scan.Value {
 	return v
 }
 
+// from is follow for a path that may start at the item or at the top of its frame.
+func (p *path) from(root, item scan.Value) scan.Value {
+	if p.rooted {
+		return p.follow(root)
+	}
+	return p.follow(item)
+}
+
 // pick is follow for JSON that encoding/json has decoded. It returns nil if nothing is there.
 func (p *path) pick(node any) any {
 	for _, s := range p.steps {

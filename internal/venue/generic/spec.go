@@ -57,7 +57,10 @@ type Layout struct {
 	TimeUnit string            `json:"time_unit,omitempty"`
 	SymbolIn string            `json:"symbol_in,omitempty"`
 
-	// For trades.
+	// With is the channel whose subscription brings one that has fields, if it has none of its own.
+	With string `json:"with,omitempty"`
+
+	// For trades. Buy and Sell are also for any other channel with a side.
 	Buy          string   `json:"buy,omitempty"`
 	Sell         string   `json:"sell,omitempty"`
 	IDs          string   `json:"ids,omitempty"`

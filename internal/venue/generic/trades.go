@@ -53,9 +53,7 @@ func compileTrades(table place, l Layout) *tradeLayout {
 	if l.Buy+l.Sell != "" && l.Fields["side"] == "" {
 		table.at("side").refuse(`is missing, so buy and sell mean nothing; add its path, as in side = "side"`)
 	}
-	if strings.EqualFold(t.buy, t.sell) {
-		table.at("sell").refuse("and buy are both %.60q; give each the feed's own word", t.sell)
-	}
+	checkSideWords(table, t.buy, t.sell)
 	if l.NegativeSize != "" && l.Fields["side"] != "" {
 		table.at("negative_size").refuse("and side both give the taker's side; keep one of the two")
 	}
@@ -70,16 +68,14 @@ func (t *tradeLayout) read(e *event.Event, fields *values) {
 	}
 	e.Price, e.Size = fields[priceField].Decimal(), fields[sizeField].Decimal()
 	e.Exchange, e.Conditions = fields[exchangeField].String(), fields[conditionsField].Codes()
-	switch word := fields[sideField].String(); {
+	switch {
 	case t.negative != "" && e.Size.Sign() < 0:
 		e.Side = t.negative
 		e.Size, _ = market.ParseDecimal(strings.TrimPrefix(fields[sizeField].String(), "-")) // it parsed with its sign
 	case t.positive != "" && e.Size.Sign() > 0:
 		e.Side = t.positive
-	case strings.EqualFold(word, t.buy):
-		e.Side = market.Buy
-	case strings.EqualFold(word, t.sell):
-		e.Side = market.Sell
+	default:
+		e.Side = sideOf(fields[sideField].String(), t.buy, t.sell)
 	}
 }
 

@@ -13,22 +13,34 @@ import (
 // improved marks a fill of a retail price improvement order, which the book never showed.
 var improved = []string{"RPI"}
 
-// A decoder passes over the one frame that is not JSON.
-type decoder struct{ json venue.Decoder }
+type decoder struct {
+	json venue.Decoder
+	venue.Memory[mark]
+	// followers are the feed's symbols, by their index.
+	followers map[string][]string
+}
 
-func newDecoder(venue.Options) venue.Decoder { return decoder{scan.NewDecoder(translate)} }
+func newDecoder(venue.Options) venue.Decoder {
+	d := new(decoder)
+	d.json = scan.NewDecoder(d.translate)
+	return d
+}
 
-func (d decoder) Decode(dst *event.List, frame []byte, url string) error {
+// Decode passes over the one frame that is not JSON.
+func (d *decoder) Decode(dst *event.List, frame []byte, url string) error {
 	if string(frame) == pong {
 		return nil
 	}
-	return d.json.Decode(dst, frame, url)
+	return d.ForgetAfter(d.json.Decode(dst, frame, url))
 }
 
-func translate(dst *event.List, root scan.Value, _ string) {
+func (d *decoder) translate(dst *event.List, root scan.Value, _ string) {
 	arg, data := root.Get("arg"), root.Get("data")
 	kind, channel := streamOf(arg.Get("channel").String())
-	if kind == 0 || root.Get("event").Present() {
+	if root.Get("event").Present() {
+		return
+	} else if kind == 0 {
+		d.derivative(dst, arg.Get("channel").String(), data)
 		return
 	}
 	if !data.Array().IsArray() {

@@ -22,7 +22,7 @@ const (
 // Venue describes OKX.
 var Venue = &venue.Venue{
 	Name:         "okx",
-	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books},
+	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books, market.Marks, market.Funding, market.OpenInterest, market.Liquidations},
 	URL:          "wss://ws.okx.com/ws/v5/public",
 	RESTURL:      restURL,
 	List:         list,
@@ -39,7 +39,10 @@ var Venue = &venue.Venue{
 		BooksPerConnection:  booksPerConnection,
 		PingEvery:           20 * time.Second,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Consecutive, SharedSequence: true, CutToDepth: true, MayCross: true, QuoteOnSubscribing: true, Checksum: checksum.Sum},
+	Rules: venue.Rules{
+		TradeIDs: venue.Consecutive, SharedSequence: true, CutToDepth: true, MayCross: true, QuoteOnSubscribing: true, Checksum: checksum.Sum,
+		Cadence: map[market.Channel]time.Duration{market.Marks: markEvery, market.Funding: fundingEvery},
+	},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

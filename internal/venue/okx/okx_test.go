@@ -24,7 +24,8 @@ func frame(channel, rest string) string {
 
 var samples = c.Samples{
 	Symbol: "ETH-EUR", Spelled: "ETH-EUR",
-	Data: []c.Data{{
+	VenueWide: []market.Channel{market.Liquidations},
+	Data: append([]c.Data{{
 		Name: "TradesMergedAndNot",
 		Frame: frame("trades", `"data":[{"instId":"ETH-EUR","tradeId":"4100","px":"3120.4","sz":"0.075","side":"buy","ts":"1767623400250","count":"3","source":"0","seqId":900},`+
 			`{"instId":"ETH-EUR","tradeId":"4101","px":"3120.3","sz":"2","side":"sell"}]`),
@@ -86,7 +87,7 @@ var samples = c.Samples{
 		Name:  "TradesWithNoList",
 		Frame: frame("trades", `"data":{}`),
 		Want:  []event.Event{{Kind: event.Invalid, Channel: market.Trades, Symbol: "ETH-EUR", Reason: "want an array"}},
-	}},
+	}}, derivatives...),
 	Control: []c.Control{
 		{Name: "Ack", Frame: frame("books", `"id":"7","event":"subscribe"`), Want: []venue.Notice{{Kind: venue.Accepted, Request: 7, Symbols: instrument}}},
 		{Name: "UnsubscribeAck", Frame: frame("books", `"id":"8","event":"unsubscribe"`), Want: []venue.Notice{{Kind: venue.Accepted, Request: 8, Symbols: instrument}}},

@@ -8,7 +8,7 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// indexCompact indexes JSON as venues send it: with no white space, escape or exponent. It judges
+// indexCompact indexes JSON as venues send it: with no white space or escape. It judges
 // nothing: whatever it does not take, valid or not, is left to the full parser.
 // A fuzz target holds the two against each other.
 func indexCompact(tokens []token, frame []byte) (_ []token, ok bool) {
@@ -116,6 +116,12 @@ func bare(frame []byte, i int) (kind jx.Type, end int) {
 		return jx.Number, -1
 	}
 	if byteAt(frame, end) == '.' {
+		end = afterDigits(frame, end+1)
+	}
+	if byteAt(frame, end)|0x20 == 'e' { // in either case
+		if sign := byteAt(frame, end+1); sign == '+' || sign == '-' {
+			end++
+		}
 		end = afterDigits(frame, end+1)
 	}
 	return jx.Number, end

@@ -17,7 +17,7 @@ func (s *Scanner) spelled() (tokens []string) {
 var compactFrames = []string{
 	`{"stream":"a@trade","data":{"e":"trade","t":12345678901234567890123456,"p":"70000.50","m":false,"M":true,"x":null}}`,
 	`[{"b":[["1.5","0"],[]],"a":[],"o":{},"":-0.25,"币安":"é, and more than eight bytes"}]`,
-	`0`, `""`, `[[[[1]]],2]`,
+	`0`, `""`, `[[[[1]]],2]`, `[8.17e4,-8E-06,0e+1]`,
 }
 
 func TestCompactFramesTakeTheShortCut(t *testing.T) {
@@ -34,7 +34,7 @@ func FuzzShortCutAgreesWithTheFullParser(f *testing.F) {
 			f.Add([]byte(frame[:cut]))
 		}
 	}
-	for _, frame := range []string{`[01]`, `[1.]`, `[-]`, `[1,]`, `{"a":1,}`, `{"a"}`, `[1}`, `{"a":1]`, `[]]`, `[truex]`, `[1e5]`, `["12345678\"9"]`, "[\"1234\n5678\"]", `{a":1}`, `[.5]`} {
+	for _, frame := range []string{`[01]`, `[1.]`, `[-]`, `[1,]`, `{"a":1,}`, `{"a"}`, `[1}`, `{"a":1]`, `[]]`, `[truex]`, `[1e]`, `[1e+]`, `[e5]`, `[1.e5]`, `["12345678\"9"]`, "[\"1234\n5678\"]", `{a":1}`, `[.5]`} {
 		f.Add([]byte(frame))
 	}
 	f.Fuzz(func(t *testing.T, frame []byte) {

@@ -75,6 +75,15 @@ func (v Value) Finish(dst *event.List) {
 	s.fault = nil
 }
 
+// Fault returns the fault since the last Finish, if any.
+func (v Value) Fault() error { return v.s.fault }
+
+// FinishWith is Finish for one of several events that a fault spoils.
+func (v Value) FinishWith(dst *event.List, fault error) {
+	v.s.fault = fault
+	v.Finish(dst)
+}
+
 // Side returns the taker's side, given the venue's words for it, or none for any other value. For a
 // venue that names the maker's side, swap the words.
 func (v Value) Side(takerBought, takerSold string) market.Side {

@@ -31,11 +31,13 @@ func (v Value) Decimal() market.Decimal {
 
 // DecimalOrZero is Decimal for a field that may be absent or "".
 func (v Value) DecimalOrZero() market.Decimal {
-	if !v.Present() || v.String() == "" && v.token().kind == jx.String {
+	if v.isBlank() {
 		return market.Decimal{}
 	}
 	return v.Decimal()
 }
+
+func (v Value) isBlank() bool { return !v.Present() || v.String() == "" && v.token().kind == jx.String }
 
 // Uint returns a required whole number of 0 or more, quoted or bare.
 func (v Value) Uint() uint64 {

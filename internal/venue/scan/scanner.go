@@ -61,6 +61,8 @@ type Scanner struct {
 	// fault is the first since the last Finish, and unplaced the first that had no stream.
 	fault, unplaced error
 	codes           codeLists
+	// digits is room to work on a number.
+	digits []byte
 }
 
 func (s *Scanner) at(part span) string { return view(s.text)[part.from:part.to] }

@@ -2,6 +2,7 @@
 package sim
 
 import (
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
@@ -12,7 +13,7 @@ import (
 // Venue describes the built-in exchange. It has no URL until a feed starts one.
 var Venue = &venue.Venue{
 	Name:      "sim",
-	Channels:  []market.Channel{market.Trades, market.Quotes, market.Books},
+	Channels:  []market.Channel{market.Trades, market.Quotes, market.Books, market.Marks, market.Funding, market.OpenInterest, market.Liquidations},
 	List:      list,
 	Canonical: naming.Pair,
 	Spell:     venue.Unchanged,
@@ -77,8 +78,22 @@ func translate(dst *event.List, data scan.Value, _ string) {
 		}
 		e.Bids, e.Asks = data.Get("bids").Levels(dst), data.Get("asks").Levels(dst)
 	default:
+		figures(dst, data, channel.OfType(kind))
 		return
 	}
 	e.Time = data.Get("time").Time()
+	data.Finish(dst)
+}
+
+// figures reads an object that has its channel's type and field names, as tickd's own do.
+func figures(dst *event.List, data scan.Value, c *channel.Channel) {
+	if c == nil || c.Fields == nil {
+		return
+	}
+	read := make([]event.Figure, 0, 8)
+	for _, field := range c.Fields {
+		read = append(read, data.Get(field.Name).FigureOf(field))
+	}
+	dst.AddFigures(c.Name, data.Get("symbol").Text(), data.Get("time").Time(), read...)
 	data.Finish(dst)
 }

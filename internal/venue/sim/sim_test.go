@@ -45,6 +45,22 @@ var samples = c.Samples{
 		Want: []event.Event{{
 			Kind: event.Book, Channel: market.Books, Symbol: "SOL-USD", Sequenced: true, Prev: 32, Seq: 33, Asks: c.Levels("150.251", "0"),
 		}},
+	}, {
+		Name:  "Mark",
+		Frame: `{"type":"mark","symbol":"SOL-USD","time":1767614400000001,"price":"150.250","index":"150.244"}`,
+		Want:  []event.Event{c.Mark("SOL-USD", noon, "150.25", "150.244")},
+	}, {
+		Name:  "Funding",
+		Frame: `{"type":"funding","symbol":"SOL-USD","time":1767614400000001,"rate":"-0.000012","next":1767618000,"interval_s":3600}`,
+		Want:  []event.Event{c.Funding("SOL-USD", noon, "-0.000012", "2026-01-05T13:00:00Z", 3600)},
+	}, {
+		Name:  "OpenInterest",
+		Frame: `{"type":"open_interest","symbol":"SOL-USD","time":1767614400000001,"size":"9100.5000"}`,
+		Want:  []event.Event{c.OpenInterest("SOL-USD", noon, "9100.5")},
+	}, {
+		Name:  "Liquidation",
+		Frame: `{"type":"liquidation","symbol":"SOL-USD","time":1767614400000001,"side":"sell","price":"150.249","size":"2.0000"}`,
+		Want:  []event.Event{c.Liquidation("SOL-USD", noon, market.Sell, "150.249", "2")},
 	}},
 	Control: []c.Control{
 		{Name: "Ack", Frame: `{"type":"ack","id":7}`, Want: []venue.Notice{{Kind: venue.Accepted, Request: 7}}},

@@ -14,6 +14,10 @@
 //	{"type":"quote","symbol":"BTC-USD","time":1,"seq":8,"bid":["9.49","2.0000"],"ask":["9.50","1.0000"]}
 //	{"type":"snapshot","symbol":"BTC-USD","time":1,"seq":8,"bids":[["9.49","2.0000"]],"asks":[]}
 //	{"type":"update","symbol":"BTC-USD","time":1,"seq":9,"bids":[["9.49","0.0000"]],"asks":[]}
+//
+// Each pair is also a perpetual, whose objects have the types and fields of tickd's own.
+//
+//	{"type":"funding","symbol":"BTC-USD","time":1,"rate":"-0.000012","next":2,"interval_s":3600}
 package simulator
 
 import (

@@ -160,8 +160,11 @@ func (f *floor) catchUp(due, each float64, now time.Time) float64 {
 }
 
 func (l *listing) announce(p publication, now time.Time) {
-	if subscribers := l.subscribers[p.channel]; len(subscribers) > 0 {
-		frame := p.step(l.instrument, now)
+	subscribers := l.subscribers[p.channel]
+	if len(subscribers) == 0 {
+		return
+	}
+	if frame := p.step(l.instrument, now); frame != nil {
 		for _, m := range subscribers {
 			m.send(frame)
 		}

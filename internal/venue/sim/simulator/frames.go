@@ -9,8 +9,8 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-// A publication is one channel's frames: the one for each step of the market, and the one, if any,
-// that a new subscriber starts with.
+// A publication is one channel's frames: the one for each step of the market, which may be nil, and
+// the one, if any, that a new subscriber starts with.
 type publication struct {
 	channel       market.Channel
 	step, opening func(*instrument, time.Time) []byte
@@ -21,6 +21,10 @@ var publications = []publication{
 	{market.Trades, (*instrument).tradeFrame, nil},
 	{market.Books, (*instrument).updateFrame, (*instrument).snapshotFrame},
 	{market.Quotes, (*instrument).quoteFrame, (*instrument).quoteFrame},
+	{market.Marks, (*instrument).markFrame, (*instrument).markFrame},
+	{market.Funding, (*instrument).fundingFrame, (*instrument).fundingFrame},
+	{market.OpenInterest, (*instrument).openInterestFrame, (*instrument).openInterestFrame},
+	{market.Liquidations, (*instrument).liquidationFrame, nil},
 }
 
 func publicationOf(channel market.Channel) publication {
@@ -33,8 +37,11 @@ func publicationOf(channel market.Channel) publication {
 }
 
 func (in *instrument) tradeFrame(now time.Time) []byte {
-	frame := fmt.Appendf(in.head("trade", now), `"id":%d,"price":`, in.tradeID)
-	frame = append(appendFixed(frame, in.fill.price, in.pricePlaces), `,"size":`...)
+	return in.appendFill(fmt.Appendf(in.head("trade", now), `"id":%d,`, in.tradeID))
+}
+
+func (in *instrument) appendFill(frame []byte) []byte {
+	frame = append(appendFixed(append(frame, `"price":`...), in.fill.price, in.pricePlaces), `,"size":`...)
 	return fmt.Appendf(appendFixed(frame, in.fill.size, sizePlaces), `,"side":"%s"}`, in.taker)
 }
 
