@@ -11,6 +11,7 @@ import (
 
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/instrument"
+	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
@@ -42,8 +43,8 @@ func (h *Hub) offered(f *feed, typed market.Stream) (id market.Stream, known boo
 		id.Symbol = listed.Symbol
 	} else if symbol, err := h.canonicalAt(f.Offer.Venue, typed.Symbol); err == nil {
 		id.Symbol = symbol
-	} else {
-		return id, false
+	} else if id.Symbol, err = naming.Ticker(typed.Symbol); err != nil || f.Offer.OnDemand == 0 {
+		return id, false // on demand, a name such as BTCUSDT is rejected with the nearest one
 	}
 	return id, f.Offer.Covers(id) && (f.Offer.OnDemand > 0 || list == nil || list.Trades(id.Symbol))
 }
@@ -56,6 +57,7 @@ func (h *Hub) placeholderStatus(f *feed, id market.Stream) record.Status {
 	switch posting, _ := h.lists.Posting(f.name); {
 	case f.follows() && f.isSuspended():
 		return f.suspension
+	case posting.Never: // a replay, whose recording may yet bring the symbol
 	case posting.List == nil:
 		return record.Status{State: market.Waiting, Reason: posting.Failure}
 	case !posting.List.Trades(id.Symbol):

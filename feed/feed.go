@@ -60,8 +60,6 @@ type Feed struct {
 
 	roster     roster
 	listHealth ListStatus
-	// listAfresh means that the next list is not to be held against the last.
-	listAfresh bool
 }
 
 // A Simulator is a venue inside the process.

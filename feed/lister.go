@@ -59,12 +59,8 @@ func (f *Feed) FetchList(ctx context.Context) (*instrument.List, error) {
 // keepListed fetches the list now and then, and posts it on the board, until ctx ends.
 func (f *Feed) keepListed(ctx context.Context) {
 	var merger instrument.Merger
-	// The operator's stop and start is the way to accept a list that is short for good.
-	var afresh, urgent bool
-	f.locked(func() {
-		afresh, f.listAfresh = f.listAfresh, false
-		urgent = f.roster.settings.Listing.Picks() || f.settings.Venue.Simulated
-	})
+	var urgent bool
+	f.locked(func() { urgent = f.roster.settings.Listing.Picks() || f.settings.Venue.Simulated })
 	if f.awaitDialling(ctx); !urgent {
 		select {
 		case <-time.After(min(listDelay, f.settings.Listing.Every)):
@@ -82,7 +78,7 @@ func (f *Feed) keepListed(ctx context.Context) {
 			if ctx.Err() != nil {
 				return
 			}
-			err, afresh = f.postList(&settings, &merger, fresh, err, afresh), afresh && err != nil
+			err = f.postList(&settings, &merger, fresh, err)
 			if failures++; err == nil {
 				failures = 0
 			}
@@ -100,7 +96,7 @@ func (f *Feed) keepListed(ctx context.Context) {
 }
 
 // postList puts the outcome of a fetch on the board, and returns what is wrong with it.
-func (f *Feed) postList(settings *Options, merger *instrument.Merger, fresh *instrument.List, err error, afresh bool) error {
+func (f *Feed) postList(settings *Options, merger *instrument.Merger, fresh *instrument.List, err error) error {
 	known := settings.postedList(f.board)
 	if err != nil {
 		if known == nil {
@@ -111,7 +107,7 @@ func (f *Feed) postList(settings *Options, merger *instrument.Merger, fresh *ins
 		}
 		return err
 	}
-	if !afresh && !settings.Venue.Simulated {
+	if !settings.Venue.Simulated { // whose list shrinks with the config
 		fresh, err = merger.Merge(known, fresh, time.Now())
 	}
 	if known == nil || known.Digest != fresh.Digest {

@@ -177,7 +177,7 @@ func (r *run) stop() {
 		r.fetcher.close()
 	}
 	f.locked(func() {
-		f.stopped, f.listAfresh = reason, errors.Is(cause, supervise.ErrTerminated)
+		f.stopped = reason
 		f.report(frame.Stopped, 0, frame.Detail{Reason: reason})
 		if errors.Is(cause, supervise.ErrTerminated) {
 			f.forgetFailures()

@@ -36,6 +36,9 @@ func TestListAndDemandReachEdgesAndOutlastAFailover(t *testing.T) {
 	if got := edge.Subscribe("x:trades:ETH-EUT").Expect("rejected")[0].Reason; !strings.HasSuffix(got, "did you mean ETH-EUR?") {
 		t.Errorf("a typo is rejected with %q, want ETH-EUR suggested", got)
 	}
+	if got := edge.Subscribe("x:trades:etheur").Expect("rejected")[0].Reason; !strings.HasSuffix(got, "did you mean ETH-EUR?") {
+		t.Errorf("the venue's own spelling is rejected with %q, want ETH-EUR suggested", got)
+	}
 	matched, demanded := edge.Subscribe("x:trades:BTC-*"), edge.Subscribe("x:trades:eth/eur")
 	matched.Until("live")
 	demanded.Until("live")
