@@ -37,7 +37,7 @@ func (h *Hub) Suspend(feed, reason string) {
 	h.Expire()
 }
 
-// Interrupt is Suspend for a feed of which a batch was lost. Each trades stream also gets a gap.
+// Interrupt is Suspend for a feed of which a batch was lost. Each log also gets a gap.
 func (h *Hub) Interrupt(name, reason string) {
 	h.Suspend(name, reason)
 	h.writeTo(name, func(f *feed) {

@@ -33,6 +33,7 @@ type value struct {
 	tradeID, exchange uint64
 	retracted         bool   // object is the cancel or correction of the last trade
 	marked            []byte // object as a last value, or nil
+	start             int64  // of a candle
 
 	book *market.Book
 	// These are of the book's newest record.
@@ -74,6 +75,11 @@ func (s *stream) keep(r *record.Record, object []byte, applied *market.Book) {
 		v.object, v.tradeID, v.exchange, v.retracted, v.marked = object, hashOf(body.ID), hashOf(body.Exchange), amends, nil
 	case *record.Quote, record.Figures:
 		v.object, v.marked = object, nil
+	case *record.Candle:
+		if body.Start < v.start {
+			return
+		}
+		v.object, v.start, v.marked = object, body.Start, nil
 	case record.Snapshot:
 		v.setBook(body.Book, r)
 	case *record.Update:

@@ -55,5 +55,5 @@ func encode(m market.Message) json.RawMessage {
 
 // takesSeq reports whether the type is known to have a seq to itself.
 func (o *object) takesSeq() bool {
-	return channel.OfType(o.Type) != nil || o.Type == "cancel" || o.Type == "correction" || o.Type == "gap"
+	return channel.OfType(o.Type) != nil || o.Type == "candle" || o.Type == "cancel" || o.Type == "correction" || o.Type == "gap"
 }

@@ -123,6 +123,7 @@ components:
           - {$ref: "#/components/schemas/funding"}
           - {$ref: "#/components/schemas/open_interest"}
           - {$ref: "#/components/schemas/liquidation"}
+          - {$ref: "#/components/schemas/candle"}
           - {$ref: "#/components/schemas/gap"}
           - {$ref: "#/components/schemas/status"}
           - {$ref: "#/components/schemas/reset"}
@@ -278,6 +279,26 @@ components:
         side: {enum: [buy, sell], description: "The order's, so a long's is sell"}
         price: {$ref: "#/components/schemas/decimal"}
         size: {$ref: "#/components/schemas/decimal"}
+    candle:
+      description: The trades of one interval. It replaces any earlier one with that start. Prices that none of its trades may set are absent.
+      type: object
+      required: [type, stream, seq, received, start, volume, trades, final, complete]
+      properties:
+        type: {const: candle}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        seq: {$ref: "#/components/schemas/seq"}
+        received: {$ref: "#/components/schemas/time"}
+        snapshot: {$ref: "#/components/schemas/lastValue"}
+        start: {$ref: "#/components/schemas/time"}
+        open: {$ref: "#/components/schemas/decimal"}
+        high: {$ref: "#/components/schemas/decimal"}
+        low: {$ref: "#/components/schemas/decimal"}
+        close: {$ref: "#/components/schemas/decimal"}
+        volume: {$ref: "#/components/schemas/decimal"}
+        trades: {type: integer, minimum: 0}
+        final: {type: boolean, description: "The interval is over"}
+        complete: {type: boolean, description: "tickd can vouch for every trade of the interval so far"}
     gap:
       description: Trades or liquidations were lost, or may have been.
       type: object
@@ -358,7 +379,7 @@ components:
     name:
       description: A stream's canonical name, feed:channel:symbol.
       type: string
-      pattern: "^[a-z0-9_-]+:(trades|quotes|book|mark|funding|open_interest|liquidations):.+$"
+      pattern: "^[a-z0-9_-]+:(trades|quotes|book|mark|funding|open_interest|liquidations|candles-[0-9]+[smhd]):.+$"
     names: {type: array, items: {$ref: "#/components/schemas/name"}}
     patterns:
       description: Names as people type them, in which * stands for any text within one part.

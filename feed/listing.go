@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/venue"
 )
@@ -37,7 +38,7 @@ func (o *Options) Offer() *instrument.Offer {
 	if !o.Listing.Picks() {
 		return nil
 	}
-	return &instrument.Offer{Venue: o.Venue.Name, Channels: o.Channels, Globs: o.Listing.Globs, OnDemand: o.Listing.OnDemand}
+	return &instrument.Offer{Venue: o.Venue.Name, Channels: channel.WithCandles(o.Channels, o.Candles), Globs: o.Listing.Globs, OnDemand: o.Listing.OnDemand}
 }
 
 // listedMarket leaves the host out, in which the nodes of a cluster may differ. It is a hash, since a path may

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -18,6 +19,7 @@ type Options struct {
 	Venue    *venue.Venue
 	Symbols  []string
 	Channels []market.Channel
+	Candles  []*channel.Channel
 	Depth    int
 	History  int
 	Listing  Listing
@@ -58,9 +60,9 @@ type Backoff struct {
 
 // Streams lists the streams that the config names, and its patterns.
 func (o *Options) Streams() (streams []market.Stream) {
-	for _, channel := range o.Channels {
+	for _, served := range channel.WithCandles(o.Channels, o.Candles) {
 		for _, symbol := range slices.Concat(o.Listing.Globs, o.Symbols) {
-			streams = append(streams, market.Stream{Feed: o.Name, Channel: channel, Symbol: symbol})
+			streams = append(streams, market.Stream{Feed: o.Name, Channel: served, Symbol: symbol})
 		}
 	}
 	return streams
@@ -69,7 +71,7 @@ func (o *Options) Streams() (streams []market.Stream) {
 // Describe returns what the pipeline needs to know about the feed.
 func (o *Options) Describe() *frame.Description {
 	return &frame.Description{
-		Name: o.Name, Venue: o.Venue, Symbols: o.Symbols, Channels: o.Channels, Depth: o.Depth,
+		Name: o.Name, Venue: o.Venue, Symbols: o.Symbols, Channels: o.Channels, Candles: o.Candles, Depth: o.Depth,
 		QuietAfter: o.QuietAfter, MaxLag: o.MaxLag, History: o.History, Origin: o.origin(), Live: o.Replay == "",
 		RedialAfter: o.RedialAfter, HasREST: o.RESTURL != "", Offer: o.Offer(),
 	}

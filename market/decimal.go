@@ -104,6 +104,18 @@ func (d Decimal) IsZero() bool { return d.hi|d.lo == 0 }
 // Cmp returns -1 if d is less than e, 0 if they are equal, and 1 otherwise.
 func (d Decimal) Cmp(e Decimal) int { return compare(&d, &e) }
 
+// Add returns the exact sum or, if that has too many digits, d and false.
+func (d Decimal) Add(e Decimal) (sum Decimal, ok bool) {
+	if sum, ok = addShort(&d, &e); ok {
+		return sum, true
+	}
+	negative, hi, lo, places, fits := d.exact().Add(e.exact()).ToHiLo()
+	if !fits {
+		return d, false
+	}
+	return Decimal{hi: hi, lo: lo, places: places, negative: negative && hi|lo != 0}, true
+}
+
 // Float64 returns the nearest float, for charts and estimates.
 func (d Decimal) Float64() float64 {
 	if d.isShort() && d.lo < 1<<53 {

@@ -62,6 +62,7 @@ func TestDecimalRemembersItsPlaces(t *testing.T) {
 
 func FuzzDecimalAgreesWithBigRat(f *testing.F) {
 	for _, pair := range [][2]string{
+		{"18446744073709551615", "1"}, {"9999999999999999999", "0.01"},
 		{"12.5", "12.50"}, {"-1", "1"}, {"-2", "-1"}, {"0", "-0.0"}, {"9.99", "10"}, {"2.5e-7", "0.0000003"},
 		{"18446744073709551616", "18446744073709551615"}, {strings.Repeat("9", 38), "0.0000000000000000001"},
 	} {
@@ -83,6 +84,10 @@ func FuzzDecimalAgreesWithBigRat(f *testing.F) {
 		}
 		if got, want := x.Cmp(y), exactX.Cmp(exactY); got != want {
 			t.Errorf("Cmp(%s, %s) = %d, want %d", a, b, got, want)
+		}
+		sum, fits := x.Add(y)
+		if got, _ := new(big.Rat).SetString(sum.String()); fits && got.Cmp(exactY.Add(exactX, exactY)) != 0 || !fits && len(x.AppendFixed(y.AppendFixed(nil))) < 38 {
+			t.Errorf("%s + %s = %s, %t; want %s", a, b, sum, fits, exactY)
 		}
 	})
 }

@@ -80,6 +80,15 @@ func compare(d, e *Decimal) int {
 	return int(min(high|low, 1)) - 2*int(less)
 }
 
+func addShort(d, e *Decimal) (sum Decimal, ok bool) {
+	if d.places < e.places {
+		d, e = e, d
+	}
+	high, scaled := bits.Mul64(e.lo, powersOfTen[d.places-e.places])
+	lo, carry := bits.Add64(d.lo, scaled, 0)
+	return Decimal{lo: lo, places: d.places}, d.isShort() && e.isShort() && high|carry == 0
+}
+
 // isPrintable reports whether appendShort can write d.
 func (d *Decimal) isPrintable() bool { return d.isShort() && d.lo < 1e16 && d.places < 16 }
 

@@ -30,8 +30,8 @@ const (
 )
 
 // A Message is one object of tickd's protocol. Type says which of the other fields it has:
-// trade, quote, book, cancel, correction, mark, funding, open_interest, liquidation, gap, status,
-// reset, subscribed, unsubscribed, error or heartbeat.
+// trade, quote, book, cancel, correction, mark, funding, open_interest, liquidation, candle, gap,
+// status, reset, subscribed, unsubscribed, error or heartbeat.
 type Message struct {
 	Type      string `json:"type"`
 	Stream    string `json:"stream,omitzero"`
@@ -76,6 +76,18 @@ type Message struct {
 	Rate            Decimal   `json:"rate,omitzero"`
 	Next            time.Time `json:"next,omitzero"`
 	IntervalSeconds int64     `json:"interval_s,omitzero"`
+
+	// These are of a candle. Its prices are zero if none of its trades may set one. Complete means that
+	// tickd can vouch for every trade of the interval so far.
+	Start    time.Time `json:"start,omitzero"`
+	Open     Decimal   `json:"open,omitzero"`
+	High     Decimal   `json:"high,omitzero"`
+	Low      Decimal   `json:"low,omitzero"`
+	Close    Decimal   `json:"close,omitzero"`
+	Volume   Decimal   `json:"volume,omitzero"`
+	Trades   uint64    `json:"trades,omitzero"`
+	Final    bool      `json:"final,omitzero"`
+	Complete bool      `json:"complete,omitzero"`
 
 	State  State  `json:"state,omitzero"`
 	Reason string `json:"reason,omitzero"`

@@ -12,6 +12,8 @@
  *   & Record<"price" | "size" | "side" | "replaces" | "exchange", string>
  *   & Record<"bid" | "bid_size" | "bid_exchange" | "ask" | "ask_size" | "ask_exchange", string>
  *   & Record<"index" | "rate" | "next", string> & {interval_s: number}
+ *   & Record<"start" | "open" | "high" | "low" | "close" | "volume", string>
+ *   & {trades: number, final: boolean, complete: boolean}
  *   & Record<"streams" | "flags" | "conditions", string[]>
  *   & {id: string | number, missed: number, snapshot: boolean, simulated: boolean}>} Message
  */
@@ -39,7 +41,7 @@ const MAX_POSITIONS = 50_000;
 const CLOSE_TOO_LARGE = 1009;
 const CLOSE_TOKEN_ENDED = 4001;
 const NUMBERED_TYPES = new Set([
-  "trade", "quote", "book", "cancel", "correction", "mark", "funding", "open_interest", "liquidation", "gap",
+  "trade", "quote", "book", "cancel", "correction", "mark", "funding", "open_interest", "liquidation", "candle", "gap",
 ]);
 const VALUELESS_STATES = new Set(["waiting", "stale", "rejected", "removed"]);
 

@@ -62,6 +62,9 @@ class Stream:
                 self.seq, self.last, self.bids, self.asks = 0, None, {}, {}
             case "trade" | "quote" | "mark" | "funding" | "open_interest" | "liquidation":
                 self.last = item
+            case "candle":
+                if not self.last or item["start"] >= self.last["start"]:  # whole seconds in UTC sort as text
+                    self.last = item
             case "cancel" | "correction":
                 if self.last and _amends(item, self.last):
                     self.last = None

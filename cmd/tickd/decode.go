@@ -21,9 +21,9 @@ import (
 
 // decodeFlags describe the feed that the captures were taken from.
 type decodeFlags struct {
-	venue             string
-	symbols, channels []string
-	depth             int
+	venue                      string
+	symbols, channels, candles []string
+	depth                      int
 }
 
 func decodeCommand() *cobra.Command {
@@ -48,6 +48,7 @@ What was rejected is summed up on standard error. So is what was passed over, if
 no data comes out.`,
 		Example: `  tickd decode captures/
   tickd decode captures/binance --symbols BTC-USDT --channels trades | jq .price
+  tickd decode captures/binance --channels candles-1m
   tickd decode --venue binance --symbols BTC-USDT monday.jsonl.gz
   tickd decode --venue iex --symbols AAPL deep.pcap.gz > aapl.jsonl`,
 		Args: needs("a capture: a .jsonl or .jsonl.gz file, or a folder of them"),
@@ -73,6 +74,7 @@ no data comes out.`,
 	cmd.Flags().StringVar(&flags.venue, "venue", "", "the `VENUE` that was recorded: "+strings.Join(catalog.Names(), ", "))
 	cmd.Flags().StringSliceVar(&flags.symbols, "symbols", nil, "the `SYMBOLS` to decode, as in BTC-USDT,ETH-USDT")
 	cmd.Flags().StringSliceVar(&flags.channels, "channels", nil, "`CHANNELS` among "+strings.Join(channel.Names(), ", ")+" (default trades, quotes and book, as far as the venue has them)")
+	cmd.Flags().StringSliceVar(&flags.candles, "candles", nil, "make candles of these `INTERVALS`, as in 1m,1h (default those that the recorded feed had)")
 	cmd.Flags().IntVar(&flags.depth, "depth", 0, "the book's depth, `N`, as it was recorded (default the venue's)")
 	return cmd
 }
@@ -84,7 +86,7 @@ func (f decodeFlags) options() (o decode.Options, err error) {
 	for _, c := range channel.Table {
 		v.Channels = append(v.Channels, c.Name)
 	}
-	var symbolsErr, channelsErr, depthErr error
+	var symbolsErr, channelsErr, candlesErr, depthErr error
 	if f.venue != "" {
 		if v, err = config.Venue(f.venue); err != nil {
 			return o, err
@@ -93,8 +95,25 @@ func (f decodeFlags) options() (o decode.Options, err error) {
 		o.Depth, depthErr = config.Depth(v, f.depth)
 	}
 	o.Symbols, symbolsErr = config.Symbols(v, symbols)
+	intervals, channels := splitCandles(channels)
 	o.Channels, channelsErr = config.Channels(v, channels)
-	return o, errors.Join(symbolsErr, channelsErr, depthErr)
+	o.Candles, candlesErr = config.Candles(slices.Concat(withoutBlanks(f.candles), intervals))
+	if len(intervals)+len(channels) > 0 {
+		o.Channels = channel.WithCandles(o.Channels, o.Candles)
+	}
+	return o, errors.Join(symbolsErr, channelsErr, candlesErr, depthErr)
+}
+
+// splitCandles takes the intervals out of channels such as candles-1m.
+func splitCandles(channels []string) (intervals, others []string) {
+	for _, name := range channels {
+		if interval, found := strings.CutPrefix(strings.ToLower(strings.TrimSpace(name)), "candles-"); found {
+			intervals = append(intervals, interval)
+		} else {
+			others = append(others, name)
+		}
+	}
+	return intervals, others
 }
 
 // explain names the flag that a capture needs, if that is what err is about.

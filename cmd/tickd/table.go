@@ -92,6 +92,8 @@ func detail(m market.Message, bookOf func(stream string) *market.Book) string {
 		return spread(market.Level{Price: m.Bid, Size: m.BidSize}, market.Level{Price: m.Ask, Size: m.AskSize})
 	case "book":
 		return topOf(bookOf(m.Stream))
+	case "candle":
+		return candle(m)
 	case "status":
 		return strings.TrimSuffix(string(m.State)+": "+m.Reason, ": ")
 	case "gap":
@@ -100,6 +102,21 @@ func detail(m market.Message, bookOf func(stream string) *market.Book) string {
 		}
 	}
 	return m.Reason
+}
+
+func candle(m market.Message) string {
+	text := m.Start.Local().Format(time.TimeOnly)
+	if !m.Open.IsZero() {
+		text += fmt.Sprintf("  O %v  H %v  L %v  C %v", m.Open, m.High, m.Low, m.Close)
+	}
+	text += fmt.Sprintf("  V %v  trades %d", m.Volume, m.Trades)
+	if m.Final {
+		text += "  final"
+	}
+	if !m.Complete {
+		text += "  incomplete"
+	}
+	return text
 }
 
 // topOf shows the top of the whole book, which says more than the levels that changed.

@@ -22,7 +22,7 @@ func (s Scope) Add(text string) error {
 		return err
 	}
 	if !channel.AnyMatches(typed.Channel) {
-		return fmt.Errorf("%.100q names no channel; use %s or *", text, strings.Join(channel.Names(), ", "))
+		return fmt.Errorf("%.100q names no channel; use %s, candles-1m or the like, or *", text, strings.Join(channel.Names(), ", "))
 	}
 	for _, id := range readings(typed) {
 		s.set().Put(id, struct{}{})

@@ -4,6 +4,7 @@ package channel
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tickd/tickd/internal/glob"
 	"github.com/tickd/tickd/market"
@@ -39,6 +40,8 @@ type Channel struct {
 	// Fields are those of a Log or LastValue channel whose objects are only a few figures. Such a
 	// channel needs no checker or encoding of its own.
 	Fields []Field
+	// Interval is 0 unless it is one of Candles.
+	Interval time.Duration
 }
 
 // A Retention is what a subscriber must hold of a channel in order to have the right data.
@@ -78,12 +81,13 @@ func Named(name market.Channel) *Channel {
 			return c
 		}
 	}
-	return nil
+	return candlesByName[name]
 }
 
 // AnyMatches reports whether a name or a pattern stands for some channel.
 func AnyMatches(pattern market.Channel) bool {
-	return slices.ContainsFunc(Table, func(c *Channel) bool { return glob.Match(string(pattern), string(c.Name)) })
+	matches := func(c *Channel) bool { return glob.Match(string(pattern), string(c.Name)) }
+	return slices.ContainsFunc(Table, matches) || slices.ContainsFunc(Candles, matches)
 }
 
 // OfType returns the channel whose objects have that type, or nil.

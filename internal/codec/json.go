@@ -33,7 +33,7 @@ func NewLabel(name string, simulated bool) Label {
 // JSON writes objects without reflection or allocation. Its zero value is ready; it is not safe for
 // concurrent use.
 type JSON struct {
-	time, received clock
+	time, received, start clock
 }
 
 // Append writes a record of data, or a gap, under the number seq.
@@ -51,6 +51,8 @@ func (c *JSON) Append(dst []byte, label Label, seq uint64, r *record.Record) []b
 		dst = appendQuote(c.appendHead(dst, kind, label, seq, r), body)
 	case record.Figures:
 		dst = appendFigures(c.appendHead(dst, kind, label, seq, r), r.Channel.Fields, body)
+	case *record.Candle:
+		dst = c.appendCandle(c.appendHead(dst, kind, label, seq, r), body)
 	case record.Snapshot:
 		return c.AppendTop(dst, label, seq, r, r.Levels())
 	case *record.Update:
@@ -179,6 +181,22 @@ func appendQuote(dst []byte, q *record.Quote) []byte {
 		dst = appendText(dst, `,"ask_exchange":`, q.AskExchange)
 	}
 	return dst
+}
+
+func (c *JSON) appendCandle(dst []byte, candle *record.Candle) []byte {
+	dst = c.start.append(dst, `,"start":"`, candle.Start)
+	if candle.HasEnds {
+		dst = appendDecimal(dst, `,"open":"`, candle.Open)
+	}
+	if candle.HasRange {
+		dst = appendDecimal(appendDecimal(dst, `,"high":"`, candle.High), `,"low":"`, candle.Low)
+	}
+	if candle.HasEnds {
+		dst = appendDecimal(dst, `,"close":"`, candle.Close)
+	}
+	dst = strconv.AppendUint(append(appendDecimal(dst, `,"volume":"`, candle.Volume), `,"trades":`...), candle.Trades, 10)
+	dst = strconv.AppendBool(append(dst, `,"final":`...), candle.Final)
+	return strconv.AppendBool(append(dst, `,"complete":`...), candle.Complete)
 }
 
 func appendFigures(dst []byte, fields []channel.Field, figures record.Figures) []byte {

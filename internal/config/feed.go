@@ -16,7 +16,7 @@ var feedName = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
 // added here.
 var feedParts = []func(t *feedTable, f *Feed){
 	readGeneric, // first, since it may make the venue
-	readTopics, readReplay, readDataset, readURLs, checkChannels, readProxy, readCredentials, readLines, readServers,
+	readTopics, readCandles, readReplay, readDataset, readURLs, checkChannels, readProxy, readCredentials, readLines, readServers,
 	readListing, readWatchdogs, readRetries, readBudget, readSim, readRecord,
 }
 

@@ -53,7 +53,8 @@ func Simulator() *Config {
 		name = "sim"
 		venue = "sim"
 		symbols = ["BTC-USD", "ETH-USD", "SOL-USD"]
-		channels = ["trades", "quotes", "book"]`))
+		channels = ["trades", "quotes", "book"]
+		candles = ["1s", "1m"]`))
 	if err != nil {
 		panic(err) // the text is constant, so this is a bug
 	}

@@ -219,7 +219,7 @@ func TestShippedFileRunsTheSimulator(t *testing.T) {
 	c, err := Load("../../config.toml")
 	must(t, err)
 	want := Simulator()
-	equal(t, "simulated streams", len(want.Streams()), 9)
+	equal(t, "simulated streams", len(want.Streams()), 15)
 	want.Declared = c.Declared
 	equal(t, "config", c, want)
 }

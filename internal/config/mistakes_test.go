@@ -73,7 +73,7 @@ func TestEachMistakeGetsItsLineAndAWayOut(t *testing.T) {
 		{"empty admin token", "[admin]\ntoken = ' '", 2, "token is empty"},
 		{"token with no secret", "[[token]]\nname = 'a'", 1, "has no secret"},
 		{"token with no streams", token + "streams = []", 4, "list at least one"},
-		{"token with no such channel", token + "streams = ['a:trade:*']", 4, "use trades, quotes, book, mark, funding, open_interest, liquidations or *"},
+		{"token with no such channel", token + "streams = ['a:trade:*']", 4, "use trades, quotes, book, mark, funding, open_interest, liquidations, candles-1m or the like, or *"},
 		{"shared secret", token + token, 6, "the same secret"},
 		{"secret of the admin", token + "[admin]\ntoken = 'hunter2'", 3, "also the [admin] token"},
 		{"secret of the JWTs", token + "[jwt]\nsecret = 'hunter2'", 5, "could then sign any JWT"},

@@ -105,6 +105,8 @@ func pickChannels(v *venue.Venue, typed []string, refuse func(int, error)) []mar
 		switch {
 		case slices.Contains(v.Channels, market.Channel(name)):
 			wanted[market.Channel(name)] = true
+		case strings.HasPrefix(name, "candle"):
+			refuse(i, fmt.Errorf(`%.60q is not listed among the channels; ask for candles by their interval, as in candles = ["1m"]`, one))
 		case channel.Named(market.Channel(name)) != nil:
 			refuse(i, fmt.Errorf("%s has no %s channel; it has %s", v.Name, name, series(v.Channels, "and")))
 		default:

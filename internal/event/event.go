@@ -97,6 +97,8 @@ type Event struct {
 	Late bool
 	// Withheld marks a print that takes a serial, and is not to be delivered.
 	Withheld bool
+	// VolumeOnly marks a print that sets no price in a candle, where its Conditions alone cannot say so.
+	VolumeOnly bool
 	// Backfill marks a trade that was fetched after a loss. It is no sign of lag, nor of life.
 	Backfill bool
 	// MayRepeat marks a trade of a venue whose new connection, unless Continued, may begin in the past.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
 	"github.com/tickd/tickd/internal/venue"
@@ -104,7 +105,9 @@ type Description struct {
 	// Symbols are canonical, or just "*".
 	Symbols  []string
 	Channels []market.Channel
-	Depth    int
+	// Candles are made from its trades, and are not among Channels.
+	Candles []*channel.Channel
+	Depth   int
 	// QuietAfter and MaxLag are off when 0.
 	QuietAfter, MaxLag time.Duration
 	// RedialAfter and HasREST only shape demands, so a recording leaves them out.

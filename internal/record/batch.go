@@ -54,6 +54,7 @@ type List struct {
 	trades  []Trade
 	quotes  []Quote
 	updates []Update
+	candles []Candle
 }
 
 // Trade, Quote and Update return a copy that lives in the list.
@@ -61,9 +62,10 @@ func (l *List) Trade(t Trade) Body   { return place(&l.trades, t) }
 func (l *List) Quote(q Quote) Body   { return place(&l.quotes, q) }
 func (l *List) Update(u Update) Body { return place(&l.updates, u) }
 
-// Add and NewTrade return an empty one to be filled in, which spares the hot path two copies.
-func (l *List) Add() *Record     { return extend(&l.Records) }
-func (l *List) NewTrade() *Trade { return extend(&l.trades) }
+// Add, NewTrade and NewCandle return an empty one to be filled in, which spares the hot path two copies.
+func (l *List) Add() *Record       { return extend(&l.Records) }
+func (l *List) NewTrade() *Trade   { return extend(&l.trades) }
+func (l *List) NewCandle() *Candle { return extend(&l.candles) }
 
 // Truncate keeps the first n records.
 func (l *List) Truncate(n int) { l.Records = slices.Delete(l.Records, n, len(l.Records)) }
@@ -86,7 +88,10 @@ func (l *List) Reset() {
 	if cap(l.Records) > keptRecords || cap(l.Levels) > keptLevels {
 		*l = List{}
 	}
-	*l = List{Records: emptied(l.Records), Levels: l.Levels[:0], trades: emptied(l.trades), quotes: emptied(l.quotes), updates: emptied(l.updates)}
+	*l = List{
+		Records: emptied(l.Records), Levels: l.Levels[:0],
+		trades: emptied(l.trades), quotes: emptied(l.quotes), updates: emptied(l.updates), candles: emptied(l.candles),
+	}
 }
 
 // emptied lets go of what the items point to.

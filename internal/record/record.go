@@ -40,6 +40,8 @@ type Trade struct {
 	Side         market.Side
 	Exchange     string
 	Conditions   []string
+	// VolumeOnly is as in event.Event.
+	VolumeOnly bool
 }
 
 // A Quote is the top of a market.
@@ -53,6 +55,25 @@ func IsEmpty(side market.Level) bool { return side.Price.IsZero() && side.Size.I
 
 // Figures are in the order of their channel's fields.
 type Figures []event.Figure
+
+// A Candle sums up the trades of the interval from Start, which is in Unix nanoseconds.
+type Candle struct {
+	Start int64
+	Prices
+	Volume          market.Decimal
+	Trades          uint64
+	Final, Complete bool
+}
+
+// Prices are a candle's. Some prints set none, and some only High and Low. The JSON is part of the recording format.
+type Prices struct {
+	HasEnds  bool           `json:"has_ends,omitzero"`
+	HasRange bool           `json:"has_range,omitzero"`
+	Open     market.Decimal `json:"open,omitzero"`
+	High     market.Decimal `json:"high,omitzero"`
+	Low      market.Decimal `json:"low,omitzero"`
+	Close    market.Decimal `json:"close,omitzero"`
+}
 
 // A Snapshot is a whole book, which its receiver owns.
 type Snapshot struct{ *market.Book }
@@ -97,6 +118,7 @@ type Profile struct {
 func (*Trade) isBody()          {}
 func (*Quote) isBody()          {}
 func (Figures) isBody()         {}
+func (*Candle) isBody()         {}
 func (Snapshot) isBody()        {}
 func (*Update) isBody()         {}
 func (*Gap) isBody()            {}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
@@ -95,6 +96,7 @@ type feedEntry struct {
 	Definition json.RawMessage  `json:"definition,omitempty"`
 	Symbols    []string         `json:"symbols"`
 	Channels   []market.Channel `json:"channels"`
+	Candles    []market.Channel `json:"candles,omitempty"`
 	Depth      int              `json:"depth,omitzero"`
 	QuietAfter string           `json:"quiet_after"`
 	MaxLag     string           `json:"max_lag"`
@@ -106,7 +108,7 @@ type feedEntry struct {
 func entryOf(d *frame.Description) *feedEntry {
 	return &feedEntry{
 		Name: d.Name, Venue: d.Venue.Name, Definition: d.Venue.Definition, Symbols: d.Symbols, Channels: d.Channels,
-		Depth: d.Depth, QuietAfter: d.QuietAfter.String(), MaxLag: d.MaxLag.String(), Origin: d.Origin, Remarks: d.Remarks,
+		Candles: channel.WithCandles(nil, d.Candles), Depth: d.Depth, QuietAfter: d.QuietAfter.String(), MaxLag: d.MaxLag.String(), Origin: d.Origin, Remarks: d.Remarks,
 	}
 }
 
@@ -132,6 +134,13 @@ func (f *feedEntry) description() (*frame.Description, error) {
 		if !slices.Contains(d.Venue.Channels, channel) || slices.Contains(f.Channels[:i], channel) {
 			return nil, fmt.Errorf("the feed's channel %.40q is repeated, or not one that %s has", channel, f.Venue)
 		}
+	}
+	for _, name := range f.Candles {
+		c := channel.Named(name)
+		if c == nil || c.Interval == 0 || slices.Contains(d.Candles, c) {
+			return nil, fmt.Errorf("%.40q, among the feed's candles, is repeated or no channel of candles", name)
+		}
+		d.Candles = append(d.Candles, c)
 	}
 	return d, nil
 }

@@ -62,7 +62,7 @@ func (p *private) restore(i int, s *stream) {
 func (v *Validator) Checkpoint() (*frame.Description, *checkpoint.State) {
 	state := &checkpoint.State{
 		Connections: convert(v.openConnections(), (*connection).save), Keys: v.seen.newest(),
-		UsualLag: v.lastLag.usual, UsualUntil: v.lastLag.until,
+		UsualLag: v.lastLag.usual, UsualUntil: v.lastLag.until, Candles: v.charts.save(),
 	}
 	own := private{
 		Version: privateVersion, Paces: map[uint32]pace{}, Probed: v.probed, Halt: v.halt.save(),

@@ -29,7 +29,7 @@ func (r *rig) takeUp(other *rig) {
 }
 
 func (r *rig) fork() *rig {
-	twin := &rig{t: r.t, Validator: New(frame.NewDemands(), func(Reject) {}), description: r.description}
+	twin := &rig{t: r.t, Validator: New(frame.NewDemands(), func(Reject) {}), description: r.description, hears: r.hears}
 	twin.redescribe(func(*frame.Description) {})
 	twin.takeUp(r)
 	return twin

@@ -25,6 +25,8 @@ type rig struct {
 	clock       int64
 	said        []string
 	rejects     []Reject
+	// hears, if set, is the only channel whose records are kept.
+	hears market.Channel
 }
 
 func newRig(t *testing.T, rules venue.Rules, channels ...market.Channel) *rig {
@@ -53,7 +55,9 @@ func (r *rig) check(frame frame.Frame, events []event.Event, unreadable error) {
 	}
 	r.Check(&out, &frame, events, unreadable)
 	for _, e := range out.Records {
-		r.said = append(r.said, word(e))
+		if r.hears == "" || e.Channel.Name == r.hears {
+			r.said = append(r.said, word(e))
+		}
 	}
 }
 
@@ -129,6 +133,8 @@ func word(e record.Record) string {
 		text = map[event.Kind]string{event.Trade: "t", event.Cancel: "cancel"}[body.Kind] + body.ID
 	case *record.Quote:
 		text = fmt.Sprintf("q%v/%v", body.Bid.Price, body.Ask.Price)
+	case *record.Candle:
+		text = candleWord(body)
 	case record.Figures:
 		text = "f" + cmp.Or(body[0].Decimal, body[min(1, len(body)-1)].Decimal).String()
 		if e.Channel.Name == market.Funding && body[2].Given {

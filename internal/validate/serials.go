@@ -88,6 +88,7 @@ func (t *trades) takeOld(from *source, e *event.Event, afresh bool) {
 	s := &t.serials
 	switch {
 	case e.Kind == event.LastTrade:
+		t.confirm(from, e)
 	case e.Serial.Last == s.last.Last && e.Serial.Series == s.last.Series:
 		t.dropRepeat(e)
 	case !afresh && !s.doubtful:
@@ -104,7 +105,7 @@ func (t *trades) takeOld(from *source, e *event.Event, afresh bool) {
 // whether another line has brought it before, cannot be told.
 func (t *trades) dropRepeat(e *event.Event) {
 	if t.recent.hasAnother(e) {
-		t.gap("the venue gave one id to different trades", 0)
+		t.gap(reusedIDReason, 0)
 	} else {
 		t.validator.counts.Repeats++
 	}

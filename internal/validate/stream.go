@@ -137,7 +137,7 @@ func (s *stream) derived() *stream {
 }
 
 func (s *stream) serve() {
-	s.slot, s.told = s.validator.slots.take(), record.Status{}
+	s.slot, s.told = s.validator.slots.Take(), record.Status{}
 	if s.condition.Actionable() {
 		s.condition = market.Waiting
 	}
@@ -148,7 +148,7 @@ func (s *stream) withdraw() {
 	if s.isServed() {
 		reason := cmp.Or(s.validator.description.Remarks[s.symbol.name].Reason, "taken out of the config")
 		s.tell(record.Status{State: market.Removed, Reason: reason})
-		s.validator.slots.free = append(s.validator.slots.free, s.slot)
+		s.validator.slots.Free(s.slot)
 		s.slot = unserved
 	}
 }

@@ -117,7 +117,7 @@ func (v *Validator) describe(d *frame.Description) {
 	v.lagReason = fmt.Sprintf("data lags by more than max_lag (%v)", d.MaxLag)
 	names := d.Symbols
 	if v.isWildcard() {
-		v.feed.Wildcard, names = d.Channels, []string{market.Any}
+		v.feed.Wildcard, names = channel.WithCandles(d.Channels, d.Candles), []string{market.Any}
 		if !moved {
 			for _, s := range v.streams {
 				names = append(names, s.symbol.name)
@@ -224,7 +224,9 @@ type slots struct {
 	free []int
 }
 
-func (s *slots) take() (slot int) {
+func (s *slots) Free(slot int) { s.free = append(s.free, slot) }
+
+func (s *slots) Take() (slot int) {
 	if last := len(s.free) - 1; last >= 0 {
 		slot, s.free = s.free[last], s.free[:last]
 		return slot

@@ -18,8 +18,9 @@ const (
 	// maxHeld bounds the trades that wait for another line.
 	maxHeld = 10_000
 
-	lateReason   = "trades came too late to be delivered in order"
-	silentReason = "the connection went silent, and trades may have been missed"
+	lateReason     = "trades came too late to be delivered in order"
+	reusedIDReason = "the venue gave one id to different trades"
+	silentReason   = "the connection went silent, and trades may have been missed"
 )
 
 // unreadableFrame is the kind of a held event that stands for a frame that could not be read.
@@ -104,7 +105,7 @@ func (t *trades) accept(from *source, e *event.Event) {
 	}
 	body := t.validator.out.NewTrade()
 	body.Kind, body.ID, body.Replaces, body.Exchange = e.Kind, e.ID, e.Replaces, e.Exchange
-	body.Price, body.Size, body.Side, body.Conditions = e.Price, e.Size, e.Side, e.Conditions
+	body.Price, body.Size, body.Side, body.Conditions, body.VolumeOnly = e.Price, e.Size, e.Side, e.Conditions, e.VolumeOnly
 	var flags record.Flags
 	if e.Kind != event.Trade || e.Late { // neither says anything of the market now
 		if e.Late {

@@ -41,6 +41,8 @@ type Validator struct {
 	probed int64
 	// supplementAsked is when a poll that answers for every symbol was last demanded.
 	supplementAsked int64
+	// charts is nil unless the feed has candles.
+	charts *charts
 
 	// The frame in hand, and where its results go.
 	frame *frame.Frame
@@ -90,6 +92,7 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 	if v.description == nil && f.Kind != frame.Described {
 		return
 	}
+	first := len(out.Records)
 	switch f.Kind {
 	case frame.Data:
 		v.data(events, unreadable)
@@ -136,6 +139,9 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 		}
 	case frame.Lost:
 		v.lose(f.Reason)
+	}
+	if v.charts != nil || len(v.description.Candles) > 0 {
+		v.makeCandles(first)
 	}
 }
 

@@ -179,6 +179,10 @@ type Rules struct {
 	QuoteOnSubscribing bool
 	// OffExchange is the Exchange of a stock's prints that were made on none.
 	OffExchange string
+	// SaleConditions says what a print counts in, by its codes. One that is not listed counts in all.
+	SaleConditions map[string]Counts
+	// AmendsTrades means that the venue sends cancels or corrections, so that candles must keep their prints.
+	AmendsTrades bool
 	// OnlySnapshots means that every message of a book is a snapshot, sent as it changes or at its Cadence.
 	OnlySnapshots bool
 	// CutToDepth means that levels pushed past the subscribed depth get no delete.

@@ -106,7 +106,7 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 	t.Parallel()
 	i := inspector{loadSpecification(t), t, map[string]bool{}}
 	crypto, stocks := binance(t), alpaca.start(t, alpaca.serves)
-	d := daemontest.Start(t, feedOn(crypto, "c", `channels = ["trades", "quotes"]`)+
+	d := daemontest.Start(t, feedOn(crypto, "c", `channels = ["trades", "quotes"]`, `candles = ["1m"]`)+
 		alpaca.feed(stocks, 1, `channels = ["trades", "quotes"]`)+
 		"[[feed]]\nname = 'sim'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['trades', 'quotes', 'book']\n"+
 		"[[feed]]\nname = 'perps'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['mark', 'funding', 'open_interest', 'liquidations']\nsim.rate = 20\n")

@@ -106,6 +106,10 @@ func (rd *Reader) parseBody(kind string, object scan.Value, r *record.Record) re
 		return rd.trade(event.Cancel, object)
 	case "correction":
 		return rd.trade(event.Correction, object)
+	case "candle":
+		candle := rd.list.NewCandle()
+		candle.Start = object.Get("start").Time()
+		return candle
 	case "book":
 		r.Time, r.Received = object.Get("time").Time(), object.Get("received").Time()
 		bids, asks := object.Get("bids").Levels(&rd.levels), object.Get("asks").Levels(&rd.levels)

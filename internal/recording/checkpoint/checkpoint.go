@@ -6,6 +6,7 @@ package checkpoint
 import (
 	"encoding/json"
 
+	"github.com/tickd/tickd/internal/candle"
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/market"
 )
@@ -21,6 +22,8 @@ type State struct {
 	UsualUntil int64 `json:"usual_until,omitzero"`
 	// Private is the validator's own, with a version of its own. New state goes there, and not in new keys.
 	Private json.RawMessage `json:"private,omitempty"`
+	// Candles are by symbol. They can outgrow what a reader allows Private.
+	Candles []candle.State `json:"candles,omitempty"`
 	// Decoders are those that keep state between frames.
 	Decoders []Decoder `json:"decoders,omitempty"`
 }

@@ -39,7 +39,9 @@ type Options struct {
 	Venue    *venue.Venue
 	Symbols  []string
 	Channels []market.Channel
-	Depth    int
+	// Candles, if there are any, take the place of those that a recorded feed had.
+	Candles []*channel.Channel
+	Depth   int
 	// Warn is told of files that are cut short or overlap, of holes and, at the end, of what was rejected,
 	// and of what was passed over if no data came out.
 	Warn func(warning string)
@@ -59,6 +61,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	}
 	reading := recording.Options{Warn: options.Warn, Context: ctx, Progress: in.progress(options.Progress)}
 	d := newDecoder(out, options.patterns())
+	d.candles = options.Candles
 	defer d.captures.close()
 	if err := d.openPlain(ctx, in, options, reading); err != nil {
 		return err
@@ -103,6 +106,7 @@ type decoder struct {
 	stages   *pipeline.Pipeline
 	outbox   *broadcast.Outbox
 	out      *bufio.Writer
+	candles  []*channel.Channel
 
 	// feeds are those met so far, and engine is that of the frames put since the last print.
 	feeds   []string
@@ -145,6 +149,11 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options, rea
 			return !c.Default && c.Keeps != channel.Book
 		})
 	}
+	if len(options.Candles) > 0 { // they are made from trades, whether or not those are printed
+		feed.Channels = slices.DeleteFunc(slices.Clone(feed.Venue.Channels), func(name market.Channel) bool {
+			return name != market.Trades && !slices.Contains(feed.Channels, name)
+		})
+	}
 	topics := feed.Topics()
 	for i, path := range in.plain {
 		reading.Conn, reading.Topics, reading.Venue = uint32(i+1), topics, feed.Venue
@@ -177,8 +186,17 @@ func (d *decoder) put(ctx context.Context, feed string, frame frame.Frame) error
 	if sample := d.barren[feed]; sample != nil && frame.IsPayload() {
 		sample.add(frame.Data)
 	}
-	_, err := d.engine.Put(ctx, frame)
+	_, err := d.engine.Put(ctx, withCandles(frame, d.candles))
 	return err
+}
+
+// withCandles gives the candles, if there are any, to the feed that a frame describes.
+func withCandles(f frame.Frame, candles []*channel.Channel) frame.Frame {
+	if f.Kind == frame.Described && len(candles) > 0 {
+		f.Detail = &frame.Detail{Description: new(*f.Description)}
+		f.Description.Candles = candles
+	}
+	return f
 }
 
 // finish prints what is left, given the error that ended the reading.

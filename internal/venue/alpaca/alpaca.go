@@ -22,8 +22,15 @@ var Venue = &venue.Venue{
 	Stocks:      true,
 	Limits:      venue.Limits{REST: venue.Rate{Count: 200, Per: time.Minute}, TopicsPerRequest: 500, Exclusive: true},
 	// Exchange D merges several reporting facilities, so different trades can share every key.
-	Rules: venue.Rules{TradeIDs: venue.Unkeyed, OffExchange: "D"},
+	Rules: venue.Rules{TradeIDs: venue.Unkeyed, OffExchange: "D", SaleConditions: saleConditions, AmendsTrades: true},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,
 }
+
+// saleConditions follow the rules of the consolidated tapes.
+var saleConditions = venue.SaleConditions(map[venue.Counts][]string{
+	venue.InRange:   {"G", "P", "Z", "4"},
+	venue.InVolume:  {"C", "H", "I", "N", "R", "T", "U", "V", "W", "7"},
+	venue.InNothing: {"M", "Q", "9"},
+})

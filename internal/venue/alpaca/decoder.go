@@ -2,6 +2,7 @@ package alpaca
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/venue"
@@ -32,7 +33,7 @@ func trade(dst *event.List, kind event.Kind, item scan.Value) {
 	e := dst.Add(kind, market.Trades, item.Get("S").Text())
 	e.ID, e.Exchange, e.Conditions = item.Get("i").String(), item.Get("x").String(), item.Get("c").Codes()
 	e.Price, e.Size = item.Get("p").Decimal(), item.Get("s").Decimal()
-	e.Time = item.Get("t").Time()
+	e.Time, e.VolumeOnly = item.Get("t").Time(), isAveragePrice(e, item)
 	item.Finish(dst)
 }
 
@@ -41,8 +42,13 @@ func correction(dst *event.List, item scan.Value) {
 	e.Replaces, e.ID = item.Get("oi").Text(), item.Get("ci").String()
 	e.Exchange, e.Conditions = item.Get("x").String(), item.Get("cc").Codes()
 	e.Price, e.Size = item.Get("cp").Decimal(), item.Get("cs").Decimal()
-	e.Time = item.Get("t").Time()
+	e.Time, e.VolumeOnly = item.Get("t").Time(), isAveragePrice(e, item)
 	item.Finish(dst)
+}
+
+// isAveragePrice reads the code B, which on tape C marks a bunched trade that counts like any other.
+func isAveragePrice(e *event.Event, item scan.Value) bool {
+	return slices.Contains(e.Conditions, "B") && item.Get("z").String() != "C"
 }
 
 func quote(dst *event.List, item scan.Value) {

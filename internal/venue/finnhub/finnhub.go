@@ -17,8 +17,15 @@ var Venue = &venue.Venue{
 	Spell:       venue.Unchanged,
 	Stocks:      true,
 	Limits:      venue.Limits{TopicsPerRequest: 1, Exclusive: true},
-	Rules:       venue.Rules{TradeIDs: venue.Unkeyed},
+	Rules:       venue.Rules{TradeIDs: venue.Unkeyed, SaleConditions: saleConditions},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,
 }
+
+// saleConditions follow the rules of the consolidated tapes.
+var saleConditions = venue.SaleConditions(map[venue.Counts][]string{
+	venue.InRange:   {"9", "21", "30", "32"},
+	venue.InVolume:  {"3", "5", "10", "12", "17", "22", "24", "25", "26", "37"},
+	venue.InNothing: {"16", "20", "39"},
+})

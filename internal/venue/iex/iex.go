@@ -16,7 +16,7 @@ var Venue = &venue.Venue{
 	Wildcard:  true,
 	Stocks:    true,
 	Binary:    true,
-	Rules:     venue.Rules{MayCross: true, QuotesFromBook: true, BuildsBooks: true},
+	Rules:     venue.Rules{MayCross: true, QuotesFromBook: true, BuildsBooks: true, SaleConditions: saleConditions, AmendsTrades: true},
 	Files: venue.Files{
 		PacketsName: "a capture of IEX's DEEP or TOPS",
 		IsPacket:    func(payload []byte) bool { return packet(payload).isFeed() },
@@ -43,3 +43,6 @@ func (r *feedReader) Next() ([]byte, int64, error) {
 		}
 	}
 }
+
+// Odd lots and trades outside regular hours set no price.
+var saleConditions = map[string]venue.Counts{"I": venue.InVolume, "T": venue.InVolume}

@@ -20,7 +20,7 @@ var Venue = &venue.Venue{
 	Wildcard:  true,
 	Stocks:    true,
 	Binary:    true,
-	Rules:     venue.Rules{TradeIDs: venue.Unkeyed, MayCross: true, QuotesFromBook: true, BuildsBooks: true, ResyncsAll: true},
+	Rules:     venue.Rules{TradeIDs: venue.Unkeyed, MayCross: true, QuotesFromBook: true, BuildsBooks: true, ResyncsAll: true, AmendsTrades: true},
 
 	Files: venue.Files{
 		StreamName: "an ITCH file", IsStream: isFile, ReadStream: readFile,

@@ -17,8 +17,15 @@ var Venue = &venue.Venue{
 	Wildcard:    true,
 	Stocks:      true,
 	Limits:      venue.Limits{TopicsPerRequest: 500, Exclusive: true},
-	Rules:       venue.Rules{TradeIDs: venue.Unique},
+	Rules:       venue.Rules{TradeIDs: venue.Unique, SaleConditions: saleConditions},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,
 }
+
+// saleConditions follow the rules of the consolidated tapes.
+var saleConditions = venue.SaleConditions(map[venue.Counts][]string{
+	venue.InRange:   {"5", "10", "22", "32", "33"},
+	venue.InVolume:  {"2", "7", "12", "13", "20", "21", "29", "37", "52", "53"},
+	venue.InNothing: {"15", "16", "38"},
+})
