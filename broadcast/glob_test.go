@@ -64,7 +64,7 @@ func TestShapesOfPatternAreLimited(t *testing.T) {
 	expect(c, "as many as allowed", `"subscribed"`)
 	c.Subscribe(all("x:*:A*"))
 	expect(c, "one more on the connection", "257 shapes")
-	for from := 256; from < 4096; from += 256 {
+	for from := 256; from < 1024; from += 256 {
 		expect(subscribe(t, s, all(shapes(from, from+256)...)), "another connection", `"subscribed"`)
 	}
 	expect(subscribe(t, s, all("x:*:A*")), "one more on the hub", "all subscribers together")

@@ -15,7 +15,7 @@ import (
 const (
 	maxSubscriptions = 50_000  // names and patterns, in one outbox
 	maxAbsent        = 100_000 // names that wait for a stream, in all outboxes
-	maxShapes        = 4096    // of the patterns of all outboxes, since each new stream is tried against them
+	maxShapes        = 1024    // of the patterns of all outboxes, since each new stream is tried against them
 	maxNameLength    = 512     // bytes
 	maxDepth         = 1000
 	maxInterval      = time.Hour

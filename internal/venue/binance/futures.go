@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
@@ -38,6 +39,7 @@ var Futures = &venue.Venue{
 		market.Trades: marketPath, market.Marks: marketPath, market.OpenInterest: marketPath, market.Liquidations: marketPath,
 	},
 	RESTURL:      venue.ByHost(map[string]string{"fstream.binance.com": "https://fapi.binance.com"}),
+	List:         listAt(venue.Request{Path: "/fapi/v1/exchangeInfo", Weight: 1}, instrument.Perpetual),
 	Depths:       []int{100, 500, 1000},
 	DefaultDepth: defaultDepth,
 	Canonical:    canonicalFuture,

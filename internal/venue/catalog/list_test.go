@@ -115,7 +115,17 @@ func TestListsInRecordedTraffic(t *testing.T) {
 			"BTC-USD-220520 BTC-USD-220520 future BTC USD 0.1 1 contracts 100 USD 2022-05-20T08:00:00Z true",
 			"BTC-USD-220514-22000-C BTC-USD-220514-22000-C option BTC USD 0.0005 1 contracts 0.1 BTC 2022-05-14T08:00:00Z true",
 		},
-		"okx/books-l2-tbt-2022-02-27": {"1283 1283 7.680258432543 786.45566651 2004110894.5911"},
+		"okx/books-l2-tbt-2022-02-27":                         {"1283 1283 7.680258432543 786.45566651 2004110894.5911"},
+		"binance-futures/derivatives/four-symbols-2021-07-22": {"122 121 1.795478 70.277 0", "BTC-USDT BTCUSDT perpetual BTC USDT 0.01 0.001 base true"},
+		"deribit/derivatives/options-2021-07-22": {
+			"824 824 4.804 545 896", "BTC-PERPETUAL BTC-PERPETUAL perpetual BTC USD 0.5 10 quote 10 USD true",
+			"BTC-24SEP21-40000-P BTC-24SEP21-40000-P option BTC BTC 0.0005 0.1 base 1 BTC 2021-09-24T08:00:00Z true",
+		},
+		"rest/deribit/instruments-2022-05": {
+			"193 193 1.36642 466.331 466.331", "SOL_USDC-PERPETUAL SOL_USDC-PERPETUAL perpetual SOL USDC 0.01 0.1 base 0.1 SOL true",
+			"SOL-24JUN22 SOL-24JUN22 future SOL USD 0.01 10 quote 10 USD 2022-06-24T08:00:00Z true",
+		},
+		"rest/hyperliquid/info-2023-07-17": {"28 28 0 6.36211 0", "BTC BTC perpetual BTC USDC 0.00001 base true"},
 		"rest/kraken/asset-pairs-2021-04-17": {
 			"293 293 9.4231956542 0.00000293 0", "AAVE-AUD AAVE/AUD spot AAVE AUD 0.01 0.00000001 base true",
 			"DOGE-USD DOGE/USD spot DOGE USD 0.0000001 0.00000001 base true",
@@ -184,6 +194,24 @@ var inventedLists = []inventedList{
 		bybitInverse + "limit=1000", `{"retCode":0,"result":{"nextPageCursor":"2","list":[{"symbol":"AB","baseCoin":"A"}]}}`,
 		bybitInverse + "cursor=2&limit=1000", `{"retCode":10006,"retMsg":"Too many visits"}`,
 	}, "bybit says Too many visits (code 10006)"},
+	{"binance-futures", "", []string{"/fapi/v1/exchangeInfo",
+		`{"symbols":[{"symbol":"BTCUSDT_270326","status":"TRADING","baseAsset":"BTC","quoteAsset":"USDT","deliveryDate":1806048000000}]}`},
+		"BTC-USDT-270326 BTCUSDT_270326 future BTC USDT base 2027-03-26T08:00:00Z true"},
+	{"deribit", "", []string{"/api/v2/public/get_instruments?currency=any", `{"result":[{"instrument_name":"BTC-FS-26MAR27_PERP","kind":"future_combo"},` +
+		`{"instrument_name":"BTC_USDC","kind":"spot","base_currency":"BTC","counter_currency":"USDC","tick_size":1e-4,"contract_size":1,"is_active":true},` +
+		`{"instrument_name":"XRP_USDC-26MAR27-2d5-C","kind":"option","base_currency":"XRP","instrument_type":"reversed","contract_size":1e3}]}`},
+		"BTC_USDC BTC_USDC spot BTC USDC 0.0001 base true; XRP_USDC-26MAR27-2d5-C XRP_USDC-26MAR27-2d5-C option XRP base 1000 XRP false"},
+	{"deribit", "", []string{"/api/v2/public/get_instruments?currency=any", `{"error":{"code":10028,"message":"too_many_requests"}}`}, "deribit says too_many_requests"},
+	{"hyperliquid", "", []string{
+		`/info {"type":"meta"}`, `{"universe":[{"name":"kPEPE","szDecimals":0},{"name":"OLD","szDecimals":1,"isDelisted":true}]}`,
+		`/info {"type":"spotMeta"}`, `{"tokens":[{"name":"USDC","index":0},{"name":"HYPE","index":150,"szDecimals":2},{"name":"USDH","index":360}],` +
+			`"universe":[{"name":"@107","tokens":[150,0]}]}`,
+		`/info {"type":"perpDexs"}`, `[null,{"name":"xyz"}]`,
+		`/info {"dex":"xyz","type":"meta"}`, `{"collateralToken":360,"universe":[{"name":"xyz:TSLA","szDecimals":3}]}`,
+	}, "@107 @107 spot HYPE USDC 0.01 base true; OLD OLD perpetual OLD USDC 0.1 base false; kPEPE kPEPE perpetual kPEPE USDC 1 base true; " +
+		"xyz:TSLA xyz:TSLA perpetual TSLA USDH 0.001 base true"},
+	{"hyperliquid", "", []string{`/info {"type":"meta"}`, `{"universe":[{"name":"BTC"}]}`, `/info {"type":"spotMeta"}`, `{"tokens":[`},
+		"the reply to /info is not a list of instruments: unexpected end of JSON input"},
 	{"alpaca", "", []string{"/v2/assets?status=active&asset_class=us_equity key secret", `[{"symbol":"BRK.B","status":"active","tradable":false}]`},
 		"BRK.B BRK.B stock BRK.B USD base true"},
 }

@@ -21,9 +21,12 @@ var Venue = &venue.Venue{
 	},
 	Lacks:     lacks,
 	URL:       "wss://www.deribit.com/ws/api/v2",
+	RESTURL:   restURL,
+	List:      list,
 	Canonical: canonical,
 	Spell:     venue.Unchanged,
 	Limits: venue.Limits{
+		REST:     venue.Rate{Count: 1, Per: time.Second},
 		Requests: venue.Rate{Count: 3, Per: time.Second},
 		// Deribit refuses a request for its size. Clients have found 250 channels to fit.
 		TopicsPerRequest: 200,
@@ -41,13 +44,13 @@ func lacks(_ string, channel market.Channel) string {
 	return ""
 }
 
-// instrument matches a folded name: a coin, the quote unless it is inverse, and a term with any strike.
-var instrument = regexp.MustCompile(`^([A-Z\d]+)(?:-(USD[A-Z]|EURR|BTC|ETH))?(?:(-PERPETUAL)|(-\d{1,2}[A-Z]{3}\d\d)(?:(-\d+(?:D\d+)?)(-[CP]))?)?$`)
+// instrumentName matches a folded name: a coin, the quote unless it is inverse, and a term with any strike.
+var instrumentName = regexp.MustCompile(`^([A-Z\d]+)(?:-(USD[A-Z]|EURR|BTC|ETH))?(?:(-PERPETUAL)|(-\d{1,2}[A-Z]{3}\d\d)(?:(-\d+(?:D\d+)?)(-[CP]))?)?$`)
 
 // canonical puts back what folding changes: the underscore in SOL_USDC, and the d for a strike's point.
 func canonical(typed string) (string, error) {
 	folded := market.FoldSymbol(typed)
-	if m := instrument.FindStringSubmatch(folded); m != nil && m[1] != folded {
+	if m := instrumentName.FindStringSubmatch(folded); m != nil && m[1] != folded {
 		return strings.TrimSuffix(m[1]+"_"+m[2], "_") + m[3] + m[4] + strings.ToLower(m[5]) + m[6], nil
 	}
 	if err := naming.RefuseForeign(typed, contractName); err != nil {

@@ -22,11 +22,14 @@ var Venue = &venue.Venue{
 	Channels:     []market.Channel{market.Trades, market.Quotes, market.Books, market.Marks, market.Funding, market.OpenInterest},
 	Carriers:     map[market.Channel]market.Channel{market.Funding: market.Marks, market.OpenInterest: market.Marks},
 	URL:          "wss://api.hyperliquid.xyz/ws",
+	RESTURL:      restURL,
+	List:         list,
 	Depths:       []int{fastDepth, defaultDepth},
 	DefaultDepth: defaultDepth,
 	Canonical:    canonical,
 	Spell:        venue.Unchanged,
 	Limits: venue.Limits{
+		REST:  venue.Rate{Count: 1200, Per: time.Minute},
 		Dials: venue.Rate{Count: 30, Per: time.Minute},
 		// Of 2,000 messages a minute, the rest are left for pings.
 		Requests:            venue.Rate{Count: 1500, Per: time.Minute},
