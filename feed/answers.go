@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/venue"
 )
@@ -210,6 +211,9 @@ func (r *requests) retry(now time.Duration) {
 func (r *requests) conclude(asking *request, now time.Duration) {
 	topics := r.current(asking, asking.topics)
 	switch {
+	case !asking.failed && r.acks != venue.NoAnswer && !asking.unsubscribe && len(topics) > 0 && channel.Named(topics[0].Channel).IsSparse():
+		r.subscribe(topics) // to accept it would make it quiet
+		r.explain(topics, r.remark.after("the subscription got no answer"))
 	case !asking.failed: // a missing answer is no reason to drop the rest; only data makes a stream live
 		said := r.remark // it may be the answer to other requests too
 		r.accept(asking, topics)

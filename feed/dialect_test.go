@@ -58,7 +58,7 @@ func (dialect) Read(frame []byte) []venue.Notice {
 type restDialect struct{ dialect }
 
 func (restDialect) Request(fetch venue.Fetch) (venue.Request, bool) {
-	return venue.Request{Path: "/depth?symbol=" + fetch.Topic.Symbol, Weight: 250}, fetch.Kind == venue.Snapshot
+	return venue.Request{Path: "/depth?symbol=" + fetch.Topic.Symbol, Weight: 250}, fetch.Kind == venue.Snapshot || fetch.Kind == venue.Polled
 }
 
 // A script has the mock venue speak the test dialect. It accepts every request, answers every ping

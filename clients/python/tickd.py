@@ -15,12 +15,12 @@ from websockets import connect  # type: ignore[attr-defined]  # 10.4 hides it fr
 from websockets.exceptions import InvalidURI, WebSocketException
 
 Item = dict[str, Any]
-"""One object of the protocol, with its prices and sizes as Decimal."""
+"""One object of the protocol, with its prices, sizes and rates as Decimal."""
 
 SILENCE_LIMIT = 15.0  # seconds; tickd sends a heartbeat after 5
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10.0
 ASK_AGAIN_AFTER = 2.0  # for a missing stream, with the next message after that, which heartbeats guarantee
-DECIMAL_FIELDS = ("price", "size", "bid", "bid_size", "ask", "ask_size")
+DECIMAL_FIELDS = ("price", "size", "bid", "bid_size", "ask", "ask_size", "index", "rate")
 REFUSALS = {401: "the token is missing, wrong or expired", 403: "access is denied", 404: "the path must be /v1/stream"}
 
 # In websockets 14, connect became a new implementation with another name for this option.

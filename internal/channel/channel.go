@@ -44,6 +44,10 @@ type Channel struct {
 	Interval time.Duration
 }
 
+// IsSparse reports whether the channel is a log of figures. Those may be hours apart, so it is quiet as
+// soon as the venue accepts it.
+func (c *Channel) IsSparse() bool { return c.Keeps == Log && c.Fields != nil }
+
 // A Retention is what a subscriber must hold of a channel in order to have the right data.
 type Retention uint8
 

@@ -76,7 +76,7 @@ type checker interface {
 
 func newChecker(s *stream) checker {
 	switch c := s.channel; {
-	case c.Keeps == channel.Log && c.Fields != nil:
+	case c.IsSparse():
 		return &entries{stream: s}
 	case c.Keeps == channel.Log:
 		return &trades{stream: s}

@@ -16,7 +16,7 @@ type mutant struct{ name, file, line, broken, breach string }
 var mutants = []mutant{
 	{"no gap for skipped ids", "internal/validate/serials.go", "t.gap(reason, missing-s.last.Last)", "_ = reason", "lost with no gap"},
 	{"gap miscounted", "internal/validate/serials.go", "t.gap(reason, missing-s.last.Last)", "t.gap(reason, missing-s.last.Last+1)", "but gaps counted"},
-	{"repeated trades delivered", "internal/validate/keys.go", "case t.validator.seen.has(key):", "case false:", "came again or out of order"},
+	{"repeated trades delivered", "internal/validate/keys.go", "case seen:", "case false:", "came again or out of order"},
 	{"book sequence not checked", "internal/validate/replica.go", "case follows(e, r.seq, rest):", "case e.Seq > r.seq:", "never had this book"},
 	{"checksum not checked", "internal/validate/replica.go", "sum != e.Checksum {", "sum != e.Checksum && false {", "never had this book"},
 	{"resume off by one", "broadcast/member.go", "s.chunks.after(after)", "s.chunks.after(after - 1)", "seq went from"},

@@ -79,7 +79,7 @@ func deribitFrame(u update) string {
 	fields := func(format string, args ...any) string {
 		return fmt.Sprintf(`{"instrument_name":%q,"timestamp":%d,%s}`, symbol, u.time.UnixMilli(), fmt.Sprintf(format, args...))
 	}
-	name, data := "book.%s.100ms", ""
+	var name, data string
 	switch u.channel {
 	case trades:
 		price, size := u.trade.text()
@@ -98,7 +98,7 @@ func deribitFrame(u update) string {
 		if u.snapshot {
 			kind = `"snapshot"`
 		}
-		data = fields(`"type":%s,"change_id":%d,"bids":%s,"asks":%s`, kind, u.n*binanceIDs, list(u.levels[0], item), list(u.levels[1], item))
+		name, data = "book.%s.100ms", fields(`"type":%s,"change_id":%d,"bids":%s,"asks":%s`, kind, u.n*binanceIDs, list(u.levels[0], item), list(u.levels[1], item))
 	}
 	return fmt.Sprintf(`{"jsonrpc":"2.0","method":"subscription","params":{"channel":%q,"data":%s}}`, fmt.Sprintf(name, symbol), data)
 }

@@ -37,7 +37,7 @@ func compileFigures(table place, c *channel.Channel, l Layout) *figureLayout {
 			refuseMissing(table, c.Name, field.Name)
 		}
 	}
-	if c.Keeps == channel.Log && l.Fields["time"] == "" { // nothing else tells one from the next
+	if c.IsSparse() && l.Fields["time"] == "" { // nothing else tells one from the next
 		refuseMissing(table, c.Name, "time")
 	}
 	checkSideWords(table, compiled.buy, compiled.sell)
