@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tickd/tickd/internal/venue/generic"
 	"github.com/tickd/tickd/market"
@@ -45,9 +46,9 @@ func readSpec(tables map[string]description) generic.Spec {
 	top, spelling := tables[""], tables["spelling"]
 	spec := generic.Spec{
 		Session: generic.Session{
-			Headers:     top.words("headers", `["Authorization: Bearer {secret}"]`),
+			Headers:     top.messages("headers", `["Authorization: Bearer {secret}"]`),
 			Compression: top.word("compression"),
-			OnConnect:   top.words("on_connect", `['{"op":"hello"}']`),
+			OnConnect:   top.messages("on_connect", `['{"op":"hello"}']`),
 			Ready:       top.words("ready", `["type = welcome"]`),
 			Denied:      top.words("denied", `["error = bad key"]`),
 			Ping:        top.word("ping"),
@@ -135,9 +136,18 @@ func (d description) words(key, example string) (all []string) {
 	return all
 }
 
+// messages is words for those that may carry a credential.
+func (d description) messages(key, example string) (all []string) {
+	for _, s := range d.texts(key, example) {
+		d.refuseLookAlikeInMessage(key, s)
+		all = append(all, d.literal(key, s))
+	}
+	return all
+}
+
 // literal keeps the environment out of a description, where tickd could not tell a secret to hide it.
 func (d description) literal(key string, s text) string {
-	if s.fromEnvironment() {
+	if strings.Contains(escape.ReplaceAllString(s.written, ""), "${") {
 		d.invalid(s.line, `%s reads a variable, which [feed.generic] may not; set key or secret in [[feed]], and write {key} or {secret} in the message`, key)
 	}
 	return s.value

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/tickd/tickd/internal/venue"
 )
 
 // described is ten lines long.
@@ -76,6 +78,10 @@ func TestMistakesInADescriptionGetTheirLineAndAWayOut(t *testing.T) {
 		{top + "headers = ['A: {id}']", 12, "those that work there are {key}, {secret}"},
 		{top + "headers = ['A: {key}']", 1, "generic needs a key"},
 		{top + "headers = ['A: ${TOKEN}']", 12, "write {key} or {secret}"},
+		{top + "headers = ['Authorization: Bearer $API_TOKEN']", 12, "did you mean ${API_TOKEN}?"},
+		{top + "headers = ['Key:%KEY%']", 12, "did you mean ${KEY}?"},
+		{top + "headers = ['Cookie: a=b; id={{ ID }}']", 12, "did you mean ${ID}?"},
+		{top + `on_connect = ['{"key":"$API_KEY"}']`, 12, "did you mean ${API_KEY}?"},
 		{top + "pinged = ['ping = *']", 12, "add the answer"},
 		{top + "pong = 'pong'", 12, "pinged is not"},
 		{top + "pinged = ['ping = *']\npong = 'pong {$.ping}'", 13, "write JSON"},
@@ -98,4 +104,9 @@ func TestMistakesInADescriptionGetTheirLineAndAWayOut(t *testing.T) {
 			t.Errorf("got %s\nwant one mistake, on line %d, with %q and no secret", got, c.line, c.want)
 		}
 	}
+}
+
+func TestLookAlikeCanBeSentToAGenericFeedOnPurpose(t *testing.T) {
+	f := mustParse(t, described+"[feed.generic]\nheaders = ['A: ${$}NAME']\n"+`on_connect = ['{"index":"$SPX"}']`).Feeds[0]
+	equal(t, "header", f.Venue.NewProtocol(venue.Options{}).Open().Header.Get("A"), "$NAME")
 }

@@ -25,11 +25,14 @@ var (
 	shellVariable = regexp.MustCompile(`^\$` + captured + `$`)
 	// tellingName matches the names that people give to variables.
 	tellingName = regexp.MustCompile(`(?i)^(?:[a-z]+(?:_[a-z]+\d*)+|(?:api)?(?:key|token|secret|pass|password))$`)
+	// messageWord keeps a template's {{ NAME }} whole.
+	messageWord = regexp.MustCompile(`\{\{[^{}]*\}\}|[^\s"=;,]+`)
+	headerName  = regexp.MustCompile(`^[\w-]+:`)
 )
 
 // refuseLookAlike notes a text that was meant as a reference but is none, and reports whether it did.
 func (t *table) refuseLookAlike(key string, line int, written string) bool {
-	return t.refusePart(key, line, strings.TrimSpace(written), func(name string) bool { return inCapitals(name) || tellingName.MatchString(name) })
+	return t.refusePart(key, line, strings.TrimSpace(written), isLikelyName)
 }
 
 // refuseLookAlikeWithin does the same for the parts of a path or a URL. Past the first part it asks
@@ -44,6 +47,20 @@ func (t *table) refuseLookAlikeWithin(key string, s text) bool {
 		isLikely = func(name string) bool { return inCapitals(name) && tellingName.MatchString(name) }
 	}
 	return false
+}
+
+// refuseLookAlikeInMessage does the same for the words of a header, or of a message to the venue. In JSON
+// it asks more of a name, since a symbol may stand there.
+func (t *table) refuseLookAlikeInMessage(key string, s text) {
+	isLikely := isLikelyName
+	if strings.Contains(s.written, `"`) {
+		isLikely = tellingName.MatchString
+	}
+	for _, word := range messageWord.FindAllString(headerName.ReplaceAllString(s.written, ""), -1) {
+		if t.refusePart(key, s.line, word, isLikely) {
+			return
+		}
+	}
 }
 
 // refusePart takes $NAME for a variable if it is set, or if isLikely says so.
@@ -62,5 +79,7 @@ func (t *table) refusePart(key string, line int, part string, isLikely func(name
 		key, part, "${"+strings.Join(match[1:], "")+"}", part[:at]+"${"+part[at:at+1]+"}"+part[at+1:])
 	return true
 }
+
+func isLikelyName(name string) bool { return inCapitals(name) || tellingName.MatchString(name) }
 
 func inCapitals(name string) bool { return name == strings.ToUpper(name) }

@@ -23,6 +23,9 @@ const (
 // path may hold variables, and last a ${ that is none of those.
 var reference = regexp.MustCompile(`\$\$\{|\$\{(?:[` + escapable + `]\}|` + variableName + `\}|file:(?:\$\{` + variableName + `\}|[^{}])+\})?`)
 
+// escape matches the references that stand for characters of their own.
+var escape = regexp.MustCompile(`\$\$\{|\$\{[` + escapable + `]\}`)
+
 // expand replaces the references in a string.
 func (t *table) expand(key string, n *node) (text, bool) {
 	ok := true
