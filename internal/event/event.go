@@ -109,6 +109,8 @@ type Event struct {
 	AskExchange string
 	// Irregular marks a quote that the venue does not call firm and open.
 	Irregular bool
+	// Shut marks a Halt of the whole venue for which the connection is then ended.
+	Shut bool
 
 	// Figures are in the order of the channel's fields.
 	Figures []Figure

@@ -123,12 +123,14 @@ func (b *books) takeUpdate(from *source, e *event.Event) {
 	case from == b.leader, b.behind && !b.isAheadOf(r):
 		b.follow(from)
 	default:
-		b.passOver(from, r.time > b.time || b.compares(r) && r.seq > b.seq)
+		b.passOver(from, b.isBehind(r))
 	}
 }
 
 // compares reports whether the replica's sequence numbers are those of the book served.
 func (b *books) compares(r *replica) bool { return b.isShared() && r.sequenced }
+
+func (b *books) isBehind(r *replica) bool { return r.time > b.time || b.compares(r) && r.seq > b.seq }
 
 func (b *books) isAheadOf(r *replica) bool {
 	if b.compares(r) {

@@ -21,11 +21,17 @@ type private struct {
 	Version int             `json:"version"`
 	Paces   map[uint32]pace `json:"paces,omitempty"`
 	Probed  int64           `json:"probed,omitzero"`
+	// ProbesPaid is as in the Validator, and Runs are by connection.
+	ProbesPaid int64                     `json:"probes_paid,omitzero"`
+	Runs       map[uint32]*unreadableRun `json:"runs,omitempty"`
+	// Fingerprints are those of the checkpoint's keys, in order.
+	Fingerprints []fingerprint `json:"fingerprints,omitempty"`
 	// Halt is that of the whole venue.
 	Halt *checkpoint.Halt `json:"halt,omitempty"`
 	// The rest are by the stream's place in the checkpoint.
 	Late           map[int]lateness      `json:"late,omitempty"`
 	Contradictions map[int]contradiction `json:"contradictions,omitempty"`
+	Recent         map[int]recentSerials `json:"recent,omitempty"`
 	// Activities are by connection, and leave out those that were last heard with the stream's last value.
 	Activities map[int]map[uint32]activity `json:"activities,omitempty"`
 }
@@ -36,6 +42,9 @@ func (p *private) save(i int, s *stream) {
 	}
 	if s.contradiction != (contradiction{}) {
 		p.Contradictions[i] = s.contradiction
+	}
+	if log, ok := s.checker.(*trades); ok && log.recent != (recentSerials{}) {
+		p.Recent[i] = log.recent
 	}
 	for _, source := range s.sources {
 		if source.activity == (activity{Heard: s.delivered}) {
@@ -50,6 +59,9 @@ func (p *private) save(i int, s *stream) {
 
 func (p *private) restore(i int, s *stream) {
 	s.contradiction = p.Contradictions[i]
+	if log, ok := s.checker.(*trades); ok {
+		log.recent = p.Recent[i]
+	}
 	for _, source := range s.sources {
 		saved, found := p.Activities[i][source.conn.id]
 		if source.activity = saved; !found {
@@ -67,9 +79,16 @@ func (v *Validator) Checkpoint() (*frame.Description, *checkpoint.State) {
 	own := private{
 		Version: privateVersion, Paces: map[uint32]pace{}, Probed: v.probed, Halt: v.halt.save(),
 		Late: map[int]lateness{}, Contradictions: map[int]contradiction{}, Activities: map[int]map[uint32]activity{},
+		ProbesPaid: v.probesPaid, Runs: map[uint32]*unreadableRun{}, Recent: map[int]recentSerials{},
+	}
+	for _, key := range state.Keys {
+		terms, _ := v.seen.get(key)
+		own.Fingerprints = append(own.Fingerprints, terms)
 	}
 	for id, conn := range v.connections {
-		own.Paces[id] = conn.pace
+		if own.Paces[id] = conn.pace; conn.run != nil {
+			own.Runs[id] = conn.run
+		}
 	}
 	for i, s := range v.streams {
 		own.save(i, s)
@@ -105,10 +124,14 @@ func (v *Validator) restore(state *checkpoint.State) {
 	for _, saved := range state.Connections {
 		v.connections[saved.Conn] = restoreConnection(saved)
 		v.connections[saved.Conn].pace = cmp.Or(own.Paces[saved.Conn], pace{Current: saved.Heard})
+		v.connections[saved.Conn].run = own.Runs[saved.Conn]
 	}
-	for _, key := range state.Keys {
-		v.seen.add(key, 0)
+	fingerprints := make([]fingerprint, len(state.Keys)) // older recordings have none
+	copy(fingerprints, own.Fingerprints)
+	for i, key := range state.Keys {
+		v.seen.add(key, fingerprints[i])
 	}
+	v.probesPaid = own.ProbesPaid
 	v.lastLag, v.probed, v.halt = lastLag{state.UsualLag, state.UsualUntil}, own.Probed, restoreHalt(own.Halt)
 	for i := range state.Streams {
 		saved := &state.Streams[i]

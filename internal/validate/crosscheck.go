@@ -66,7 +66,7 @@ func (s *stream) top() (bid, ask market.Decimal, holds bool) {
 // checkTrade looks for a trade through the top, which must have changed it.
 func (s *stream) checkTrade(trades *stream, e *event.Event, bid, ask market.Decimal) {
 	stocks := s.validator.description.Venue.Stocks
-	if !stocks && len(e.Conditions) > 0 || !s.isOlderThan(trades) { // conditions mark prints off the book
+	if !stocks && len(e.Conditions) > 0 || s.validator.isOffExchange(e) || !s.isOlderThan(trades) { // conditions mark prints off the book
 		return
 	}
 	margin := 0.0

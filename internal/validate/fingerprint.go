@@ -29,19 +29,16 @@ func (f fingerprint) differsFrom(other fingerprint) bool { return f != 0 && othe
 // hasNoID reports whether the trade's id is the placeholder that some venues give.
 func hasNoID(e *event.Event) bool { return e.ID == "0" }
 
-// recentSerials holds the fingerprints of a stream's newest trades.
-type recentSerials [16]struct {
-	serial uint32
-	terms  fingerprint
-}
+// recentSerials holds a stream's newest trades, each as the low half of its serial above its fingerprint.
+// Its JSON is part of the checkpoint.
+type recentSerials [16]uint64
 
 func (r *recentSerials) add(e *event.Event) {
-	slot := &r[e.Serial.Last%uint64(len(r))]
-	slot.serial, slot.terms = uint32(e.Serial.Last), fingerprintOf(e)
+	r[e.Serial.Last%uint64(len(r))] = e.Serial.Last<<32 | uint64(fingerprintOf(e))
 }
 
 // hasAnother reports whether a different trade was delivered under the event's serial.
 func (r *recentSerials) hasAnother(e *event.Event) bool {
-	slot := &r[e.Serial.Last%uint64(len(r))]
-	return slot.serial == uint32(e.Serial.Last) && slot.terms.differsFrom(fingerprintOf(e))
+	slot := r[e.Serial.Last%uint64(len(r))]
+	return uint32(slot>>32) == uint32(e.Serial.Last) && fingerprint(slot).differsFrom(fingerprintOf(e))
 }

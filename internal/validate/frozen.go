@@ -13,8 +13,12 @@ import (
 // A subscription can die on a connection that lives on, and its stream then looks quiet. Either another
 // channel shows that (see crosscheck.go), or a probe does, which asks the venue for the value afresh.
 
-// maxProbeDoublings caps the silence between a stream's probes, at 32 minutes by default.
-const maxProbeDoublings = 4
+const (
+	// maxProbeDoublings caps the silence between a stream's probes, at 32 minutes by default.
+	maxProbeDoublings = 4
+	// probeBurst is how many probes a feed may make ahead of its share of the venue's requests.
+	probeBurst = 30
+)
 
 const (
 	frozenReason     = "the venue has stopped sending it: "
@@ -31,13 +35,21 @@ type activity struct {
 	Probes int   `json:"probes,omitzero"`
 	// Frozen is set once it was found dead: when it was last subscribed again.
 	Frozen int64 `json:"frozen,omitzero"`
+	// Renewed is when the venue accepted the subscription anew, if that has brought nothing yet.
+	Renewed int64 `json:"renewed,omitzero"`
 }
 
 func (a *activity) hear(now int64) {
 	if a.Probed == 0 {
 		a.Probes = 0
 	}
-	a.Heard, a.Probed, a.Frozen = now, 0, 0
+	a.Heard, a.Probed, a.Frozen, a.Renewed = now, 0, 0, 0
+}
+
+func (a *activity) noteSubscribed(now int64) {
+	if a.Probed != 0 || a.Frozen != 0 {
+		a.Renewed = now
+	}
 }
 
 func (s *stream) topic() venue.Topic {
@@ -88,6 +100,9 @@ func (s *stream) freeze(reason string) {
 	dead := s.leader
 	dead.activity.Frozen, dead.activity.Probed, s.contradiction = s.now(), 0, contradiction{}
 	if b, ok := s.checker.(*books); ok {
+		if reason != unansweredReason { // which says nothing of the book itself
+			b.freezeCopies()
+		}
 		dead.replica.queue = updateQueue{}
 		b.fail(dead, FailedCheck, errors.New(reason))
 	} else {
@@ -96,6 +111,17 @@ func (s *stream) freeze(reason string) {
 		s.set(market.Stale, reason)
 	}
 	s.renew(dead)
+}
+
+// freezeCopies gives up the other lines that have got no further than a book that is known to be wrong.
+func (b *books) freezeCopies() {
+	for _, s := range b.sources {
+		if r := s.replica; s != b.leader && r.book != nil && !b.isBehind(r) {
+			r.book, r.queue, r.asked = nil, updateQueue{}, b.now()
+			s.activity.Frozen, s.activity.Probed, s.since = b.now(), 0, b.now()
+			b.renew(s)
+		}
+	}
 }
 
 // renew subscribes again, unless that would interrupt every symbol for the sake of one.
@@ -113,11 +139,22 @@ func (s *stream) isDueForProbe() bool {
 	canAsk := s.channel.Name == market.Books || rules.QuoteOnSubscribing || rules.QuotesInBookSequence && rules.RESTSnapshots
 	return canAsk && !rules.BuildsBooks && !v.isWildcard() && s.leader.conn.pace.Answers &&
 		(a.Probed == 0 || rules.RESTSnapshots) && s.now()-v.probed >= quietAfter/2 &&
+		v.probesPaid-s.now() <= probeBurst*v.probeCost() &&
 		s.now()-max(a.Heard, a.Probed, s.delivered) >= 2*quietAfter<<min(a.Probes, maxProbeDoublings)
+}
+
+// probeCost is the time in which the venue allows four requests. A probe takes two, and so leaves half for
+// resyncs, however short quiet_after is.
+func (v *Validator) probeCost() (cost int64) {
+	for _, rate := range v.description.Venue.Limits.ConnectionRequests {
+		cost = max(cost, 4*int64(rate.Per)/int64(rate.Count))
+	}
+	return cost
 }
 
 func (s *stream) probe() {
 	v, a := s.validator, &s.leader.activity
+	v.probesPaid = max(v.probesPaid, s.now()) + v.probeCost()
 	v.probed, a.Probed, a.Probes = s.now(), s.now(), a.Probes+1
 	switch b, isBook := s.checker.(*books); {
 	case !v.description.Venue.Rules.RESTSnapshots:

@@ -189,3 +189,78 @@ func TestTextThatKeepsComingIsTakenForDataInAnotherForm(t *testing.T) {
 	r.junk(1, "eJyrVipILCkBUkpWSoZKtQA9")
 	r.expectDemands(frame.Demand{Conn: 1, Redial: "no market data that could be read for 1m0s"})
 }
+
+func TestContradictedBookIsNotHandedToALineThatHoldsTheSame(t *testing.T) {
+	r := newRig(t, venue.Rules{TradeIDs: venue.Consecutive}, market.Trades, market.Books)
+	r.connect(2)
+	r.send(1, snapshot(0, "499x1|501x1"), trade(1, "500"))
+	r.send(2, snapshot(0, "499x1|501x1"), trade(1, "500"))
+	r.settled().send(1, trade(2, "510"))
+	r.wait(3 * time.Second)
+	r.expect("t2 stale")
+	r.expectDemands(r.resync(2), r.resync(1))
+	r.send(2, snapshot(0, "509x1|511x1"))
+	r.expect("snapshot[509x1|511x1] live")
+}
+
+func TestQuoteThatAnswersAProbeMayHaveStoodForLong(t *testing.T) {
+	r := newRig(t, venue.Rules{QuoteOnSubscribing: true}, market.Quotes)
+	r.send(1, r.aged(0, quote(1, "1", "2")))
+	r.idle(2 * time.Minute)
+	r.expectDemands(resubscription(market.Quotes))
+	r.put(frame.Subscribed, 1, frame.Detail{Topics: r.description.Topics()})
+	r.send(1, r.aged(time.Minute, quote(2, "2", "3")))
+	r.expect("q1/2 live quiet q2/3 live")
+	r.send(1, r.aged(30*time.Second, quote(3, "3", "4")))
+	r.expect("stale")
+}
+
+func TestRepeatOfAStandingQuoteSettlesADoubt(t *testing.T) {
+	r := quotesRig(t)
+	standing := r.aged(0, quote(1, "1", "2"))
+	r.send(1, standing)
+	r.garble(1)
+	r.idle(time.Minute)
+	r.send(1, standing)
+	r.expect("q1/2 live stale q1/2 live")
+}
+
+func TestProbesLeaveRequestsForResyncs(t *testing.T) {
+	r := newRig(t, venue.Rules{QuoteOnSubscribing: true}, market.Quotes)
+	r.redescribe(func(d *frame.Description) {
+		d.QuietAfter, d.Venue.Limits.ConnectionRequests = time.Second, []venue.Rate{{Count: 480, Per: time.Hour}}
+	})
+	probes := 0
+	for n := range uint64(1200) {
+		r.send(1, quote(n+1, "1", "2"), quote(n+1, "1", "2"))
+		r.idle(3 * time.Second)
+		probes += len(r.demands.Take())
+	}
+	if probes < 120 || probes > 151 {
+		t.Errorf("probes in an hour = %d, want from 120 to 151", probes)
+	}
+}
+
+func TestOffExchangePrintsSayNothingOfAQuote(t *testing.T) {
+	r := newRig(t, venue.Rules{OffExchange: "D"}, market.Trades, market.Quotes)
+	r.redescribe(func(d *frame.Description) { d.Venue.Stocks = true })
+	r.send(1, quote(0, "499", "501"), trade(1, "500"))
+	report := trade(2, "510")
+	report.Exchange = "D"
+	r.settled().send(1, report, report, report)
+	r.wait(5 * time.Second)
+	r.expect("t2 t2 t2")
+}
+
+func TestRESTBookStaysStaleWhileItsUpdatesCannotBeRead(t *testing.T) {
+	r := binanceInSync(t, market.Books, market.Quotes)
+	for range 4 {
+		r.garble(1)
+		r.wait(time.Second)
+	}
+	r.reply(1, snapshot(20, "499x1|501x1"))
+	r.expect("stale stale")
+	r.wait(2 * time.Second)
+	r.reply(1, snapshot(20, "499x1|501x1"))
+	r.expect("snapshot[499x1|501x1] live")
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
+	"github.com/tickd/tickd/market"
 )
 
 const (
@@ -63,6 +64,11 @@ func (m *lagMeter) isKnown() bool { return m.windows > 0 || m.inherited }
 // isSound reports whether the usual lag can be relied on: it is small, or it has been borne out.
 func (m *lagMeter) isSound(limit int64) bool { return m.usual <= limit/2 || m.windows > len(m.least) }
 
+// showsClockPutRight reports whether stamps that were far ahead of our clock now agree with it.
+func (m *lagMeter) showsClockPutRight(lag, limit int64) bool {
+	return m.usual < -2*limit && max(lag, -lag) <= limit/2
+}
+
 // observe reports whether all data has lately been more than limit later than usual.
 func (m *lagMeter) observe(now, lag, limit int64) bool {
 	if m.windows == 0 || now-m.opened >= lagWindow {
@@ -116,7 +122,9 @@ func (v *Validator) measure(conn *connection, s *stream, e *event.Event) bool {
 	lag := v.now() - e.Time
 	if v.counts.Lag = time.Duration(lag); v.maxLag() > 0 {
 		if conn.lag.observe(v.now(), lag, v.maxLag()) {
-			v.giveUp(conn, lag-conn.lag.usual)
+			if v.giveUp(conn, lag-conn.lag.usual); conn.lag.showsClockPutRight(lag, v.maxLag()) {
+				v.lastLag = lastLag{}
+			}
 			return false
 		}
 		if e.Delay = max(lag-conn.lag.usual, 0); e.Delay <= v.maxLag() && conn.lag.isSound(v.maxLag()) {
@@ -170,6 +178,10 @@ func (v *Validator) isOld(conn *connection, e *event.Event) bool {
 	return v.age(conn, e) > min(latePrint, v.maxLag())
 }
 
+func (v *Validator) isOffExchange(e *event.Event) bool {
+	return e.Exchange != "" && e.Exchange == v.description.Venue.Rules.OffExchange
+}
+
 // isOldPrint reports whether a trade is old in itself, and not for its way here. It flags one that is
 // known to be late.
 func (v *Validator) isOldPrint(conn *connection, s *stream, e *event.Event) bool {
@@ -180,8 +192,7 @@ func (v *Validator) isOldPrint(conn *connection, s *stream, e *event.Event) bool
 	if v.description.Venue.Stocks {
 		// A connection that lags keeps its order, so it brings nothing from well before what it has brought.
 		// What was traded off the exchanges is reported late every day.
-		offExchange := e.Exchange != "" && e.Exchange == v.description.Venue.Rules.OffExchange
-		e.Late = age > latePrint && (offExchange || v.now()-age < conn.pace.Stamped-latePrint)
+		e.Late = age > latePrint && (v.isOffExchange(e) || v.now()-age < conn.pace.Stamped-latePrint)
 		return e.Late
 	}
 	// Some venues answer a subscription with the last trade, however old.
@@ -196,7 +207,7 @@ func (v *Validator) isOldPrint(conn *connection, s *stream, e *event.Event) bool
 // it nothing yet.
 func (s *stream) isOpening(conn *connection) bool {
 	from := s.sourceOn(conn)
-	return from == nil || from.activity.Heard == 0 && s.now()-from.since < patience
+	return from == nil || from.activity.Heard == 0 && s.now()-from.since < patience || s.now()-from.activity.Renewed < patience
 }
 
 // checkSilence finds the connections whose pings are no longer answered in time, though nothing late has come.
@@ -236,5 +247,5 @@ func (v *Validator) giveUp(conn *connection, late int64) {
 	if v.lastLag.until == forever || !conn.lag.inherited && conn.lag.windows > 0 {
 		v.lastLag = lastLag{conn.lag.usual, v.now() + max(late, lagMemory)}
 	}
-	v.close(conn, v.lagReason)
+	v.close(conn, market.Stale, v.lagReason)
 }

@@ -132,3 +132,56 @@ func TestLockedIsNotCrossed(t *testing.T) {
 	r.send(1, snapshot(0, "100x1|100x1"))
 	r.expect("snapshot[100x1|100x1] live q100/100 live")
 }
+
+func TestClockThatIsPutRightCostsOneConnection(t *testing.T) {
+	r := tradesRig(t, venue.Consecutive)
+	for id := range uint64(9) {
+		age := -time.Hour
+		if id > 5 {
+			age = 0
+		}
+		r.send(1, r.aged(age, trade(id+1, "1")))
+		r.wait(time.Second)
+	}
+	r.expectDemands(frame.Demand{Conn: 1, Redial: r.lagReason})
+	r.said = nil
+	r.connect(2)
+	r.send(2, r.aged(0, trade(9, "1")))
+	r.expect("waiting t9 live")
+}
+
+func TestCheckpointKeepsWhatTellsARepeatFromAnotherTrade(t *testing.T) {
+	for ids, want := range map[venue.TradeIDs]string{venue.Consecutive: "gap(0)", venue.Unique: "t7"} {
+		r := tradesRig(t, ids)
+		r.send(1, trade(7, "100"))
+		twin := r.fork().settled()
+		twin.send(1, trade(7, "100"), trade(7, "101"))
+		if got := twin.told(); got != want {
+			t.Errorf("after a checkpoint, a repeat and another trade gave %q, want %q", got, want)
+		}
+	}
+}
+
+func TestCheckpointKeepsARunOfUnreadableText(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(0, "1", "2"))
+	r.junk(1, "eJyrVkrO")
+	r.junk(1, "eJyrVsrJ")
+	twin := r.fork().settled()
+	twin.junk(1, "eJyrVipI")
+	twin.wait(3 * time.Second)
+	twin.expect("stale")
+}
+
+func TestVenueThatIsShutStaysHaltedUntilADialFails(t *testing.T) {
+	r := quotesRig(t)
+	r.send(1, quote(0, "1", "2"))
+	for conn := uint32(1); conn <= 2; conn++ {
+		r.send(conn, event.Event{Kind: event.Halt, Symbol: market.Any, Shut: true})
+		r.drop(conn)
+		r.connect(conn + 1)
+	}
+	r.expect("q1/2 live halted")
+	r.drop(3)
+	r.expect("stale")
+}

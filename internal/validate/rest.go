@@ -121,6 +121,10 @@ func (b *books) startFrom(base *replica) (err error) {
 			err = errors.New("the snapshot may be older than the subscription")
 			continue
 		}
+		if s.conn.isGarbled(b.now()) {
+			err = errors.New("the updates that follow the snapshot cannot be read")
+			continue
+		}
 		var fault error
 		if started[i], fault = b.catchUp(base, s); fault != nil {
 			err = fault

@@ -37,8 +37,9 @@ type Validator struct {
 	lagReason string
 	// halt is set while the whole venue is halted.
 	halt *halt
-	// probed is when a stream of the feed was last probed.
-	probed int64
+	// probed is when a stream of the feed was last probed, and probesPaid when the venue's limit on
+	// requests will have made up for all probes.
+	probed, probesPaid int64
 	// supplementAsked is when a poll that answers for every symbol was last demanded.
 	supplementAsked int64
 	// charts is nil unless the feed has candles.
@@ -64,6 +65,8 @@ type connection struct {
 	run        *unreadableRun
 	// dropped means that it is being closed with all of its frames taken.
 	dropped bool
+	// closedForHalt means that the venue has said on it that it is shut, so that its end is no news.
+	closedForHalt bool
 	// wildcards are the channels on which it carries every symbol.
 	wildcards []market.Channel
 }
@@ -174,6 +177,7 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 			continue
 		}
 		if e.Symbol == market.Any && (e.Kind == event.Halt || e.Kind == event.Resume) {
+			conn.closedForHalt = e.Shut
 			v.haltVenue(e)
 			continue
 		}
@@ -214,7 +218,7 @@ func (v *Validator) subscribed() {
 		}
 	}
 	for s := range v.streamsOf(v.frame.Topics) {
-		s.attach(conn)
+		s.attach(conn).activity.noteSubscribed(v.now())
 	}
 }
 
@@ -229,22 +233,26 @@ func (v *Validator) refused() {
 }
 
 func (v *Validator) dropped() {
+	state := market.Stale
 	if conn := v.connections[v.frame.Conn]; conn != nil {
+		if conn.closedForHalt && v.halt != nil {
+			state = market.Waiting // which subscribers are told as halted
+		}
 		conn.heard = max(conn.heard, v.frame.Heard)
 		v.noteResumable(conn)
-		v.close(conn, v.frame.Reason)
+		v.close(conn, state, v.frame.Reason)
 	}
 	for s := range v.streamsOf(v.frame.Topics) {
 		if len(s.sources) == 0 && s.condition != market.Rejected {
-			s.set(market.Stale, v.frame.Reason)
+			s.set(state, v.frame.Reason)
 		}
 	}
 }
 
-func (v *Validator) close(conn *connection, reason string) {
+func (v *Validator) close(conn *connection, state market.State, reason string) {
 	delete(v.connections, conn.id)
 	for _, s := range v.streams {
-		s.detach(conn, market.Stale, reason)
+		s.detach(conn, state, reason)
 	}
 }
 

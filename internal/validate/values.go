@@ -130,7 +130,7 @@ func (v *values) holds(e *event.Event) bool {
 // isStanding reports whether the event may carry the time of the last change, however long ago. Venues
 // send such a value on subscribing, and some repeat it.
 func (v *values) isStanding(conn *connection, e *event.Event) bool {
-	if v.condition.Actionable() && e.Time == v.time {
+	if e.Time == v.time && (v.condition.Actionable() || conn == v.deliveredBy) {
 		return v.lateness.Stamped == 0 && v.holds(e)
 	}
 	return !v.validator.description.Venue.Stocks && v.isOpening(conn) && v.validator.isOld(conn, e)

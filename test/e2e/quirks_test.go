@@ -34,6 +34,11 @@ func TestKrakenIsHaltedWhileItMatchesNoOrders(t *testing.T) {
 	equal(t, "reason", b.Expect("t1 live halted")[2].Reason, "the exchange has stopped matching orders: cancel_only")
 	b.conn.Send(status("online"), kraken.tradeOf(0, 2))
 	b.Expect("waiting t2 live")
+
+	b.conn.Send(status("maintenance"))
+	b.conn.AwaitClose()
+	subscribed(b.venue).Send(status("online"), kraken.tradeOf(0, 3))
+	b.Expect("halted waiting t3 live")
 }
 
 func TestCoinbaseIsSpreadOverConnectionsThatAreCompressed(t *testing.T) {

@@ -38,7 +38,8 @@ func isHalt(system string) bool {
 // status reads the state of the whole exchange, which comes on connecting and at each change.
 func status(dst *event.List, system string) {
 	if isHalt(system) {
-		dst.Add(event.Halt, "", market.Any).Reason = "the exchange has stopped matching orders: " + system
+		e := dst.Add(event.Halt, "", market.Any)
+		e.Reason, e.Shut = "the exchange has stopped matching orders: "+system, system == "maintenance"
 	} else if system == "online" || system == "limit_only" {
 		dst.Add(event.Resume, "", market.Any)
 	}

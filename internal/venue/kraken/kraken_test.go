@@ -100,7 +100,7 @@ func failure(name, method, words string, want venue.NoticeKind) c.Control {
 func halted(system string, want []venue.Notice) c.Control {
 	return c.Control{
 		Name: system, Frame: `{"channel":"status","type":"update","data":[{"system":"` + system + `"}]}`, Want: want,
-		Events: []event.Event{{Kind: event.Halt, Symbol: market.Any, Reason: "the exchange has stopped matching orders: " + system}},
+		Events: []event.Event{{Kind: event.Halt, Symbol: market.Any, Reason: "the exchange has stopped matching orders: " + system, Shut: system == "maintenance"}},
 	}
 }
 
