@@ -126,19 +126,25 @@ func (h *Hub) setFeed(f *feed, description *record.Feed) {
 // wantIfAwaited counts a pattern as a subscription to a feed with a wildcard or an offer, which may
 // have no streams to attach to before its first data.
 func (h *Hub) wantIfAwaited(f *feed) {
+	if !f.wanted && h.isAwaited(f) {
+		h.want(f)
+	}
+}
+
+func (h *Hub) isAwaited(f *feed) bool {
 	channels := f.Wildcard
 	if f.Offer != nil {
 		channels = f.Offer.Channels
 	}
-	if f.wanted || len(channels) == 0 {
-		return
+	if len(channels) == 0 {
+		return false
 	}
 	for p := range h.patterns.All() {
 		if glob.Match(p.Feed, f.name) && matchesAny(p.Channel, channels) {
-			h.want(f)
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // find returns the stream that a record is about, or nil. A slot alone is not trusted, since the

@@ -12,7 +12,7 @@ type account uint8
 
 const (
 	flow    account = iota // mode all's data: what makes a subscriber slow
-	bulk                   // book snapshots and resumed history
+	bulk                   // book snapshots, resumed history, and feeds that wait for their readers
 	answers                // replies, last values, mode latest, and what tickd says of all streams at once
 	accounts
 )

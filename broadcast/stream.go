@@ -84,6 +84,9 @@ func (s *stream) publish(r *record.Record, applied *market.Book) {
 		if cap(object) <= maxScratch {
 			h.scratch = object
 		}
+		if r.Last {
+			object = codec.MarkLast(object)
+		}
 	}
 	s.seq++
 	s.encodedStatus = nil
@@ -94,6 +97,9 @@ func (s *stream) publish(r *record.Record, applied *market.Book) {
 		h.round.add(object, s)
 	} else {
 		s.deliver(item{data: object, account: charged, tag: &tag{position: position{s.epoch, s.seq}, due: s.feed.due}})
+	}
+	if r.Last && s.channel.Keeps != channel.Book {
+		object = codec.UnmarkLast(object)
 	}
 	s.keep(r, object, applied)
 }
@@ -108,7 +114,7 @@ func (s *stream) accountOf(r *record.Record) account {
 		return answers
 	}
 	switch {
-	case r.Levels() > largeRecord, s.feed.follows() && !s.status.ServesValue():
+	case r.Levels() > largeRecord, s.feed.Paced, s.feed.follows() && !s.status.ServesValue():
 		return bulk
 	case s.channel.Keeps == channel.LastValue && !s.status.ServesValue():
 		return answers

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -45,6 +46,7 @@ type Options struct {
 	// Replay is a file or folder to read in place of the venue, Speed times as fast as recorded.
 	Replay string
 	Speed  float64
+	Window recording.Window
 }
 
 // Breaker says when to stop dialling.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -29,7 +28,7 @@ var lastPlay atomic.Uint32
 type Replay struct {
 	settings Options
 	pipe     frame.Pipe
-	wanted   <-chan struct{}
+	host     ReplayHost
 	log      zerolog.Logger
 	conns    atomic.Uint32
 
@@ -37,18 +36,24 @@ type Replay struct {
 	health health
 }
 
-// NewReplay returns a feed that starts to play once wanted is closed.
-func NewReplay(settings Options, pipe frame.Pipe, wanted <-chan struct{}, log zerolog.Logger) *Replay {
-	return &Replay{settings: settings, pipe: pipe, wanted: wanted, log: log, health: health{since: time.Now()}}
+// A ReplayHost is what a replay needs of its daemon.
+type ReplayHost struct {
+	// Wanted is closed when the replay is to start.
+	Wanted <-chan struct{}
+	Clocks *ReplayClocks
+	// Readers is the hub's, for a replay at MaxSpeed.
+	Readers func() (backlog int, subscribed bool)
 }
 
-// Serve plays the capture from its start, and then stays up until ctx ends, so that its supervisor
-// does not play it again. A capture that cannot be read is an outage, not a crash.
+// NewReplay returns a feed that starts to play once it is wanted.
+func NewReplay(settings Options, pipe frame.Pipe, host ReplayHost, log zerolog.Logger) *Replay {
+	return &Replay{settings: settings, pipe: pipe, host: host, log: log, health: health{since: time.Now()}}
+}
+
+// Serve plays the capture, and then stays up until ctx ends, so that its supervisor does not play it
+// again. A capture that cannot be read is an outage, not a crash.
 func (r *Replay) Serve(ctx context.Context) error {
-	description := r.settings.Describe()
-	description.MaxLag = 0
-	description.Origin += fmt.Sprintf("/%d/", lastPlay.Add(1)) // or its trades would be repeats of the last play's
-	r.report(frame.Described, frame.Detail{Description: description})
+	description := r.describe()
 	defer func() { r.report(frame.Stopped, frame.Detail{Reason: whyStopped(context.Cause(ctx))}) }()
 
 	supervise.Ready(ctx)
@@ -57,11 +62,16 @@ func (r *Replay) Serve(ctx context.Context) error {
 	cancel()
 
 	select {
-	case <-r.wanted:
+	case <-r.host.Wanted:
 	case <-ctx.Done():
 		return nil
 	}
-	if err := r.play(ctx, description); err != nil && ctx.Err() == nil {
+	err := r.play(ctx, r.host.Clocks.at(r.settings.Speed), description)
+	if errors.Is(err, errBehindTheClock) {
+		r.log.Warn().Msg("other replays at this speed are past the end of this one, which plays on a clock of its own")
+		err = r.play(ctx, &replayClock{speed: r.settings.Speed}, r.describe())
+	}
+	if err != nil && ctx.Err() == nil {
 		r.mu.Lock()
 		r.health.noteError(err.Error())
 		r.mu.Unlock()
@@ -70,6 +80,15 @@ func (r *Replay) Serve(ctx context.Context) error {
 	}
 	<-ctx.Done()
 	return nil
+}
+
+// describe starts the feed afresh.
+func (r *Replay) describe() *frame.Description {
+	description := r.settings.Describe()
+	description.MaxLag, description.Paced = 0, r.settings.Speed == MaxSpeed
+	description.Origin += fmt.Sprintf("/%d/", lastPlay.Add(1)) // or its trades would be repeats of the last play's
+	r.report(frame.Described, frame.Detail{Description: description})
+	return description
 }
 
 // Update reports whether the replay can go on under the new settings, which is only so if they are
@@ -89,9 +108,11 @@ func (r *Replay) Status() Status {
 	}
 }
 
-func (r *Replay) play(ctx context.Context, description *frame.Description) error {
+func (r *Replay) play(ctx context.Context, clock *replayClock, description *frame.Description) error {
+	playback := r.newPlayback(clock, description)
+	defer playback.finish(ctx)
 	reader, err := recording.Open(r.settings.Replay, recording.Options{
-		Conn: r.conns.Add(1), Topics: description.Topics(), Venue: r.settings.Venue, Context: ctx,
+		Conn: r.conns.Add(1), Topics: description.Topics(), Venue: r.settings.Venue, Context: ctx, Window: playback.window.WithWhole(description.Candles),
 		Warn: func(warning string) { r.log.Warn().Msg(warning) },
 	})
 	if err != nil {
@@ -101,14 +122,10 @@ func (r *Replay) play(ctx context.Context, description *frame.Description) error
 	r.setPlaying(true)
 	defer r.setPlaying(false)
 
-	pace := replayPace{speed: r.settings.Speed}
 	described := reconciler{configured: description, symbols: map[string]bool{}, channels: map[market.Channel]bool{}}
-	for {
+	for over := false; !over; {
 		f, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			r.log.Info().Msg("the replay has ended")
-			return nil
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		switch f.Kind {
@@ -123,13 +140,12 @@ func (r *Replay) play(ctx context.Context, description *frame.Description) error
 				return err
 			}
 		}
-		if err := pace.await(ctx, f.Time); err != nil {
-			return err
-		}
-		if _, err := r.pipe.Put(ctx, f); err != nil {
+		if over, err = playback.take(ctx, f); err != nil {
 			return err
 		}
 	}
+	r.log.Info().Msg("the replay has ended")
+	return nil
 }
 
 func (r *Replay) setPlaying(playing bool) {
@@ -141,29 +157,4 @@ func (r *Replay) setPlaying(playing bool) {
 // report queues a frame of the replay's own, and never waits.
 func (r *Replay) report(kind frame.Kind, detail frame.Detail) {
 	r.pipe.Report(frame.Frame{Kind: kind, Time: time.Now().UnixNano(), Detail: &detail})
-}
-
-// A replayPace maps recorded time to the clock. Delays do not add up, and a step back in recorded
-// time takes no time.
-type replayPace struct {
-	speed    float64
-	due      time.Time
-	recorded int64
-}
-
-func (p *replayPace) await(ctx context.Context, recorded int64) error {
-	const longest = float64(1 << 62) // keeps the conversion in range
-	if p.due.IsZero() {
-		p.due = time.Now()
-	} else if step := recorded - p.recorded; step > 0 {
-		p.due = p.due.Add(time.Duration(min(float64(step)/p.speed, longest)))
-	}
-	p.recorded = recorded
-	if wait := time.Until(p.due); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }

@@ -48,7 +48,7 @@ func newReplayRig(t *testing.T, content string) *replayRig {
 		t.Fatal(err)
 	}
 	rig := &replayRig{wanted: make(chan struct{}), began: time.Now()}
-	rig.Replay = NewReplay(settings, rig, rig.wanted, zerolog.New(&rig.logged))
+	rig.Replay = NewReplay(settings, rig, ReplayHost{Wanted: rig.wanted, Clocks: new(ReplayClocks)}, zerolog.New(&rig.logged))
 	return rig
 }
 

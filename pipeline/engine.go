@@ -8,6 +8,7 @@ import (
 
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/histogram"
+	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/internal/validate"
 )
@@ -43,6 +44,8 @@ type Engine struct {
 	parser    *frame.Parser
 	validator *validate.Validator
 	counts    validate.Counts
+	// standing is for a turn at publishing. It is nil unless results are withheld.
+	standing *record.Standing
 
 	lastCrash   time.Time
 	quarantined bool

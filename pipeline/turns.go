@@ -74,9 +74,24 @@ func (e *Engine) publish(b *batch) {
 		hub.Interrupt(e.name, lostReason)
 	}
 	if b.out.Feed != nil {
+		e.withholdOrRelease(b)
 		hub.Publish(&b.out)
 	}
 	if len(b.out.Records) > 0 {
 		e.delays.Observe(time.Since(b.arrived))
+	}
+}
+
+// withholdOrRelease takes the records out of a batch that is withheld, and gives their sum to the first that is not.
+func (e *Engine) withholdOrRelease(b *batch) {
+	switch {
+	case b.description != nil && b.description.Withheld:
+		if e.standing == nil {
+			e.standing = new(record.Standing)
+		}
+		e.standing.Take(b.out.Records)
+		b.out.Records = nil
+	case e.standing != nil:
+		b.out.Records, e.standing = append(e.standing.Records(), b.out.Records...), nil
 	}
 }

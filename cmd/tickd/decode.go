@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/naming"
+	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/internal/recording/decode"
 	"github.com/tickd/tickd/internal/recording/native"
 	"github.com/tickd/tickd/internal/terminal"
@@ -19,11 +21,14 @@ import (
 	"github.com/tickd/tickd/internal/venue/catalog"
 )
 
-// decodeFlags describe the feed that the captures were taken from.
+var timeOfDay = regexp.MustCompile(`^\d?\d:\d\d[\d:.Z+-]*$`)
+
+// decodeFlags describe the feed that the captures were taken from, and select from them.
 type decodeFlags struct {
 	venue                      string
 	symbols, channels, candles []string
 	depth                      int
+	from, to                   string
 }
 
 func decodeCommand() *cobra.Command {
@@ -44,42 +49,63 @@ plain, gzipped or in zstd, or a folder of such files:
 Direct feeds are read from their own files: DBN for databento, pcap or pcapng for
 iex and itch, and ITCH files. Without --symbols, those give every symbol.
 
+With --from, the output opens with each stream's value and status as they stood.
+
 What was rejected is summed up on standard error. So is what was passed over, if
 no data comes out.`,
 		Example: `  tickd decode captures/
   tickd decode captures/binance --symbols BTC-USDT --channels trades | jq .price
   tickd decode captures/binance --channels candles-1m
+  tickd decode captures/ --from "2026-01-05 14:30" --to "2026-01-05 15:00"
   tickd decode --venue binance --symbols BTC-USDT monday.jsonl.gz
   tickd decode --venue iex --symbols AAPL deep.pcap.gz > aapl.jsonl`,
 		Args: needs("a capture: a .jsonl or .jsonl.gz file, or a folder of them"),
 		RunE: action(func(cmd *cobra.Command, paths []string) error {
-			options, err := flags.options()
-			if err != nil {
-				return misuse(err)
-			}
-			options.Paths = paths
-			progress := terminal.NewProgress(io.Discard)
-			if terminal.Is(cmd.ErrOrStderr()) && !terminal.Is(cmd.OutOrStdout()) { // or the objects would run through it
-				progress = terminal.NewProgress(cmd.ErrOrStderr())
-				options.Progress = progress.Set
-			}
-			defer progress.Clear()
-			options.Warn = func(warning string) {
-				progress.Clear()
-				report(cmd.ErrOrStderr(), "warning: "+warning)
-			}
-			return flags.explain(decode.Run(cmd.Context(), cmd.OutOrStdout(), options))
+			// On a terminal, the objects would run through a progress bar.
+			return flags.run(cmd, paths, !terminal.Is(cmd.OutOrStdout()), func(options decode.Options) error {
+				return decode.Run(cmd.Context(), cmd.OutOrStdout(), options)
+			})
 		}),
 	}
-	cmd.Flags().StringVar(&flags.venue, "venue", "", "the `VENUE` that was recorded: "+strings.Join(catalog.Names(), ", "))
-	cmd.Flags().StringSliceVar(&flags.symbols, "symbols", nil, "the `SYMBOLS` to decode, as in BTC-USDT,ETH-USDT")
-	cmd.Flags().StringSliceVar(&flags.channels, "channels", nil, "`CHANNELS` among "+strings.Join(channel.Names(), ", ")+" (default trades, quotes and book, as far as the venue has them)")
-	cmd.Flags().StringSliceVar(&flags.candles, "candles", nil, "make candles of these `INTERVALS`, as in 1m,1h (default those that the recorded feed had)")
-	cmd.Flags().IntVar(&flags.depth, "depth", 0, "the book's depth, `N`, as it was recorded (default the venue's)")
+	flags.addTo(cmd)
 	return cmd
 }
 
-func (f decodeFlags) options() (o decode.Options, err error) {
+// run calls do with the options that the flags give, and shows its warnings.
+func (f *decodeFlags) run(cmd *cobra.Command, paths []string, showProgress bool, do func(decode.Options) error) error {
+	options, err := f.options()
+	if err != nil {
+		return misuse(err)
+	}
+	// A time of day that was typed without quotes would be taken for a file, and its date for midnight.
+	if i := slices.IndexFunc(paths, timeOfDay.MatchString); i >= 0 && f.from+f.to != "" {
+		return misuse(fmt.Errorf(`%s is no capture; put a date and its time in quotes, as in --from "2026-01-05 14:30"`, paths[i]))
+	}
+	options.Paths = paths
+	progress := terminal.NewProgress(io.Discard)
+	if showProgress && terminal.Is(cmd.ErrOrStderr()) {
+		progress = terminal.NewProgress(cmd.ErrOrStderr())
+		options.Progress = progress.Set
+	}
+	defer progress.Clear()
+	options.Warn = func(warning string) {
+		progress.Clear()
+		report(cmd.ErrOrStderr(), "warning: "+warning)
+	}
+	return f.explain(do(options))
+}
+
+func (f *decodeFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.venue, "venue", "", "the `VENUE` that was recorded: "+strings.Join(catalog.Names(), ", "))
+	cmd.Flags().StringSliceVar(&f.symbols, "symbols", nil, "the `SYMBOLS` to decode, as in BTC-USDT,ETH-USDT")
+	cmd.Flags().StringSliceVar(&f.channels, "channels", nil, "`CHANNELS` among "+strings.Join(channel.Names(), ", ")+" (default trades, quotes and book, as far as the venue has them)")
+	cmd.Flags().StringSliceVar(&f.candles, "candles", nil, "make candles of these `INTERVALS`, as in 1m,1h (default those that the recorded feed had)")
+	cmd.Flags().IntVar(&f.depth, "depth", 0, "the book's depth, `N`, as it was recorded (default the venue's)")
+	cmd.Flags().StringVar(&f.from, "from", "", "start with what was received at `TIME`, as in \"2026-01-05 14:30\" (UTC) or RFC 3339")
+	cmd.Flags().StringVar(&f.to, "to", "", "stop just before `TIME`")
+}
+
+func (f *decodeFlags) options() (o decode.Options, err error) {
 	symbols, channels := withoutBlanks(f.symbols), withoutBlanks(f.channels)
 	// With no venue, the flags only select among recorded streams, which may be of any venue.
 	v := &venue.Venue{Name: "tickd", Canonical: naming.Ticker, Spell: venue.Unchanged, Wildcard: true}
@@ -101,7 +127,8 @@ func (f decodeFlags) options() (o decode.Options, err error) {
 	if len(intervals)+len(channels) > 0 {
 		o.Channels = channel.WithCandles(o.Channels, o.Candles)
 	}
-	return o, errors.Join(symbolsErr, channelsErr, candlesErr, depthErr)
+	o.Window, err = f.window()
+	return o, errors.Join(symbolsErr, channelsErr, candlesErr, depthErr, err)
 }
 
 // splitCandles takes the intervals out of channels such as candles-1m.
@@ -116,8 +143,22 @@ func splitCandles(channels []string) (intervals, others []string) {
 	return intervals, others
 }
 
+func (f *decodeFlags) window() (w recording.Window, err error) {
+	parse := func(flag, typed string) int64 {
+		at, bad := recording.ParseTime(typed)
+		if typed != "" && bad != nil {
+			err = errors.Join(err, fmt.Errorf("%s is %.60q; %w", flag, typed, bad))
+		}
+		return at
+	}
+	if w = (recording.Window{From: parse("--from", f.from), To: parse("--to", f.to)}); w.IsEmpty() {
+		err = errors.New("--to is not after --from; a date alone stands for the start of its day")
+	}
+	return w, err
+}
+
 // explain names the flag that a capture needs, if that is what err is about.
-func (f decodeFlags) explain(err error) error {
+func (f *decodeFlags) explain(err error) error {
 	switch wrong, isWrong := errors.AsType[*native.MismatchError](err); {
 	case isWrong:
 		return misuse(fmt.Errorf("%w; use --venue %s", err, wrong.File.Venue.Name))

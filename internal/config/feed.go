@@ -28,6 +28,8 @@ type feedTable struct {
 	venue venue.Venue
 	// described means that the venue is to be made from [feed.generic].
 	described bool
+	// clustered means that the file has [cluster].
+	clustered bool
 }
 
 // unsuited notes a value that does not fit the venue, if the venue is known.
@@ -44,7 +46,7 @@ func readFeeds(file *table, c *Config) {
 		if !entry.boolean("enabled", true) {
 			entry.dormant = true
 		}
-		t := &feedTable{table: entry}
+		t := &feedTable{table: entry, clustered: file.has("cluster")}
 		f := Feed{Options: feed.Options{Name: readName(t, names), Venue: readVenue(t)}}
 		f.Limits = t.venue.Limits
 		for _, read := range feedParts {

@@ -16,14 +16,6 @@ const (
 	maxLines       = 8
 )
 
-func readReplay(t *feedTable, f *Feed) {
-	f.Replay = t.existingPath("replay")
-	f.Speed = t.number("speed", 1, 0.001, 1e6)
-	if t.has("speed") && !t.has("replay") {
-		t.invalid(t.line("speed"), "speed is set, but replay is not; name a capture to replay, or remove speed")
-	}
-}
-
 func readURLs(t *feedTable, f *Feed) {
 	urls := readSocketURLs(t)
 	var rest string

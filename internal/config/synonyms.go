@@ -19,6 +19,8 @@ var synonyms = []struct{ key, words string }{
 	{"rest_url", "apiurl baseurl httpurl"},
 	{"enabled", "disabled active"},
 	{"depth", "levels maxdepth bookdepth"},
+	{"replay_from", "from start starttime startdate since replaystart"},
+	{"replay_to", "to end endtime enddate until replayend"},
 	{"record_keep", "keep retention"},
 	{"listen", "host port address addr bind"},
 	{"tls_cert", "cert certfile certificate sslcert sslcertificate"},

@@ -40,6 +40,7 @@ type feeds struct {
 	node        *cluster.Node
 	budgets     *budget.Hosts
 	recorders   *recorders
+	clocks      feed.ReplayClocks
 	log         zerolog.Logger
 	running     atomic.Pointer[[]runningFeed]
 	started     context.Context // ends once the streams of the first config exist
@@ -58,6 +59,11 @@ func newFeeds(p *pipeline.Pipeline, hub *broadcast.Hub, node *cluster.Node, log 
 // that a key which allows one connection never has two.
 func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 	err = f.recorders.start(wanted)
+	var options []feed.Options
+	for _, settings := range wanted {
+		options = append(options, settings.Options)
+	}
+	f.clocks.Expect(options)
 	kept := map[string]runningFeed{}
 	var touched []*pipeline.Engine
 	for _, old := range *f.running.Load() {
@@ -135,7 +141,8 @@ func (f *feeds) build(settings config.Feed, mayDial <-chan struct{}) runningFeed
 		log = log.With().Bool("simulated", true).Logger()
 	}
 	if settings.Replay != "" {
-		built.source = feed.NewReplay(settings.Options, built.engine, f.wanted(settings.Name), log)
+		host := feed.ReplayHost{Wanted: f.wanted(settings.Name), Clocks: &f.clocks, Readers: f.hub.Readers}
+		built.source = feed.NewReplay(settings.Options, built.engine, host, log)
 	} else {
 		simulate := func() (feed.Simulator, error) { return simulator.Listen(settings.Sim) }
 		built.source = feed.New(settings.Options, built.engine, f.budgets, simulate, log).DialAfter(mayDial).Consult(f.hub.Lists())

@@ -115,6 +115,11 @@ type Description struct {
 	HasREST     bool
 	// Live means that the frames' times are this machine's, now, as those of a recording are not.
 	Live bool
+	// Paced means that the feed waits for its slowest subscriber.
+	Paced bool
+	// Withheld keeps the feed's results from subscribers. The next description without it tells them how the
+	// streams then stand.
+	Withheld bool
 	// History is how many bytes are kept for resume.
 	History int
 	// Origin changes when the feed's name comes to stand for other data.
@@ -134,9 +139,21 @@ func (d *Description) SourceOf(channel market.Channel) market.Channel {
 	return channel
 }
 
+// Frame returns the Described frame that puts the description in force.
+func (d *Description) Frame(at int64) Frame {
+	return Frame{Kind: Described, Time: at, Detail: &Detail{Description: d}}
+}
+
+// Withholding is Frame for a copy that is Withheld.
+func (d *Description) Withholding(at int64) Frame {
+	withheld := *d
+	withheld.Withheld = true
+	return withheld.Frame(at)
+}
+
 // Emptied returns what is left of the description once the feed has been Removed.
 func (d *Description) Emptied() *Description {
-	return &Description{Name: d.Name, Venue: d.Venue, Origin: d.Origin}
+	return &Description{Name: d.Name, Venue: d.Venue, Origin: d.Origin, Withheld: d.Withheld}
 }
 
 // Topics returns what must be subscribed at the venue to serve the feed's streams, symbol by symbol.

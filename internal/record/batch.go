@@ -21,6 +21,8 @@ type Feed struct {
 	History int
 	// MaxLag is how late its data may be and still be live. It is 0 where the clock has no say, as in a replay.
 	MaxLag time.Duration
+	// Paced means that it waits for its slowest subscriber, who is therefore never too slow.
+	Paced bool
 	// Origin changes when the feed's name comes to stand for other data. Its streams then start
 	// new epochs.
 	Origin string

@@ -22,7 +22,7 @@ type Record struct {
 	Flags          Flags
 
 	// Seq and Object, its JSON, are set once a hub has numbered the record. Last marks a last value,
-	// which repeats an earlier number.
+	// which repeats an earlier number unless a Standing gave it.
 	Last   bool
 	Seq    uint64
 	Object []byte

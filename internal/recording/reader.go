@@ -40,6 +40,8 @@ type Options struct {
 	Topics []venue.Topic
 	// Venue, if set, is the one that the capture must be of.
 	Venue *venue.Venue
+	// Window lets Open leave out the files that it does not need. The reader gives all frames of the others.
+	Window Window
 	// Progress, if set, is told how many more bytes of the files have been read.
 	Progress func(bytes int)
 	// Warn is told of a file that is cut short, follows a hole or overlaps another.
@@ -78,7 +80,7 @@ func Open(path string, options Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := OpenFiles(paths, options)
+	reader := OpenFiles(options.Window.Needed(paths), options)
 	reader.path = path
 	return reader, nil
 }

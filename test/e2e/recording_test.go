@@ -53,7 +53,7 @@ func sameData(t *testing.T, what string, got, want []string) {
 	t.Helper()
 	for i := range max(len(got), len(want)) {
 		if i >= len(got) || i >= len(want) || got[i] != want[i] {
-			t.Fatalf("%s has %d objects, want %d; they part at\n got: %.300q\nwant: %.300q", what, len(got), len(want), got[i:], want[i:])
+			t.Fatalf("%s has %d objects, want %d; they part at\n got: %.300q\nwant: %.300q", what, len(got), len(want), got[i:min(i+2, len(got))], want[i:min(i+2, len(want))])
 		}
 	}
 }

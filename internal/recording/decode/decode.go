@@ -42,6 +42,8 @@ type Options struct {
 	// Candles, if there are any, take the place of those that a recorded feed had.
 	Candles []*channel.Channel
 	Depth   int
+	// Window opens with each stream's last value and status, as a subscription does.
+	Window recording.Window
 	// Warn is told of files that are cut short or overlap, of holes and, at the end, of what was rejected,
 	// and of what was passed over if no data came out.
 	Warn func(warning string)
@@ -52,22 +54,36 @@ type Options struct {
 // Run writes what a subscriber to every stream would receive, one object a line. If a capture turns
 // out to be bad, all that came before the fault has been written.
 func Run(ctx context.Context, out io.Writer, options Options) error {
-	in, err := sortOut(options.Paths, options.Warn)
+	lines := bufio.NewWriterSize(out, 64<<10)
+	return Each(ctx, options, func(objects [][]byte) error {
+		for _, object := range objects {
+			// A failure stays with the writer until Flush.
+			_, _ = lines.Write(object)
+			_ = lines.WriteByte('\n')
+		}
+		return lines.Flush()
+	})
+}
+
+// Each gives take the objects that Run would write, some at a time. It may keep them, but not their list.
+func Each(ctx context.Context, options Options, take func(objects [][]byte) error) error {
+	span := options.Window.WithWhole(options.Candles)
+	in, err := sortOut(options.Paths, span, options.Warn)
 	if err != nil {
 		return err
 	}
 	if options.Venue != nil && options.Venue.Files.IsSet() && len(options.Symbols) == 0 {
 		options.Symbols = []string{market.Any} // such files name their symbols
 	}
-	reading := recording.Options{Warn: options.Warn, Context: ctx, Progress: in.progress(options.Progress)}
-	d := newDecoder(out, options.patterns())
+	reading := recording.Options{Warn: options.Warn, Context: ctx, Window: span, Progress: in.progress(options.Progress)}
+	d := newDecoder(options, take)
 	d.candles = options.Candles
 	defer d.captures.close()
 	if err := d.openPlain(ctx, in, options, reading); err != nil {
 		return err
 	}
 	for _, feed := range in.feeds() {
-		reader := recording.OpenFiles(in.filesOf(feed), reading)
+		reader := recording.OpenFiles(in.own[feed], reading)
 		if err := d.captures.add(&source{feed: feed, reader: reader}); err != nil {
 			return err
 		}
@@ -75,11 +91,13 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 
 	for {
 		feed, frame, err := d.captures.next()
+		if errors.Is(err, io.EOF) {
+			err = cmp.Or(d.openWindow(ctx), err)
+		} else if err == nil {
+			err = d.admit(ctx, feed, frame)
+		}
 		if err != nil {
 			return d.finish(err, options.Warn)
-		}
-		if err := d.put(ctx, feed, frame); err != nil {
-			return err
 		}
 	}
 }
@@ -105,8 +123,12 @@ type decoder struct {
 	captures merger
 	stages   *pipeline.Pipeline
 	outbox   *broadcast.Outbox
-	out      *bufio.Writer
 	candles  []*channel.Channel
+	patterns []string
+	window   window
+	take     func(objects [][]byte) error
+	// refused is the error from take, which is then given no more.
+	refused error
 
 	// feeds are those met so far, and engine is that of the frames put since the last print.
 	feeds   []string
@@ -117,13 +139,20 @@ type decoder struct {
 	printed bool
 }
 
-func newDecoder(out io.Writer, patterns []string) *decoder {
+func newDecoder(options Options, take func([][]byte) error) *decoder {
 	hub := broadcast.NewHub(broadcast.Options{NewEpoch: func() string { return "00000001" }})
-	d := &decoder{stages: pipeline.New(hub, zerolog.Nop()), outbox: hub.Join(broadcast.JoinOptions{}), out: bufio.NewWriterSize(out, 64<<10)}
-	d.barren = map[string]*sampler{}
-	d.outbox.Subscribe(broadcast.Request{Streams: patterns})
-	d.outbox.Take(nil, takeBytes) // the answer, which is no part of the captures
+	d := &decoder{stages: pipeline.New(hub, zerolog.Nop()), outbox: hub.Join(broadcast.JoinOptions{}), patterns: options.patterns(), take: take}
+	d.barren, d.window = map[string]*sampler{}, window{Window: options.Window, before: map[string]*frame.Description{}}
+	if options.Window.From == 0 {
+		d.subscribe()
+	}
 	return d
+}
+
+func (d *decoder) subscribe() {
+	d.window.opened = true
+	d.outbox.Subscribe(broadcast.Request{Streams: d.patterns})
+	d.outbox.Take(nil, 0) // the answer alone, which is no part of the captures
 }
 
 func (d *decoder) openPlain(ctx context.Context, in inputs, options Options, reading recording.Options) error {
@@ -165,7 +194,10 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options, rea
 			return err
 		}
 	}
-	return d.put(ctx, feed.Name, frame.Frame{Kind: frame.Described, Time: d.captures.start(), Detail: &frame.Detail{Description: feed}})
+	if start := d.captures.start(); start < d.window.From {
+		return d.admit(ctx, feed.Name, feed.Frame(start))
+	}
+	return d.put(ctx, feed.Name, feed.Frame(d.captures.start()))
 }
 
 func (d *decoder) put(ctx context.Context, feed string, frame frame.Frame) error {
@@ -204,6 +236,11 @@ func (d *decoder) finish(end error, warn func(string)) error {
 	if err := d.print(); err != nil {
 		return err
 	}
+	whole := errors.Is(end, io.EOF)
+	if miss := d.window.miss(); whole && miss != "" {
+		warn(miss)
+		return nil
+	}
 	for _, feed := range d.feeds {
 		var prefix string
 		if len(d.feeds) > 1 {
@@ -213,14 +250,14 @@ func (d *decoder) finish(end error, warn func(string)) error {
 		if summary := summarize(d.stages.Open(feed).Stats(), rejects); summary != "" {
 			warn(prefix + summary)
 		}
-		if sample := d.barren[feed]; sample != nil && errors.Is(end, io.EOF) {
+		if sample := d.barren[feed]; sample != nil && whole {
 			warn(prefix + sample.summary())
 		}
 	}
-	if !d.printed && errors.Is(end, io.EOF) && len(d.barren) < len(d.feeds) {
+	if !d.printed && whole && len(d.barren) < len(d.feeds) {
 		warn("every stream was passed over, since none has the symbols and channels that were asked for")
 	}
-	if errors.Is(end, io.EOF) {
+	if whole {
 		return nil
 	}
 	return end
@@ -230,15 +267,11 @@ func (d *decoder) finish(end error, warn func(string)) error {
 func (d *decoder) print() error {
 	d.stages.Drain()
 	maps.DeleteFunc(d.barren, func(feed string, _ *sampler) bool { return d.stages.Open(feed).Stats().Events > 0 })
-	for {
+	for d.refused == nil {
 		if d.objects = d.outbox.Take(d.objects[:0], takeBytes); len(d.objects) == 0 {
-			return d.out.Flush()
+			break
 		}
-		d.printed = true
-		for _, object := range d.objects {
-			// A failure stays with the writer until Flush.
-			_, _ = d.out.Write(object)
-			_ = d.out.WriteByte('\n')
-		}
+		d.printed, d.refused = true, d.take(d.objects)
 	}
+	return d.refused
 }

@@ -21,8 +21,8 @@ var ErrUndescribed = errors.New("it is not one of tickd's own recordings")
 type inputs struct {
 	// plain are the paths of other recorders' captures, as they were given.
 	plain []string
-	// own are tickd's recordings, by feed.
-	own map[string][]ownFile
+	// own are the paths of tickd's recordings, by feed and oldest first.
+	own map[string][]string
 	// blank means that no file has a whole line.
 	blank bool
 	// native is what the first of plain is, if it is a venue's own.
@@ -36,8 +36,8 @@ type ownFile struct {
 	start int64
 }
 
-func sortOut(paths []string, warn func(string)) (inputs, error) {
-	in := inputs{own: map[string][]ownFile{}}
+func sortOut(paths []string, window recording.Window, warn func(string)) (inputs, error) {
+	in, own := inputs{own: map[string][]string{}}, map[string][]ownFile{}
 	if len(paths) == 0 {
 		return in, errors.New("no capture is named")
 	}
@@ -47,7 +47,7 @@ func sortOut(paths []string, warn func(string)) (inputs, error) {
 		if err != nil {
 			return in, err
 		}
-		in.size += sizeOf(files)
+		files = window.Needed(files)
 		plain := false
 		for _, file := range files {
 			header, err := recording.HeaderOf(file)
@@ -62,18 +62,22 @@ func sortOut(paths []string, warn func(string)) (inputs, error) {
 				}
 			default:
 				name := header.Description.Name
-				in.own[name] = append(in.own[name], ownFile{filepath.Clean(file), header.Time})
+				own[name] = append(own[name], ownFile{filepath.Clean(file), header.Time})
 			}
 			if plain {
-				in.plain = append(in.plain, path)
+				in.plain, in.size = append(in.plain, path), in.size+sizeOf(files)
 				break
 			}
 		}
 	}
-	if len(in.own) == 0 {
+	if len(own) == 0 {
 		in.blank = len(in.plain) == 0
 		in.plain = paths // whose reader says what is wrong with a file that has no line
 		return in, nil
+	}
+	for feed, files := range own {
+		in.own[feed] = window.Needed(oldestFirst(files))
+		in.size += sizeOf(in.own[feed])
 	}
 	for _, file := range lineless {
 		warn(fmt.Sprintf("%s is cut short before its first line", file))
@@ -103,10 +107,10 @@ func withFeedFolders(paths []string) (expanded []string) {
 
 func (in inputs) feeds() []string { return slices.Sorted(maps.Keys(in.own)) }
 
-// filesOf returns a feed's recordings, oldest first and each once.
-func (in inputs) filesOf(feed string) (paths []string) {
-	slices.SortFunc(in.own[feed], func(a, b ownFile) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.path, b.path)) })
-	for _, r := range slices.Compact(in.own[feed]) {
+// oldestFirst returns the path of each file once.
+func oldestFirst(files []ownFile) (paths []string) {
+	slices.SortFunc(files, func(a, b ownFile) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.path, b.path)) })
+	for _, r := range slices.Compact(files) {
 		paths = append(paths, r.path)
 	}
 	return paths

@@ -47,6 +47,11 @@ func (m *merger) add(s *source) error {
 // start returns the time of the first frame, before next is called.
 func (m *merger) start() int64 { return m.sources[0].frame.Time }
 
+// has reports whether the feed has frames left.
+func (m *merger) has(feed string) bool {
+	return slices.ContainsFunc(m.sources, func(s *source) bool { return s.feed == feed })
+}
+
 func (m *merger) close() {
 	for _, s := range m.sources {
 		s.reader.Close()
@@ -71,7 +76,7 @@ func (m *merger) next() (feed string, f frame.Frame, err error) {
 	first := m.sources[0]
 	f = first.frame
 	if m.given = f.Kind != frame.Ended; !m.given {
-		if m.sources = m.sources[1:]; slices.ContainsFunc(m.sources, func(s *source) bool { return s.feed == first.feed }) {
+		if m.sources = m.sources[1:]; m.has(first.feed) {
 			f.Kind, f.Detail = frame.Dropped, &frame.Detail{Topics: first.topics, Reason: "a capture has ended"}
 		}
 	}
