@@ -83,7 +83,7 @@ func (h *Hub) feedNamed(name string) *feed {
 func (h *Hub) describe(f *feed, b *record.Batch) {
 	d := b.Feed
 	f.inherits = f.inherits || b.Afresh
-	moved := f.inherits || f.Origin != d.Origin || f.Simulated != d.Simulated
+	moved := f.inherits || f.Origin != d.Origin || f.Simulated != d.Simulated || f.Replay != d.Replay
 	h.locked(func() {
 		if moved || f.Name == "" || f.History != d.History || f.MaxLag != d.MaxLag || f.Offer != d.Offer || !slices.Equal(f.Wildcard, d.Wildcard) {
 			h.setFeed(f, d)

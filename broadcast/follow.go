@@ -169,8 +169,11 @@ func (h *Hub) enter(f *feed, r *record.Record, applied *market.Book, restored ma
 	case r.Seq == s.seq+1:
 		s.publish(r, applied)
 	case r.Seq <= s.seq && r.Last && restored != nil:
-		s.keep(r, codec.UnmarkLast(r.Object), nil)
-		s.value.seq = r.Seq
+		object := codec.UnmarkLast(r.Object)
+		s.keep(r, object, nil)
+		if s.value.seq = r.Seq; s.tap != nil {
+			s.tap.LastValue(object)
+		}
 	default:
 		return fmt.Errorf("%s is at seq %d, and was sent %d", s.name, s.seq, r.Seq)
 	}

@@ -27,6 +27,8 @@ const lockSlice = 128
 
 // Options configure a Hub.
 type Options struct {
+	// Archive may be nil.
+	Archive Archive
 	// NewEpoch names a stream's next epoch. The default gives 8 random hex digits.
 	NewEpoch func() string
 	// Canonical names a symbol, as typed, that the venue's list lacks. The default is the rule of stocks.
@@ -36,6 +38,7 @@ type Options struct {
 // A Hub owns what is served: every stream's numbering, history, value, status and subscribers.
 // It is safe for concurrent use, and stays usable after a panic in one of its methods.
 type Hub struct {
+	archive     Archive
 	newEpoch    func() string
 	canonicalAt func(venue, typed string) (string, error)
 	// lists may be read under mu. demandChanged wakes WatchDemand.
@@ -76,6 +79,7 @@ func NewHub(options Options) *Hub {
 		options.Canonical = func(_, typed string) (string, error) { return naming.Ticker(typed) }
 	}
 	return &Hub{
+		archive:  options.Archive,
 		newEpoch: options.NewEpoch,
 		feeds:    map[string]*feed{},
 		streams:  directory{exact: map[market.Stream]*stream{}, folded: map[market.Stream][]*stream{}},

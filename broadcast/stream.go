@@ -36,6 +36,7 @@ type stream struct {
 
 	value  value
 	chunks chunkQueue
+	tap    Tap // or nil
 
 	all      []seat
 	latest   []seat // the first watching of these have had the newest value
@@ -63,6 +64,7 @@ func (s *stream) enterEpoch(name string, seq uint64, reason string) {
 	s.epoch = &epoch{s, name}
 	s.feed.history.forget(s)
 	s.label, s.seq, s.status, s.value = codec.NewLabel(s.name, s.feed.Simulated), seq, record.Status{}, value{}
+	s.retap(reason)
 	if !s.hasMembers() {
 		return
 	}
@@ -100,6 +102,9 @@ func (s *stream) publish(r *record.Record, applied *market.Book) {
 	}
 	if r.Last && s.channel.Keeps != channel.Book {
 		object = codec.UnmarkLast(object)
+	}
+	if s.tap != nil {
+		s.tap.Object(object)
 	}
 	s.keep(r, object, applied)
 }
@@ -155,6 +160,9 @@ func (s *stream) noteStatus(status record.Status, since int64) {
 		s.since = time.Now().UnixNano()
 	}
 	s.noteUsability()
+	if s.tap != nil {
+		s.tap.Status(status, s.since)
+	}
 	// A log's last trade outlasts a time of being stale in which none was lost, and is not sent again.
 	if !status.ServesValue() && (status.State != market.Stale || s.channel.Keeps != channel.Log) {
 		s.value = value{}

@@ -52,6 +52,12 @@ channels:
     messages:
       instruments:
         payload: {$ref: "#/components/schemas/instruments"}
+  history:
+    address: /v1/history
+    description: A plain HTTP GET on the same listener, with the parameters stream, from, to and limit. history.md has the rules.
+    messages:
+      history:
+        payload: {$ref: "#/components/schemas/history"}
 
 operations:
   receiveRequest:
@@ -84,6 +90,36 @@ components:
           contract_unit: {type: string}
           expires: {$ref: "#/components/schemas/time"}
           trading: {type: boolean}
+    history:
+      type: array
+      items:
+        anyOf:
+          - {$ref: "#/components/schemas/pastData"}
+          - {$ref: "#/components/schemas/pastGap"}
+          - {$ref: "#/components/schemas/error"}
+          - {$ref: "#/components/schemas/warning"}
+    pastData:
+      description: An object of data from a batch, of any type but book, with the epoch of its seq added.
+      type: object
+      required: [type, stream, received]
+      patternProperties:
+        "^type$": {enum: [trade, cancel, correction, quote, mark, funding, open_interest, liquidation, candle]}
+        "^epoch$": {$ref: "#/components/schemas/epoch"}
+    pastGap:
+      description: History may lack objects between from and to. It has no to while it lasts, and a seq only if subscribers got it too.
+      type: object
+      required: [type, stream, reason, from]
+      properties:
+        type: {const: gap}
+        stream: {$ref: "#/components/schemas/name"}
+        simulated: {$ref: "#/components/schemas/simulated"}
+        epoch: {$ref: "#/components/schemas/epoch"}
+        seq: {$ref: "#/components/schemas/seq"}
+        received: {$ref: "#/components/schemas/time"}
+        from: {$ref: "#/components/schemas/time"}
+        to: {$ref: "#/components/schemas/time"}
+        reason: {$ref: "#/components/schemas/reason"}
+        missed: {type: integer, minimum: 1}
     request:
       oneOf:
         - {$ref: "#/components/schemas/subscribe"}

@@ -95,6 +95,9 @@ type Message struct {
 	Since time.Time `json:"since,omitzero"`
 	// Missed is how many trades a gap covers, or 0 if that is not known.
 	Missed uint64 `json:"missed,omitzero"`
+	// From and To are the span of a gap in history. To is zero while it lasts.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
 
 	// These are of the answer to a request. Code and Text say what went wrong in an error.
 	Mode    string   `json:"mode,omitzero"`

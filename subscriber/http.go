@@ -26,6 +26,7 @@ func (s *Server) routes() map[string]route {
 		"/v1/stream":      s.serveStream,
 		"/v1/streams":     s.limited(s.serveStatuses),
 		"/v1/snapshot":    s.limited(s.serveSnapshot),
+		"/v1/history":     s.limited(s.serveHistory),
 		"/v1/instruments": s.limited(s.serveInstruments),
 	}
 }
@@ -43,7 +44,7 @@ func (s *Server) mux(authenticate authenticator) *http.ServeMux {
 // stream, and leaves the checking of origins to the caller.
 func (s *Server) OperatorHandler() http.Handler { return s.mux((*access.Policy).Operator) }
 
-// Handler serves /v1/stream, /v1/streams, /v1/snapshot and /v1/instruments.
+// Handler serves /v1/stream, /v1/streams, /v1/snapshot, /v1/history and /v1/instruments.
 func (s *Server) Handler() http.Handler {
 	mux := s.mux((*access.Policy).Subscriber)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -54,7 +55,7 @@ func (s *Server) Handler() http.Handler {
 		}
 		if origin := r.Header.Get("Origin"); origin != "" {
 			w.Header().Set("Access-Control-Allow-Origin", origin)
-			w.Header().Set("Access-Control-Expose-Headers", suggest.WarningHeader)
+			w.Header().Set("Access-Control-Expose-Headers", suggest.WarningHeader+", Link")
 		}
 		mux.ServeHTTP(w, r)
 	})

@@ -15,6 +15,8 @@ var (
 	streamParameters = []string{"streams", "mode", "interval_ms", "depth"}
 	// likelyParameters are those that a caller may well expect of any route.
 	likelyParameters = append([]string{"resume", "feed", "channel", "symbol", "state", "limit"}, streamParameters...)
+	// spanParameters are what other services call from and to. They are too short to be matched loosely.
+	spanParameters = strings.Fields("from form to start end since until after before starttime endtime start_time end_time")
 )
 
 // misread returns a warning if the query has a parameter that the route does not know, but that
@@ -22,7 +24,7 @@ var (
 func misread(query url.Values, known []string) string {
 	meant := url.Values{}
 	for name := range query {
-		if _, near := suggest.Nearest(name, slices.Values(likelyParameters)); near {
+		if _, near := suggest.Nearest(name, slices.Values(likelyParameters)); near || slices.Contains(spanParameters, strings.ToLower(name)) {
 			meant[name] = nil
 		}
 	}

@@ -24,12 +24,14 @@ import (
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/history"
 	"github.com/tickd/tickd/supervise"
 )
 
 // A Server serves a hub's streams. It needs both Writers and Subscribers to be running.
 type Server struct {
 	hub      *broadcast.Hub
+	archive  *history.Archive // nil if the hub has none
 	log      zerolog.Logger
 	settings atomic.Pointer[config.Server]
 	policy   atomic.Pointer[access.Policy]

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tickd/tickd/internal/daemon"
+	"github.com/tickd/tickd/internal/history/store"
 	"github.com/tickd/tickd/internal/logging"
 )
 
@@ -38,10 +40,22 @@ func runDaemon(cmd *cobra.Command, _ []string) error {
 	defer log.Close()
 	log.Info().Str("version", describeBuild()).Msg("starting")
 	options := daemon.Options{Config: settings, Path: path, Log: log.Logger, Reload: reload, Version: buildVersion(), DroppedLogLines: log.Dropped}
-	if err := daemon.Run(cmd.Context(), options); err != nil {
+	if err := runWithStore(cmd.Context(), options); err != nil {
 		// Through the log, so that the line is in order and a stuck output cannot prevent the exit.
 		log.Error().Err(err).Msg("tickd has failed")
 		return &exitError{code: exitFailure}
 	}
 	return nil
+}
+
+func runWithStore(ctx context.Context, options daemon.Options) error {
+	if path := options.Config.Store.Path; path != "" {
+		claimed, err := store.Claim(path, options.Log)
+		if err != nil {
+			return err
+		}
+		defer claimed.Release() //nolint:errcheck // the end of the process releases it too
+		options.Store = claimed
+	}
+	return daemon.Run(ctx, options)
 }

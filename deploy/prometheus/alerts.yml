@@ -26,7 +26,7 @@ groups:
 
       - alert: TickdProblem
         expr: >-
-          tickd_problems{severity="warning", kind!~"config_not_applied|restart_needed|child_crashed|recorder_stopped|recording_hole",
+          tickd_problems{severity="warning", kind!~"config_not_applied|restart_needed|child_crashed|recorder_stopped|recording_hole|store_failing|store_hole",
           kind!~"feed_flapping|feed_lagging|rejects_flood|losing_trades|streams_stale|streams_rejected"} > 0
         for: 2m
         labels: {severity: warning}
@@ -133,6 +133,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The recording of {{ $labels.feed }} is missing frames"
+
+      - alert: TickdStoreFailing
+        expr: tickd_problems{kind=~"store_failing|store_hole"} > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "tickd {{ $labels.instance }} is not keeping all of its history; see tickd status"
 
       - alert: TickdDescriptorsLow
         expr: process_open_fds{job="tickd"} / process_max_fds{job="tickd"} > 0.8

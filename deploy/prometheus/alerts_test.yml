@@ -306,6 +306,19 @@ tests:
           - exp_labels: {severity: warning, feed: a}
             exp_annotations: {summary: "The recording of a is missing frames"}
 
+  - name: a store on a full disk
+    interval: 1m
+    input_series:
+      - {series: 'tickd_problems{instance="a",kind="store_failing",severity="warning"}', values: 0 1x5}
+    alert_rule_test:
+      - {alertname: TickdStoreFailing, eval_time: 1m}
+      - {alertname: TickdProblem, eval_time: 5m}
+      - alertname: TickdStoreFailing
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, kind: store_failing}
+            exp_annotations: {summary: "tickd a is not keeping all of its history; see tickd status"}
+
   - name: few descriptors left
     interval: 1m
     input_series:

@@ -24,7 +24,7 @@ func (s Scope) Add(text string) error {
 	if !channel.AnyMatches(typed.Channel) {
 		return fmt.Errorf("%.100q names no channel; use %s, candles-1m or the like, or *", text, strings.Join(channel.Names(), ", "))
 	}
-	for _, id := range readings(typed) {
+	for _, id := range Readings(typed) {
 		s.set().Put(id, struct{}{})
 	}
 	if len(s) > glob.MaxShapes && s.set().Shapes() > glob.MaxShapes {
@@ -57,16 +57,16 @@ func (s Scope) set() glob.Set[struct{}] { return glob.Set[struct{}](s) }
 
 // Covers is Holds for a name as it was typed. The answer depends on nothing that exists.
 func (s Scope) Covers(typed market.Stream) bool {
-	return s == nil || slices.ContainsFunc(readings(typed), s.Holds)
+	return s == nil || slices.ContainsFunc(Readings(typed), s.Holds)
 }
 
 func (s Scope) equal(other Scope) bool {
 	return (s == nil) == (other == nil) && maps.EqualFunc(s, other, maps.Equal)
 }
 
-// readings returns the canonical names that a typed one may stand for. Only a pair loses mixed
+// Readings returns the canonical names that a typed one may stand for. Only a pair loses mixed
 // case, since the tickers BCpC and BCPC are different securities.
-func readings(typed market.Stream) []market.Stream {
+func Readings(typed market.Stream) []market.Stream {
 	all := []market.Stream{typed}
 	if ticker := naming.TickerCase(typed.Symbol); ticker != typed.Symbol {
 		all = append(all, market.Stream{Feed: typed.Feed, Channel: typed.Channel, Symbol: ticker})

@@ -57,13 +57,17 @@ func readScope(t *table) access.Scope {
 	}
 	scope := access.Scope{}
 	for _, s := range patterns {
-		if err := scope.Add(s.value); err != nil && s.fromEnvironment() {
-			t.invalid(s.line, "streams holds %s, which is not a stream or a pattern; write one like binance:trades:*", s)
-		} else if err != nil {
-			t.invalid(s.line, "streams: %v", err)
-		}
+		t.addToScope(scope, s)
 	}
 	return scope
+}
+
+func (t *table) addToScope(scope access.Scope, s text) {
+	if err := scope.Add(s.value); err != nil && s.fromEnvironment() {
+		t.invalid(s.line, "streams holds %s, which is not a stream or a pattern; write one like binance:trades:*", s)
+	} else if err != nil {
+		t.invalid(s.line, "streams: %v", err)
+	}
 }
 
 func readJWT(t *table, c *Config) {

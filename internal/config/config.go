@@ -15,6 +15,7 @@ type Config struct {
 	Admin   Admin
 	Access  access.Policy
 	Cluster Cluster
+	Store   Store
 	// Feeds are the enabled ones, in the file's order.
 	Feeds []Feed
 	// Declared counts the file's feeds, disabled ones included. At 0 the file may be half written.

@@ -18,7 +18,7 @@ import (
 const maxFileSize = 4 << 20
 
 // sections read the file's top level. A new table is a function added here.
-var sections = []func(file *table, c *Config){readServer, readAdmin, readAccess, readFeeds, readCluster}
+var sections = []func(file *table, c *Config){readServer, readAdmin, readAccess, readFeeds, readCluster, readStore}
 
 // A venueCatalog is where venues are looked up.
 type venueCatalog struct {

@@ -3,6 +3,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/tickd/tickd/internal/admin/problem"
 	"github.com/tickd/tickd/internal/cluster"
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/history"
 	"github.com/tickd/tickd/internal/venue/catalog"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/subscriber"
@@ -34,10 +36,15 @@ type Options struct {
 	// Version and DroppedLogLines are for the metrics, and may be left out.
 	Version         string
 	DroppedLogLines func() uint64
+	// Store is the one that Config names, if any. The caller claims it, so that tests need not link it.
+	Store history.Shelf
 }
 
 // Run serves until ctx ends, or until the tree gives up.
 func Run(ctx context.Context, options Options) error {
+	if options.Config.Store.Path != "" && options.Store == nil {
+		return errors.New("the config has a [store], and none was claimed")
+	}
 	d := newDaemon(options)
 	if _, err := d.feeds.apply(options.Config.Feeds); err != nil {
 		return err
@@ -76,6 +83,7 @@ type daemon struct {
 	pipeline    *pipeline.Pipeline
 	subscribers *subscriber.Server
 	feeds       *feeds
+	archive     *history.Archive
 	node        *cluster.Node // nil outside a cluster
 	listeners   listeners
 	problems    *problem.Monitor
@@ -92,14 +100,15 @@ func newDaemon(options Options) *daemon {
 	settings, log := options.Config, options.Log
 	d.watching.Store(settings.Server.WatchConfig)
 
-	hub := broadcast.NewHub(broadcast.Options{Canonical: catalog.Canonical})
-	d.subscribers = subscriber.New(hub, settings.Server, log)
+	d.archive = history.New(history.Store{Shelf: options.Store, Keep: settings.Store.Keep, Streams: settings.Store.Streams}, log)
+	hub := broadcast.NewHub(broadcast.Options{Archive: d.archive, Canonical: catalog.Canonical})
+	d.subscribers = subscriber.New(hub, settings.Server, log).WithHistory(d.archive)
 	d.pipeline = pipeline.New(hub, log)
 	if len(settings.Cluster.URLs) > 0 {
 		d.node = cluster.New(settings.Cluster, hub, d.pipeline.Serves, log)
 	}
 	d.feeds = newFeeds(d.pipeline, hub, d.node, log)
-	d.problems = problem.NewMonitor(d, hub)
+	d.problems = problem.NewMonitor(d, hub, problem.CheckStore(d.archive.StoreStats))
 	public, private := d.newListeners(admin.Handler(d, d.instruments(hub)...))
 
 	// Children start from the top and stop from the bottom, so what is in flight drains downstream.
@@ -107,12 +116,15 @@ func newDaemon(options Options) *daemon {
 		{Name: "writers", Service: d.subscribers.Writers()},
 		{Name: "subscribers", Service: d.subscribers.Subscribers()},
 		{Name: "recorders", Service: d.feeds.recorders.supervisor},
+	}
+	children = append(children, d.archive.Children()...)
+	children = append(children, []supervise.Child{
 		{Name: "pipeline", Service: d.pipeline.Supervisor()},
 		{Name: "watchdog", Service: supervise.Func(d.pipeline.Watch)},
 		{Name: "demand", Service: supervise.Func(hub.WatchDemand)},
 		{Name: "server", Service: public, AwaitReady: true},
 		{Name: "admin", Service: d.withMonitor(private), AwaitReady: true},
-	}
+	}...)
 	if d.node != nil {
 		children = append(children, supervise.Child{Name: "cluster", Service: d.node.Supervisor()})
 	}
@@ -139,7 +151,7 @@ func (d *daemon) instruments(hub *broadcast.Hub) []admin.Mount {
 		{Pattern: metrics.ProfilesPath, Handler: metrics.Profiles()},
 		{Pattern: "/metrics", Handler: metrics.Handler(metrics.Sources{
 			Daemon: d, Census: hub.Census, Delivery: d.subscribers.Stats,
-			Problems: d.problems.List, Version: d.Version, DroppedLogLines: d.DroppedLogLines,
+			Store: d.archive.StoreStats, Problems: d.problems.List, Version: d.Version, DroppedLogLines: d.DroppedLogLines,
 		})},
 	}
 }
@@ -183,7 +195,7 @@ func (d *daemon) Ready() bool {
 		return false
 	}
 	for _, child := range tree.Children {
-		if child.State != supervise.StateRunning && !slices.Contains([]string{"feeds", "recorders", "reload"}, child.Name) {
+		if child.State != supervise.StateRunning && !slices.Contains([]string{"feeds", "recorders", "history", "store", "reload"}, child.Name) {
 			return false
 		}
 	}

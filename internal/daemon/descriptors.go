@@ -7,6 +7,7 @@ const (
 	noLimit = 1 << 30
 	// descriptorsPerLine covers a feed's connection, its successor, a snapshot and a recording.
 	descriptorsPerLine = 4
+	descriptorsOfStore = 100
 	maxSpare           = 1024
 )
 
@@ -27,6 +28,9 @@ func divide(descriptors int, settings *config.Config) shares {
 	public := descriptors - reserve
 	for i := range settings.Feeds {
 		public -= descriptorsPerLine * settings.Feeds[i].Lines
+	}
+	if settings.Store.Path != "" {
+		public -= descriptorsOfStore
 	}
 	public = max(public, 4)
 	spare := min(max(public/8, 2), maxSpare)

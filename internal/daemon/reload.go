@@ -105,6 +105,9 @@ func needsRestart(started, next *config.Config) (keys []string) {
 	if !sameButForLogin(next.Cluster, started.Cluster) {
 		keys = append(keys, "cluster")
 	}
+	if !reflect.DeepEqual(next.Store, started.Store) { // a file saved in part would otherwise shorten keep, for good
+		keys = append(keys, "store")
+	}
 	return keys
 }
 

@@ -13,6 +13,8 @@ import (
 type Feed struct {
 	Name      string
 	Simulated bool
+	// Replay means that its data comes from a recording.
+	Replay bool
 	// Wildcard names the channels on which any symbol may appear.
 	Wildcard []market.Channel
 	// Offer says which other streams the feed may start. It may be nil.

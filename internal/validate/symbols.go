@@ -110,7 +110,7 @@ func (v *Validator) isWildcard() bool {
 func (v *Validator) describe(d *frame.Description) {
 	moved := v.description != nil && v.description.Origin != d.Origin
 	v.description = d
-	v.feed = &record.Feed{Name: d.Name, Simulated: d.Venue.Simulated, History: d.History, Origin: d.Origin, Offer: d.Offer, Paced: d.Paced}
+	v.feed = &record.Feed{Name: d.Name, Simulated: d.Venue.Simulated, History: d.History, Origin: d.Origin, Offer: d.Offer, Paced: d.Paced, Replay: !d.Live}
 	if d.Live {
 		v.feed.MaxLag = d.MaxLag
 	}

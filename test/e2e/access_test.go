@@ -131,11 +131,16 @@ func adminRoutes(t *testing.T) []string {
 func TestEveryRouteRefusesAMissingWrongExpiredOrUnderprivilegedToken(t *testing.T) {
 	t.Parallel()
 	d := daemontest.Start(t, adminTable+jwtTable+tokenTable("all", "*:*:*")+tokenTable("eth", "*:*:eth/usd")+
-		tokenTable("screen", "*:*:*")+"latest_only = true\n"+twoPairs)
-	const btc = "sim:trades:BTC-USD"
+		tokenTable("screen", "*:*:*")+"latest_only = true\n"+twoPairs+"candles = ['1m']\n")
+	const btc, candles = "sim:trades:BTC-USD", "sim:candles-1m:BTC-USD"
+	d.Dial("token=hunter2-all&streams=" + candles).Until("candle")
 	try := func(method, url, token string, check func(answer) bool, want string) {
 		t.Helper()
-		url += "?streams=" + btc
+		if strings.HasSuffix(url, "/v1/history") {
+			url += "?stream=" + candles
+		} else {
+			url += "?streams=" + btc
+		}
 		for _, got := range []answer{ask(t, method, url+"&token="+token), ask(t, method, url, "Authorization", "Bearer "+token)} {
 			if !check(got) {
 				t.Errorf("%s %s with %q = %d %.200s, want %s", method, url, token, got.status, got.body, want)
@@ -144,7 +149,7 @@ func TestEveryRouteRefusesAMissingWrongExpiredOrUnderprivilegedToken(t *testing.
 	}
 	unauthorized := func(a answer) bool { return a.status == 401 && a.header.Get("WWW-Authenticate") != "" }
 	showsBTC := func(a answer) bool {
-		return strings.Contains(a.body, btc) || strings.Contains(a.body, `"symbol":"BTC-USD"`)
+		return strings.Contains(a.body, btc) || strings.Contains(a.body, candles) || strings.Contains(a.body, `"symbol":"BTC-USD"`)
 	}
 	served := func(a answer) bool {
 		return a.status < 300 && showsBTC(a) && !strings.Contains(a.body, "forbidden")

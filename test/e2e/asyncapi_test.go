@@ -20,7 +20,7 @@ import (
 // A specification is docs/asyncapi.yaml, closed to fields that it does not name. The document
 // itself leaves objects open, so that clients made from it survive new fields.
 type specification struct {
-	request, batch, instruments *jsonschema.Schema
+	request, batch, instruments, history *jsonschema.Schema
 }
 
 func repositoryFile(t *testing.T, path string) string {
@@ -44,7 +44,9 @@ func loadSpecification(t *testing.T) specification {
 	must(t, err)
 	instruments, err := compiler.Compile("asyncapi.json#/components/schemas/instruments")
 	must(t, err)
-	return specification{request, batch, instruments}
+	history, err := compiler.Compile("asyncapi.json#/components/schemas/history")
+	must(t, err)
+	return specification{request, batch, instruments, history}
 }
 
 func closeObjects(node any) {

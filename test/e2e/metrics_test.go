@@ -96,7 +96,7 @@ func TestMetricsFollowRestartsAndReloads(t *testing.T) {
 func TestMetricsAgreeWithTheirConventionsRulesPanelsAndDocs(t *testing.T) {
 	t.Parallel()
 	cluster := "[cluster]\ndrain = '0s'\nnats = 'nats://" + natstest.Start(t, 1, "")[0].Address + "'\n"
-	d := daemontest.Start(t, cluster+feedOn(binance(t), "x", `record = "captures"`)+nasdaqtest.Feed("n", `url = "udp://`+daemontest.FreeAddress(t)+`"`))
+	d := daemontest.Exec(t, program(t), cluster+"[store]\n"+feedOn(binance(t), "x", `record = "captures"`)+nasdaqtest.Feed("n", `url = "udp://`+daemontest.FreeAddress(t)+`"`))
 	awaitSamples(t, d, `feed_connected{feed="x"} 1`, `feed_connected{feed="n"} 1`, `cluster_feed_owned{feed="x"} 1`, `cluster_feed_terms_total{feed="x"} 1`)
 	scraped := adminText(t, d, "/metrics")
 	problems, err := promlint.New(strings.NewReader(scraped)).Lint()

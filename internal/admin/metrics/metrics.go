@@ -14,6 +14,7 @@ import (
 	"github.com/tickd/tickd/internal/admin"
 	"github.com/tickd/tickd/internal/admin/problem"
 	"github.com/tickd/tickd/internal/histogram"
+	"github.com/tickd/tickd/internal/history"
 	"github.com/tickd/tickd/market"
 	"github.com/tickd/tickd/subscriber"
 )
@@ -28,7 +29,9 @@ type Sources struct {
 	Census   func() map[string]map[market.State]int
 	Delivery func() subscriber.Stats
 	Problems func() []problem.Problem
-	Version  string
+	// Store gives nil if there is none.
+	Store   func() *history.Stats
+	Version string
 	// DroppedLogLines is nil for a log that drops nothing.
 	DroppedLogLines func() uint64
 }
@@ -56,6 +59,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s.feeds(feeds)
 	s.streams(feedNames(feeds, node), c.Census())
 	s.cluster(node)
+	s.store(c.Store)
 	s.problems(c.Problems())
 	s.subscribers(c.Daemon.Subscribers(), c.Delivery())
 }

@@ -37,6 +37,8 @@ func (s *Survey) checkChildren(prefix string, children []supervise.Status) {
 			kind = feedStopped
 		} else if strings.HasPrefix(path, "recorders") {
 			kind = recorderStopped
+		} else if path == storePath {
+			kind = storeFailing
 		}
 		s.Add(New(kind, path, "it is stopped; tickd ctl start %s starts it", path))
 	}

@@ -93,12 +93,13 @@ type profileObject struct {
 	Wildcard  []market.Channel             `json:"wildcard,omitempty"`
 	Unseen    map[market.Channel][2]string `json:"unseen,omitempty"` // state and reason
 	Offer     *instrument.Offer            `json:"offer,omitzero"`
+	Replay    bool                         `json:"replay,omitzero"`
 }
 
 const profileType = "feed"
 
 func encodeProfile(p *record.Profile) []byte {
-	o := profileObject{profileType, p.History, p.MaxLag, p.Simulated, p.Wildcard, map[market.Channel][2]string{}, p.Offer}
+	o := profileObject{profileType, p.History, p.MaxLag, p.Simulated, p.Wildcard, map[market.Channel][2]string{}, p.Offer, p.Replay}
 	for channel, status := range p.Unseen {
 		o.Unseen[channel] = [...]string{string(status.State), status.Reason}
 	}
@@ -110,7 +111,7 @@ func decodeProfile(feed string, object []byte) (*record.Profile, error) {
 	var o profileObject
 	err := json.Unmarshal(object, &o)
 	p := &record.Profile{
-		Feed:   record.Feed{Name: feed, History: o.History, MaxLag: o.MaxLag, Simulated: o.Simulated, Wildcard: o.Wildcard, Offer: o.Offer},
+		Feed:   record.Feed{Name: feed, History: o.History, MaxLag: o.MaxLag, Simulated: o.Simulated, Wildcard: o.Wildcard, Offer: o.Offer, Replay: o.Replay},
 		Unseen: map[market.Channel]record.Status{},
 	}
 	for channel, status := range o.Unseen {

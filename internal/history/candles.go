@@ -1,0 +1,112 @@
+package history
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/tickd/tickd/internal/codec"
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/market"
+)
+
+// An interval that straddles a restart or a change of owner has a candle in each epoch, and each knows
+// only its own trades. Its entry then has two lines: what is served, and what earlier epochs had.
+var lineBreak = []byte("\n")
+
+func served(value []byte) []byte {
+	object, _, _ := bytes.Cut(value, lineBreak)
+	return object
+}
+
+func (s *series) takeCandle(object []byte) error {
+	at := Position{Time: timeOf(object, "start")}
+	if at.Time > s.inherited {
+		return s.put(Entry{at, object})
+	}
+	held, err := first(s.shelf, s.objects, at, Position{at.Time, 1}, OldestFirst)
+	if err != nil {
+		return err
+	}
+	current, earlier, _ := bytes.Cut(held.Value, lineBreak)
+	if epochOf(current) != s.epoch {
+		earlier = current
+	}
+	if len(earlier) > 0 {
+		object = slices.Concat(s.join(earlier, object), lineBreak, earlier)
+	}
+	return s.put(Entry{at, object})
+}
+
+// breakOffCandle takes back the claim of an open candle, since its later versions may never come.
+func (s *series) breakOffCandle() error {
+	s.inherited = s.latest
+	last, err := newest(s.shelf, s.objects)
+	if err != nil {
+		return err
+	}
+	const open, broken = `"final":false,"complete":true`, `"final":false,"complete":false`
+	if !bytes.Contains(last.Value, []byte(open)) {
+		return nil
+	}
+	return s.put(Entry{last.Position, bytes.ReplaceAll(last.Value, []byte(open), []byte(broken))})
+}
+
+// A candle is read back from its object. Prices are nil where none of its trades may set one.
+type candle struct {
+	Seq                    uint64
+	Received, Start        time.Time
+	Open, High, Low, Close *market.Decimal
+	Volume                 market.Decimal
+	Trades                 uint64
+	Final, Complete        bool
+}
+
+// join returns the best that two epochs' candles of one interval say together.
+func (s *series) join(earlier, later []byte) []byte {
+	var a, b candle
+	switch {
+	case json.Unmarshal(earlier, &a) != nil || json.Unmarshal(later, &b) != nil:
+		return later
+	case b.Complete && (b.Final || !a.Final || !a.Complete):
+		return later
+	case a.Final && !b.exceeds(&a):
+		return earlier // the later is of trades that the venue has repeated to a new subscription
+	}
+	sum := record.Candle{Start: b.Start.UnixNano(), Trades: a.Trades + b.Trades, Final: a.Final || b.Final}
+	sum.Volume, _ = a.Volume.Add(b.Volume) // it is not complete in any case
+	for _, part := range []*candle{&a, &b} {
+		part.addPricesTo(&sum.Prices)
+	}
+	r := record.Record{Body: &sum, Channel: s.channel, Received: b.Received.UnixNano()}
+	return withEpoch(new(codec.JSON).Append(nil, codec.NewLabel(s.name.stream(), s.name.isSimulated()), b.Seq, &r), s.epoch)
+}
+
+// exceeds reports whether c must have a trade that the other lacks.
+func (c *candle) exceeds(other *candle) bool {
+	if c.Trades > other.Trades || c.Volume.Cmp(other.Volume) > 0 {
+		return true
+	}
+	return c.hasRange() && (!other.hasRange() || c.High.Cmp(*other.High) > 0 || c.Low.Cmp(*other.Low) < 0)
+}
+
+func (c *candle) hasRange() bool { return c.High != nil && c.Low != nil }
+
+func (c *candle) addPricesTo(p *record.Prices) {
+	if c.Open != nil && c.Close != nil {
+		if p.Close = *c.Close; !p.HasEnds {
+			p.Open, p.HasEnds = *c.Open, true
+		}
+	}
+	if !c.hasRange() {
+		return
+	}
+	if !p.HasRange || c.High.Cmp(p.High) > 0 {
+		p.High = *c.High
+	}
+	if !p.HasRange || c.Low.Cmp(p.Low) < 0 {
+		p.Low = *c.Low
+	}
+	p.HasRange = true
+}

@@ -1,0 +1,99 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/market"
+)
+
+const minutes = "candles-1m"
+
+func TestMemoryHasTheNewestVersionOfTheLast1500Candles(t *testing.T) {
+	inMemory(t, minutes, func(r *rig) {
+		for i := range 1610 {
+			r.candle(fmt.Sprintf("@%d:1/1/1/1:1C", 60*i))
+			r.candle(fmt.Sprintf("@%d:1/2/1/2:2FC", 60*i))
+		}
+		r.candle("@6660:1/3/1/2:3FC")
+		r.candle("@0:1/3/1/2:3FC")
+		if all, _ := r.page(Query{}); len(all) != 1500 {
+			t.Errorf("candles = %d, want 1500", len(all))
+		}
+		r.expectOf(Query{From: 1, Limit: 3}, "@6600:1/2/1/2:2FC @6660:1/3/1/2:3FC @6720:1/2/1/2:2FC")
+		r.expectOf(Query{From: second(6601), To: second(6720)}, "@6660:1/3/1/2:3FC")
+		r.expectOf(Query{Limit: 1}, "@96540:1/2/1/2:2FC")
+		r.status(market.Removed)
+		r.expect("")
+	})
+}
+
+func TestCandleThatStraddlesRestartsAddsUpAndIsNotComplete(t *testing.T) {
+	onDisk(t, minutes, func(r *rig) {
+		r.candle("@0:5/9/4/6:10C")
+		sleepUntil(15)
+		r.restartAt(20)
+		r.expect("@0:5/9/4/6:10 gap(5-)")
+		r.candle("@0:7/7/7/7:1")
+		r.candle("@0:7/8/3/8:3")
+		r.expect("@0:5/9/3/8:13 gap(5-20)")
+		r.restartAt(40)
+		r.candle("@0:10/10/10/10:1F")
+		r.expect("@0:5/10/3/10:14F gap(5-20) gap(20-40)")
+	})
+}
+
+func TestFinalCandleOutlastsTradesThatAVenueRepeatsAfterARestart(t *testing.T) {
+	onDisk(t, minutes, func(r *rig) {
+		r.candle("@0:5/9/4/6:10FC")
+		sleepUntil(100)
+		r.restartAt(110)
+		r.candle("@0:6/6/6/6:1F")
+		r.expect("@0:5/9/4/6:10FC gap(90-110)")
+		r.candle("@0:6/12/6/6:2F") // it cannot have had that one
+		r.expect("@0:5/12/4/6:12F gap(90-110)")
+	})
+}
+
+func TestNewOwnersCandleAddsUpButOneTakenUpAgainReplaces(t *testing.T) {
+	inMemory(t, minutes, func(r *rig) {
+		r.candle("@0:5/9/4/6:10C")
+		r.newEpoch("the feed has a new owner")
+		r.candle("@0:7/7/7/7:1")
+		r.epoch--
+		r.newEpoch("taken up afresh")
+		r.seq = 7
+		r.candle("@0:7/8/7/8:5")
+		r.expect("@0:5/9/4/8:15 gap(0-0) gap(0-0)")
+	})
+}
+
+func TestMadeUpAndReplayedDataNeverPassForReal(t *testing.T) {
+	onDisk(t, minutes, func(r *rig) {
+		become := func(feed record.Feed) {
+			r.feed = feed
+			r.newEpoch("the feed has a new source")
+		}
+		r.candle("@0:1/1/1/1:1FC")
+		become(record.Feed{Simulated: true})
+		r.candle("@0:2/2/2/2:2FC")
+		if !r.expect("@0:2/2/2/2:2FC")[0].Simulated {
+			t.Error("the simulator's candle is not marked")
+		}
+		for _, play := range []string{"@0:3/3/3/3:3F", "@60:4/4/4/4:4F"} {
+			become(record.Feed{Replay: true})
+			r.candle(play)
+			r.expect(play)
+		}
+		if err := r.Keeps(&r.feed, market.Stream{Feed: "x", Channel: market.Trades, Symbol: "A"}); !errors.Is(err, ErrReplay) {
+			t.Errorf("of a replay's trades, Keeps = %v, want %v", err, ErrReplay)
+		}
+		if lists, _ := r.disk.Lists(stateList); len(lists) != 2 {
+			t.Errorf("the disk has %q, want nothing of the replay", lists)
+		}
+		become(record.Feed{})
+		r.expect("@0:1/1/1/1:1FC gap(0-)")
+	})
+}
