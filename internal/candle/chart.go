@@ -120,7 +120,7 @@ func (ch *Chart) Clear(since int64) {
 func (ch *Chart) Take(out Output, r *record.Record, trade *record.Trade, subscribed int64) {
 	p := Print{Time: r.Time, Price: trade.Price, Size: trade.Size, Counts: ch.feed.countsOf(trade)}
 	if trade.Kind != event.Trade {
-		ch.amend(trade, p)
+		ch.amend(out, trade, p)
 		return
 	}
 	if p.Time <= 0 {
@@ -144,7 +144,11 @@ func (ch *Chart) Take(out Output, r *record.Record, trade *record.Trade, subscri
 	}
 	ch.Newest = max(ch.Newest, p.Time)
 	for i := range ch.Series {
-		if s := &ch.Series[i]; p.Counts != venue.InNothing && s.add(&p, ch.Hole.Open) {
+		switch s := &ch.Series[i]; {
+		case p.Counts == venue.InNothing:
+		case p.Time < s.Forgotten:
+			ch.disown(out, s, p.Time, "came")
+		case s.add(&p, ch.Hole.Open):
 			ch.review(out, s, onTrade, true)
 			s.forget(ch.Through)
 		}

@@ -50,7 +50,7 @@ func (ch *Chart) retire() {
 }
 
 // amend applies a cancel, or a correction to the terms in p. The trade keeps its time.
-func (ch *Chart) amend(amendment *record.Trade, p Print) {
+func (ch *Chart) amend(out Output, amendment *record.Trade, p Print) {
 	matches := ch.printsOf(amendment)
 	if len(matches) != 1 {
 		ch.doubt(matches)
@@ -66,7 +66,7 @@ func (ch *Chart) amend(amendment *record.Trade, p Print) {
 		ch.Journal[place] = p
 	}
 	for i := range ch.Series {
-		ch.recount(&ch.Series[i], old.Time)
+		ch.recount(out, &ch.Series[i], old.Time)
 	}
 }
 
@@ -87,11 +87,11 @@ func (ch *Chart) printsOf(amendment *record.Trade) (places []int) {
 	return places
 }
 
-func (ch *Chart) recount(s *Series, at int64) {
+func (ch *Chart) recount(out Output, s *Series, at int64) {
 	place, found := s.find(at)
 	if !found {
 		if at < s.Forgotten {
-			s.Owed = "a trade of " + stamp(at) + " was amended too late to revise its candle"
+			ch.disown(out, s, at, "was amended")
 			return
 		}
 		// The print counted in nothing, or came before the series.

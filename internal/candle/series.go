@@ -68,10 +68,6 @@ func (s *Series) find(at int64) (place int, found bool) {
 func (s *Series) add(p *Print, inHole bool) (made bool) {
 	place := len(s.Candles) - 1
 	if place < 0 || uint64(p.Time-s.Candles[place].Start) >= uint64(s.Interval) {
-		if p.Time < s.Forgotten {
-			s.Owed = "a trade of " + stamp(p.Time) + " came too late to revise its candle"
-			return false
-		}
 		var found bool
 		if place, found = s.find(p.Time); !found {
 			start := s.startOf(p.Time)
@@ -153,6 +149,11 @@ func (ch *Chart) review(out Output, s *Series, when moment, sure bool) {
 			s.settled++
 		}
 	}
+}
+
+// disown says that the candle of a trade of that time is wrong for good.
+func (ch *Chart) disown(out Output, s *Series, at int64, what string) {
+	ch.emit(out, s, &record.Gap{Reason: "a trade of " + stamp(at) + " " + what + " too late to revise its candle", Start: s.startOf(at)})
 }
 
 func (ch *Chart) emit(out Output, s *Series, body record.Body) {

@@ -63,6 +63,7 @@ func (c *JSON) Append(dst []byte, label Label, seq uint64, r *record.Record) []b
 		if body.Missed > 0 {
 			dst = strconv.AppendUint(append(dst, `,"missed":`...), body.Missed, 10)
 		}
+		dst = c.start.append(dst, `,"start":"`, body.Start)
 	}
 	return append(dst, '}')
 }
