@@ -120,6 +120,7 @@ components:
         to: {$ref: "#/components/schemas/time"}
         reason: {$ref: "#/components/schemas/reason"}
         missed: {type: integer, minimum: 1}
+        start: {$ref: "#/components/schemas/time"}
     request:
       oneOf:
         - {$ref: "#/components/schemas/subscribe"}
@@ -347,6 +348,7 @@ components:
         received: {$ref: "#/components/schemas/time"}
         reason: {$ref: "#/components/schemas/reason"}
         missed: {type: integer, minimum: 1, description: "How many, if that is known"}
+        start: {$ref: "#/components/schemas/time", description: "That of a candle which is wrong and cannot be revised"}
     status:
       description: Whether the stream can be acted on, and a position to resume from.
       type: object

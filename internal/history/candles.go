@@ -20,12 +20,16 @@ func served(value []byte) []byte {
 	return object
 }
 
+func (s *series) candleAt(start int64) (Entry, error) {
+	return first(s.shelf, s.objects, Position{start, 0}, Position{start, 1}, OldestFirst)
+}
+
 func (s *series) takeCandle(object []byte) error {
 	at := Position{Time: timeOf(object, "start")}
 	if at.Time > s.inherited {
 		return s.put(Entry{at, object})
 	}
-	held, err := first(s.shelf, s.objects, at, Position{at.Time, 1}, OldestFirst)
+	held, err := s.candleAt(at.Time)
 	if err != nil {
 		return err
 	}
@@ -46,11 +50,26 @@ func (s *series) breakOffCandle() error {
 	if err != nil {
 		return err
 	}
-	const open, broken = `"final":false,"complete":true`, `"final":false,"complete":false`
-	if !bytes.Contains(last.Value, []byte(open)) {
+	return s.amend(last, `"final":false,"complete":true`, `"final":false,"complete":false`)
+}
+
+// disownCandle takes back the claim of a candle that a gap names. A start of 0 names none.
+func (s *series) disownCandle(start int64) error {
+	if start == 0 {
 		return nil
 	}
-	return s.put(Entry{last.Position, bytes.ReplaceAll(last.Value, []byte(open), []byte(broken))})
+	held, err := s.candleAt(start)
+	if err != nil {
+		return err
+	}
+	return s.amend(held, `"complete":true`, `"complete":false`)
+}
+
+func (s *series) amend(e Entry, old, amended string) error {
+	if !bytes.Contains(e.Value, []byte(old)) {
+		return nil
+	}
+	return s.put(Entry{e.Position, bytes.ReplaceAll(e.Value, []byte(old), []byte(amended))})
 }
 
 // A candle is read back from its object. Prices are nil where none of its trades may set one.

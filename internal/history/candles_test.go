@@ -97,3 +97,31 @@ func TestMadeUpAndReplayedDataNeverPassForReal(t *testing.T) {
 		r.expect("@0:1/1/1/1:1FC gap(0-)")
 	})
 }
+
+func TestCandleThatAGapNamesIsNoLongerComplete(t *testing.T) {
+	inMemory(t, minutes, func(r *rig) {
+		r.candle("@0:1/1/1/1:1FC")
+		sleepUntil(3000)
+		r.candle("@2940:2/2/2/2:2FC")
+		r.tap.Object(r.encode(&record.Gap{Reason: "a trade came too late", Start: second(0)}))
+		r.expect("@0:1/1/1/1:1F @2940:2/2/2/2:2FC gap(2940-3000)")
+	})
+}
+
+func TestWindowHasTheGapsThatItsLastCandleReachesInto(t *testing.T) {
+	onDisk(t, minutes, func(r *rig) {
+		r.candle("@0:1/1/1/1:1FC")
+		sleepUntil(100)
+		r.restartAt(200)
+		r.expectOf(Query{From: 1, To: second(60)}, "@0:1/1/1/1:1FC")
+		r.expectOf(Query{From: 1, To: second(61)}, "@0:1/1/1/1:1FC gap(90-)")
+	})
+}
+
+func TestHubIsGivenNoTapForAStreamThatIsNotKept(t *testing.T) {
+	inMemory(t, market.Trades, func(r *rig) {
+		if r.tap != nil {
+			t.Errorf("the tap of trades is %v, want none without a store", r.tap)
+		}
+	})
+}

@@ -113,7 +113,7 @@ func TestWriteThatFailsIsReportedAndLeavesAGap(t *testing.T) {
 		r.disk.fail(broken)
 		r.trade(2)
 		sleepUntil(10)
-		if _, err := r.Read(t.Context(), &r.feed, r.id, Query{Limit: 1}); !errors.Is(err, broken) || !errors.Is(r.StoreStats().Err, broken) {
+		if _, err := r.Read(r.t.Context(), &r.feed, r.id, Query{Limit: 1}); !errors.Is(err, broken) || !errors.Is(r.StoreStats().Err, broken) {
 			t.Errorf("a read gave %v and the stats %v, want %v", err, r.StoreStats().Err, broken)
 		}
 		r.disk.fail(nil)
@@ -135,12 +135,24 @@ func TestKeepHidesAndThenDeletes(t *testing.T) {
 			t.Errorf("the oldest on the disk is %s, want trade 2", oldest.Value)
 		}
 		r.status(market.Removed)
-		if _, found, _ := r.Former(t.Context(), "X:Trades:a", nil); !found {
+		if _, found, _ := r.Former(r.t.Context(), "X:Trades:a", nil); !found {
 			t.Error("a removed stream was not found, want it to be while it has history")
 		}
 		sleepUntil(8000)
 		if lists, _ := r.disk.Lists(""); len(lists) != 1 {
 			t.Errorf("the disk has the lists %q, want only the clock", lists)
+		}
+	})
+}
+
+func TestObjectIsWrittenWithinASecondThoughNobodyAsks(t *testing.T) {
+	onDisk(t, market.Trades, func(r *rig) {
+		for id := range uint64(20) {
+			r.trade(int(id))
+			time.Sleep(510 * time.Millisecond)
+			if got := r.StoreStats().Written; got != id+1 {
+				t.Fatalf("%d objects are written and synced, want %d", got, id+1)
+			}
 		}
 	})
 }

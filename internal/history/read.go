@@ -128,6 +128,10 @@ type reading struct {
 
 func newReading(shelf Shelf, n name, q Query, cutoff int64) *reading {
 	r := &reading{shelf: shelf, name: n, limit: q.Limit, from: max(q.From, cutoff), to: cmp.Or(q.To, math.MaxInt64)}
+	// The last candle to start in time reaches past it, and so do the gaps that concern it.
+	if interval := int64(n.channel().Interval); interval > 0 && r.to < math.MaxInt64-interval {
+		r.to = (r.to + interval - 1) / interval * interval
+	}
 	if r.upper = (Position{Time: r.to}); q.From == 0 {
 		r.way = NewestFirst
 	}

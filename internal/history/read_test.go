@@ -12,7 +12,7 @@ import (
 )
 
 func TestPagesOfAnySizeAddUpToTheWholeInEitherDirection(t *testing.T) {
-	for _, channel := range []market.Channel{market.Trades, market.Quotes, minutes} {
+	for _, channel := range []market.Channel{market.Trades, market.Quotes, "candles-1s"} {
 		onDisk(t, channel, func(r *rig) {
 			r.disturb(rand.New(rand.NewPCG(1, 2)))
 			all, _ := r.page(Query{})

@@ -74,6 +74,8 @@ type rig struct {
 	tap   broadcast.Tap
 	seq   uint64
 	epoch int
+	// venueTime goes into each object, unless it is 0.
+	venueTime int64
 }
 
 func inMemory(t *testing.T, channel market.Channel, test func(*rig)) { run(t, channel, nil, test) }
@@ -133,7 +135,7 @@ func (r *rig) status(state market.State) {
 func (r *rig) encode(body record.Body) []byte {
 	r.seq++
 	return new(codec.JSON).Append(nil, codec.NewLabel(r.id.String(), r.feed.Simulated), r.seq,
-		&record.Record{Body: body, Channel: channel.Named(r.id.Channel), Received: time.Now().UnixNano()})
+		&record.Record{Body: body, Channel: channel.Named(r.id.Channel), Time: r.venueTime, Received: time.Now().UnixNano()})
 }
 
 func (r *rig) publish(body record.Body) {
@@ -145,8 +147,12 @@ func whole(n int) market.Decimal { return market.NewDecimal(int64(n), 0) }
 
 func (r *rig) trade(ids ...int) {
 	for _, id := range ids {
-		r.publish(&record.Trade{Kind: event.Trade, ID: fmt.Sprint(id), Price: whole(1), Size: whole(1)})
+		r.publish(tradeOf(id))
 	}
+}
+
+func tradeOf(id int) record.Body {
+	return &record.Trade{Kind: event.Trade, ID: fmt.Sprint(id), Price: whole(1), Size: whole(1)}
 }
 
 func quoteOf(bid int) record.Body {

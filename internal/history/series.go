@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/market"
 )
 
 // A state is what a series has on the shelf besides its objects and gaps.
@@ -55,6 +56,8 @@ type series struct {
 	oldest, latest int64
 	// inherited is the latest start that a candle of an earlier epoch may have.
 	inherited int64
+	// mayRepeat means that the trades of this epoch may still be those of an earlier one.
+	mayRepeat bool
 }
 
 func newSeries(shelf Shelf, n name) *series {
@@ -136,7 +139,7 @@ func (s *series) lose(noticed int64, reason string) error {
 		s.From = max(s.From, s.floor) // a log may have gone on since
 		s.Reason, s.Doubt = reason, false
 	}
-	if s.isCandles() {
+	if s.mayRepeat = s.channel.Name == market.Trades; s.isCandles() {
 		if err := s.breakOffCandle(); err != nil {
 			return err
 		}
@@ -180,9 +183,12 @@ func (s *series) take(c change) error {
 	object := withEpoch(c.object, t.epoch)
 	switch {
 	case isGap(object):
-		return s.takeGap(object, previous)
+		return cmp.Or(s.disownCandle(timeOf(object, "start")), s.takeGap(object, previous))
 	case s.isCandles():
 		return s.takeCandle(object)
+	}
+	if repeat, err := s.isRepeat(object); repeat || err != nil {
+		return err
 	}
 	if s.floor = max(s.floor, received); c.kind == restated && s.From != 0 {
 		s.floor = max(s.floor, s.From+1) // after the gap, in which it may have come

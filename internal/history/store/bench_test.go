@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/rs/zerolog"
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/channel"
@@ -41,14 +39,7 @@ func minute(n int) int64 { return firstMinute.Add(time.Duration(n) * time.Minute
 
 func openFilled(b *testing.B, objects int) filled {
 	shelf := open(b, filepath.Join(cmp.Or(*storesFolder, b.TempDir()), fmt.Sprint(objects)), vfs.Default)
-	f := filled{history.New(history.Store{Shelf: shelf, Keep: 100 * 365 * 24 * time.Hour}, zerolog.Nop()), objects / symbols}
-	ctx, stop := context.WithCancel(context.Background())
-	done := make(chan error)
-	go func() { done <- f.Children()[1].Service.Serve(ctx) }()
-	b.Cleanup(func() {
-		stop()
-		must(b, <-done)
-	})
+	f := filled{serve(b, shelf), objects / symbols}
 	if f.hour(b, symbols-1, f.minutes-60) < 60 {
 		f.fill(b)
 	}

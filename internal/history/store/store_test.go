@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -33,7 +35,20 @@ func open(t testing.TB, folder string, fs vfs.FS) *Store {
 	return s
 }
 
-func at(time int64) history.Position { return history.Position{Time: time} }
+// serve runs an archive that stores every stream for a century.
+func serve(t testing.TB, s *Store) *history.Archive {
+	archive := history.New(history.Store{Shelf: s, Keep: 100 * 365 * 24 * time.Hour}, zerolog.Nop())
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() { done <- archive.Children()[1].Service.Serve(ctx) }()
+	t.Cleanup(func() {
+		stop()
+		must(t, <-done)
+	})
+	return archive
+}
+
+func at(nanosecond int64) history.Position { return history.Position{Time: nanosecond} }
 
 func expect(t *testing.T, s *Store, list string, from, to int64, way history.Direction, want string) {
 	t.Helper()
