@@ -113,13 +113,8 @@ func (c *Client) Next(ctx context.Context) (market.Message, error) {
 	}
 }
 
-// Raw returns the JSON of the message that Next last returned, as the daemon wrote it.
-func (c *Client) Raw() json.RawMessage {
-	if c.last.raw == nil && c.last.Type != "" {
-		c.last.raw = encode(c.last.Message)
-	}
-	return c.last.raw
-}
+// Raw returns the JSON of the message that Next last returned, as the daemon wrote it or would have.
+func (c *Client) Raw() json.RawMessage { return c.last.json() }
 
 // Buffered returns how many messages arrived along with the last one and have yet to be handed out.
 // When it is 0, Next may have to wait, so that is the time to flush output or to act on a burst.

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/tickd/tickd/internal/protobuf"
 )
 
 const (
@@ -119,9 +121,10 @@ func (l *link) follow(ctx context.Context, request []byte) error {
 		return err
 	}
 	expectMore := func() { _ = l.conn.SetReadDeadline(time.Now().Add(l.timeout)) } // if it fails, so does the read
+	var binary protobuf.Reader
 	for {
 		expectMore()
-		_, reader, err := l.conn.NextReader()
+		kind, reader, err := l.conn.NextReader()
 		if err != nil {
 			return err
 		}
@@ -129,7 +132,12 @@ func (l *link) follow(ctx context.Context, request []byte) error {
 		if err != nil {
 			return err
 		}
-		frame, err := decode(text)
+		var frame []object
+		if kind == websocket.BinaryMessage {
+			frame, err = decodeProtobuf(&binary, text)
+		} else {
+			frame, err = decode(text)
+		}
 		if err != nil {
 			return err
 		}

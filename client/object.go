@@ -5,13 +5,16 @@ import (
 	"fmt"
 
 	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/internal/protobuf"
 	"github.com/tickd/tickd/market"
 )
 
 // An object is a message and its JSON.
 type object struct {
 	market.Message
-	raw json.RawMessage // nil in the client's own, until it is asked for
+	raw json.RawMessage // nil in the client's own and in protobuf, until it is asked for
+	// binary is what it came as, if that was protobuf.
+	binary *protobuf.Object
 	// unreadable is set if only Type, Stream and Seq could be read.
 	unreadable error
 }
@@ -23,21 +26,54 @@ func decode(frame []byte) ([]object, error) {
 	}
 	objects := make([]object, len(texts))
 	for i, text := range texts {
-		o := &objects[i]
-		if o.raw, o.unreadable = text, json.Unmarshal(text, &o.Message); o.unreadable == nil {
-			continue
+		if err := objects[i].read(text); err != nil {
+			return nil, err
 		}
-		// A type from a later release may use a known field's name for something else.
-		var head struct {
-			Type, Stream string
-			Seq          uint64
-		}
-		if json.Unmarshal(text, &head) != nil {
-			return nil, fmt.Errorf("%.60q is not tickd's protocol", text)
-		}
-		o.Message = market.Message{Type: head.Type, Stream: head.Stream, Seq: head.Seq}
 	}
 	return objects, nil
+}
+
+func (o *object) read(text json.RawMessage) error {
+	if o.raw, o.unreadable = text, json.Unmarshal(text, &o.Message); o.unreadable == nil {
+		return nil
+	}
+	// A type from a later release may use a known field's name for something else.
+	var head struct {
+		Type, Stream string
+		Seq          uint64
+	}
+	if json.Unmarshal(text, &head) != nil {
+		return fmt.Errorf("%.60q is not tickd's protocol", text)
+	}
+	o.Message = market.Message{Type: head.Type, Stream: head.Stream, Seq: head.Seq}
+	return nil
+}
+
+func decodeProtobuf(reader *protobuf.Reader, frame []byte) ([]object, error) {
+	read, err := reader.Read(frame)
+	objects := make([]object, len(read))
+	for i := 0; i < len(read) && err == nil; i++ {
+		if o := &objects[i]; read[i].Whole() != nil {
+			err = o.read(read[i].Whole())
+		} else {
+			o.binary, o.unreadable = &read[i], read[i].Decode(&o.Message)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a binary message is not tickd's protocol: %w", err)
+	}
+	return objects, nil
+}
+
+func (o *object) json() json.RawMessage {
+	switch {
+	case o.raw != nil:
+	case o.binary != nil:
+		o.raw = o.binary.JSON()
+	case o.Type != "":
+		o.raw = encode(o.Message)
+	}
+	return o.raw
 }
 
 // encode writes one of the client's own messages. A status has a seq even if that is 0.

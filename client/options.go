@@ -35,6 +35,8 @@ type Options struct {
 	Token string
 	// TLS is for wss and https. Nil trusts the system's authorities.
 	TLS *tls.Config
+	// Protobuf asks for the binary encoding, which is smaller and quicker to read. The messages are the same.
+	Protobuf bool
 
 	// Streams are names such as binance:trades:BTC-USDT, and patterns such as *:book:*.
 	Streams []string
@@ -80,7 +82,11 @@ func (o Options) resolve() (_ Options, nodes []*node, err error) {
 		if err != nil {
 			return o, nil, err
 		}
-		n.token = cmp.Or(o.Token, n.token)
+		if n.token = cmp.Or(o.Token, n.token); o.Protobuf {
+			query := n.url.Query()
+			query.Set("encoding", "protobuf")
+			n.url.RawQuery = query.Encode()
+		}
 		nodes = append(nodes, n)
 	}
 	return o, nodes, nil

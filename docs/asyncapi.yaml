@@ -34,6 +34,7 @@ channels:
             mode: {$ref: "#/components/schemas/mode"}
             interval_ms: {$ref: "#/components/schemas/interval"}
             depth: {$ref: "#/components/schemas/depth"}
+            encoding: {type: string, enum: [json, protobuf], default: json, description: "With protobuf, each batch is a binary message: one Batch of tickd.proto"}
             token: {type: string, description: "For clients that cannot set the Authorization header"}
     messages:
       request:

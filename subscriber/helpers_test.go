@@ -1,6 +1,7 @@
 package subscriber
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/event"
+	"github.com/tickd/tickd/internal/protobuf"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/market"
@@ -197,6 +199,7 @@ type peer struct {
 	unread []market.Message
 	epoch  string
 	seq    uint64
+	binary *protobuf.Reader // nil until a message was binary
 }
 
 func (p *peer) send(text string) {
@@ -208,8 +211,17 @@ func (p *peer) send(text string) {
 
 func (p *peer) message() ([]byte, error) {
 	_ = p.SetReadDeadline(time.Now().Add(patience))
-	_, text, err := p.ReadMessage()
-	return text, err
+	kind, text, err := p.ReadMessage()
+	if err != nil || kind != websocket.BinaryMessage {
+		return text, err
+	}
+	p.binary = cmp.Or(p.binary, new(protobuf.Reader))
+	objects, err := p.binary.Read(text)
+	var parts [][]byte
+	for _, object := range objects {
+		parts = append(parts, object.JSON())
+	}
+	return appendArray(nil, parts), err
 }
 
 // read returns the next object. It checks the framing of each message, and that seq rises by 1.

@@ -154,6 +154,9 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, grant *acce
 	}
 	// The child starts first, so that a supervisor that is not running means 503 and no upgrade.
 	c := &session{server: s, query: strings.Clone(r.URL.RawQuery)}
+	if keyword(r.URL.Query().Get("encoding")) == protobufEncoding {
+		c.protobuf = s.protobuf.NewWriter()
+	}
 	c.grant.Store(grant)
 	c.upgrading.Add(1)
 	defer c.upgrading.Done()

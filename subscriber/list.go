@@ -23,6 +23,8 @@ type Info struct {
 	Token   string    `json:"token,omitzero"`
 	Since   time.Time `json:"since"`
 	Streams int       `json:"streams"`
+	// Encoding is left out for JSON.
+	Encoding string `json:"encoding,omitzero"`
 	// Backlog is how many bytes wait for the subscriber, and Sent how many it has been sent. Of those,
 	// Unacknowledged are still in this machine's kernel; only Linux tells.
 	Backlog        int   `json:"backlog"`
@@ -55,6 +57,9 @@ func (s *Server) List() []Info {
 // describe leaves out what the outbox knows, so that it takes none of the hub's locks.
 func (c *session) describe() Info {
 	info := Info{ID: c.id, Address: c.socket.RemoteAddr().String(), Token: c.grant.Load().Name, Since: c.since.UTC(), Sent: c.sent.Load()}
+	if c.protobuf != nil {
+		info.Encoding = protobufEncoding
+	}
 	if ending := c.ending.Load(); ending != nil {
 		info.Closing, info.Code = ending.text, ending.code
 	}

@@ -10,9 +10,12 @@ import (
 	"github.com/tickd/tickd/internal/suggest"
 )
 
+const jsonEncoding, protobufEncoding = "json", "protobuf"
+
 var (
-	// streamParameters are those of /v1/stream.
-	streamParameters = []string{"streams", "mode", "interval_ms", "depth"}
+	// streamParameters are those of /v1/stream, of which subscriptionParameters make a request.
+	subscriptionParameters = []string{"streams", "mode", "interval_ms", "depth"}
+	streamParameters       = slices.Concat(subscriptionParameters, []string{"encoding"})
 	// likelyParameters are those that a caller may well expect of any route.
 	likelyParameters = append([]string{"resume", "feed", "channel", "symbol", "state", "limit"}, streamParameters...)
 	// spanParameters are what other services call from and to. They are too short to be matched loosely.

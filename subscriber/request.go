@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"net/url"
@@ -161,7 +162,11 @@ func (r *request) parseURL(rawQuery string) *broadcast.Refusal {
 	if refusal != nil {
 		return refusal
 	}
-	if r.warning = misread(query, streamParameters); !slices.ContainsFunc(streamParameters, query.Has) {
+	r.warning = misread(query, streamParameters)
+	if typed := query.Get("encoding"); !slices.Contains([]string{"", jsonEncoding, protobufEncoding}, keyword(typed)) {
+		r.warning = fmt.Sprintf("no encoding %.40q, so this is JSON; use %q or %q", typed, jsonEncoding, protobufEncoding)
+	}
+	if !slices.ContainsFunc(subscriptionParameters, query.Has) {
 		return nil
 	}
 	r.op, r.Streams, r.Mode = opSubscribe, streamsOf(query), broadcast.Mode(keyword(query.Get("mode")))

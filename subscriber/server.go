@@ -25,6 +25,7 @@ import (
 	"github.com/tickd/tickd/internal/access"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/history"
+	"github.com/tickd/tickd/internal/protobuf"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -37,6 +38,7 @@ type Server struct {
 	policy   atomic.Pointer[access.Policy]
 	fetches  atomic.Int32 // answers under way over plain HTTP
 	upgrader websocket.Upgrader
+	protobuf protobuf.Translator
 	children *supervise.Dynamic
 	flushers []*flusher
 	// Small requests have workers of their own.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/access"
+	"github.com/tickd/tickd/internal/protobuf"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -29,6 +30,7 @@ type session struct {
 	ws        *websocket.Conn
 	socket    *socket
 	encrypted bool
+	protobuf  *protobuf.Writer // nil for JSON
 	outbox    *broadcast.Outbox
 	requests  *rate.Limiter
 

@@ -1,18 +1,25 @@
 package subscriber
 
 import (
+	"cmp"
 	"io"
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/tickd/tickd/internal/codec"
 )
 
 // A writer is the state of a session's write side.
 type writer struct {
 	fragments io.WriteCloser // the message in progress, if its one object is larger than maxMessage
 	rest      []byte         // of that object
-	closed    bool
+	// translated brings such an object as protobuf, which is made aside.
+	translated chan []byte
+	closed     bool
 }
+
+func (w *writer) isInMessage() bool { return w.fragments != nil || w.translated != nil }
 
 // buffers are a flusher's, and are lent to one session after another.
 type buffers struct {
@@ -40,7 +47,7 @@ func (c *session) turn(b *buffers) {
 
 func (c *session) write(b *buffers) error {
 	now, end := c.age(), c.ending.Load()
-	if end != nil && (now >= end.flushBy || c.writer.fragments == nil && c.outbox.Backlog() == 0) {
+	if end != nil && (now >= end.flushBy || !c.writer.isInMessage() && c.outbox.Backlog() == 0) {
 		c.writer = writer{closed: true}
 		return c.ws.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(end.code, end.text), time.Time{})
 	}
@@ -55,6 +62,9 @@ func (c *session) write(b *buffers) error {
 	if c.writer.fragments != nil {
 		return c.writeFragment(now)
 	}
+	if c.writer.translated != nil {
+		return c.takeTranslated(now)
+	}
 	b.parts = c.outbox.Take(b.parts[:0], maxMessage)
 	defer clear(b.parts)
 	if end != nil && len(b.parts) > 0 {
@@ -62,19 +72,24 @@ func (c *session) write(b *buffers) error {
 	}
 	switch {
 	case len(b.parts) > 0 && len(b.parts[0])+len("[]") > maxMessage:
-		return c.startFragments(b.parts[0], now)
+		return c.writeLarge(b.parts[0], now)
 	case len(b.parts) > 0:
-		b.message = appendArray(b.message[:0], b.parts)
 		if arrived := c.outbox.Arrived(); !arrived.IsZero() {
 			c.flusher.counters.delays.Observe(c.since.Add(now).Sub(arrived))
 		}
 	case now-time.Duration(c.lastSent.Load()) >= heartbeatAfter:
-		b.message = appendHeartbeat(b.message[:0], time.Now())
+		b.parts = append(b.parts, codec.Heartbeat(time.Now()))
 	default:
 		return nil
 	}
+	kind := websocket.TextMessage
+	if c.protobuf != nil {
+		kind, b.message = websocket.BinaryMessage, c.protobuf.AppendBatch(b.message[:0], b.parts)
+	} else {
+		b.message = appendArray(b.message[:0], b.parts)
+	}
 	c.count(len(b.message), now)
-	return c.ws.WriteMessage(websocket.TextMessage, b.message)
+	return c.ws.WriteMessage(kind, b.message)
 }
 
 func (c *session) count(bytes int, now time.Duration) {
@@ -83,14 +98,35 @@ func (c *session) count(bytes int, now time.Duration) {
 	c.lastSent.Store(int64(now))
 }
 
-func (c *session) startFragments(object []byte, now time.Duration) (err error) {
+// writeLarge starts on an object that is a message by itself.
+func (c *session) writeLarge(object []byte, now time.Duration) (err error) {
+	if c.protobuf != nil {
+		translated := make(chan []byte, 1)
+		c.writer.translated = translated
+		c.spawn(func() {
+			translated <- c.protobuf.LargeBatch(object)
+			c.flusher.schedule(c, unhurried)
+		})
+		return nil
+	}
 	if c.writer.fragments, err = c.ws.NextWriter(websocket.TextMessage); err != nil {
 		return err
 	}
-	if _, err = io.WriteString(c.writer.fragments, "["); err != nil {
+	c.writer.rest = object
+	_, err = io.WriteString(c.writer.fragments, "[")
+	return cmp.Or(err, c.writeFragment(now))
+}
+
+func (c *session) takeTranslated(now time.Duration) (err error) {
+	select {
+	case c.writer.rest = <-c.writer.translated:
+	default:
+		return nil
+	}
+	c.writer.translated = nil
+	if c.writer.fragments, err = c.ws.NextWriter(websocket.BinaryMessage); err != nil {
 		return err
 	}
-	c.writer.rest = object
 	return c.writeFragment(now)
 }
 
@@ -107,10 +143,10 @@ func (c *session) writeFragment(now time.Duration) error {
 	}
 	message := w.fragments
 	*w = writer{}
-	if _, err := io.WriteString(message, "]"); err != nil {
-		return err
+	if c.protobuf == nil {
+		_, err = io.WriteString(message, "]")
 	}
-	return message.Close()
+	return cmp.Or(err, message.Close())
 }
 
 func appendArray(dst []byte, parts [][]byte) []byte {
@@ -119,9 +155,4 @@ func appendArray(dst []byte, parts [][]byte) []byte {
 		dst, separator = append(append(dst, separator), part...), ','
 	}
 	return append(dst, ']')
-}
-
-func appendHeartbeat(dst []byte, now time.Time) []byte {
-	dst = append(dst, `[{"type":"heartbeat","time":"`...)
-	return append(now.UTC().AppendFormat(dst, time.RFC3339Nano), `"}]`...)
 }

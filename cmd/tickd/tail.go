@@ -17,7 +17,7 @@ import (
 
 func tailCommand() *cobra.Command {
 	var address, token string
-	var asJSON bool
+	var asJSON, protobuf bool
 	cmd := &cobra.Command{
 		Use:   "tail STREAM...",
 		Short: "Follow streams",
@@ -34,9 +34,10 @@ If the connection is lost, every stream is shown as stale, and tail reconnects a
 	cmd.Flags().StringVar(&address, "url", "ws://127.0.0.1:8080", "the daemon's address: a ws or http `URL`, or host:port")
 	cmd.Flags().StringVar(&token, "token", "", "the `TOKEN` to present")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON on a terminal too")
+	cmd.Flags().BoolVar(&protobuf, "protobuf", false, "use the binary encoding on the wire; the output is the same")
 	cmd.RunE = action(func(cmd *cobra.Command, args []string) error {
 		ticks, err := client.New(client.Options{
-			URLs: []string{address}, Token: token, FailFast: true,
+			URLs: []string{address}, Token: token, FailFast: true, Protobuf: protobuf,
 			Streams: withoutBlanks(strings.Split(strings.Join(args, ","), ",")),
 		})
 		if err != nil {

@@ -126,6 +126,11 @@ func Warning(message string) []byte {
 	return append(appendText(replyHead("warning", nil), `,"message":`, message), '}')
 }
 
+// Heartbeat returns a heartbeat object.
+func Heartbeat(now time.Time) []byte {
+	return append(now.UTC().AppendFormat([]byte(`{"type":"heartbeat","time":"`), time.RFC3339Nano), `"}`...)
+}
+
 // WithMessage adds a message to a reply, unless it is empty.
 func WithMessage(reply []byte, message string) []byte {
 	if message == "" {
