@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -12,10 +11,6 @@ import (
 	"strings"
 	"time"
 )
-
-// Every subscriber counts its trades by the one letter z in each ("size"); that is all one CPU can
-// afford. The first few also check the order and take the time.
-const probes = 50
 
 type load struct {
 	scenario
@@ -165,65 +160,13 @@ func (l *load) connect(p *process) error {
 			picked = append(picked, l.names[symbol])
 			l.audience[symbol]++
 		}
-		s.deliver = func(data []byte) { l.count(i, data) }
-		if i%max(1, l.subscribers/probes) == 0 {
-			s.deliver = l.probe(i)
-		}
+		l.tally(s, i)
 		l.srv.subscribe(s, picked)
 		if err := errors.Join(s.flush(), l.watch(s), l.poll()); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (l *load) count(subscriber int, data []byte) {
-	n := bytes.Count(data, []byte{'z'})
-	l.received[subscriber] += n
-	l.got += n
-}
-
-func (l *load) probe(subscriber int) func([]byte) {
-	const field = `ze":"`
-	var carry []byte
-	last := make([]int, l.symbols)
-	return func(data []byte) {
-		l.count(subscriber, data)
-		now := time.Since(l.origin)
-		if len(carry) > 0 {
-			data = append(carry, data...)
-		}
-		for {
-			at := bytes.IndexByte(data, 'z')
-			if at < 0 {
-				carry = carry[:0]
-				return
-			}
-			data = data[at:]
-			end := bytes.IndexByte(data[min(len(field), len(data)):], '"')
-			if end < 0 {
-				carry = append(carry[:0], data...)
-				return
-			}
-			number := 0
-			for _, digit := range data[len(field) : len(field)+end] {
-				number = number*10 + int(digit-'0')
-			}
-			isTrade := bytes.HasPrefix(data, []byte(field))
-			data = data[1:]
-			if !isTrade {
-				continue
-			}
-			symbol := (number - 1) % l.symbols
-			if l.checking && number != last[symbol]+l.symbols {
-				l.disorder++
-			}
-			last[symbol] = number
-			if len(l.latencies) < cap(l.latencies) {
-				l.latencies = append(l.latencies, now-l.sentAt[number%len(l.sentAt)])
-			}
-		}
-	}
 }
 
 // settle sends rounds of one trade per symbol until every subscriber gets exactly its share of one.

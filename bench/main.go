@@ -69,7 +69,7 @@ var (
 )
 
 func main() {
-	names := flag.String("servers", "tickd,nats,centrifugo,bun", "servers to run; NAME=PATH names a binary that is not on PATH")
+	names := flag.String("servers", "tickd,tickd-protobuf,nats,centrifugo,bun", "servers to run; NAME=PATH names a binary that is not on PATH")
 	loads := flag.String("scenarios", "desk,crowd,flood,pipe,browsers,resume,glutton,flood1500,flood15000,floodtls,desktls,deskedge,crowdedge,floodedge,pipeedge", "loads to apply")
 	length := flag.Duration("time", 4*time.Second, "measured time per run")
 	runs := flag.Int("runs", 3, "runs per server, interleaved; medians are printed, faults are summed")
@@ -95,7 +95,9 @@ func run(names, loads []string, length time.Duration, runs int, asJSON bool) err
 		if !ok {
 			return fmt.Errorf("unknown scenario %q", load)
 		}
-		names := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return sc.alone && !strings.HasPrefix(name, "tickd") })
+		names := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return sc.alone && (!strings.HasPrefix(name, "tickd") || strings.HasPrefix(name, "tickd-protobuf"))
+		})
 		samples := make([][]result, len(names))
 		for range runs {
 			for i, name := range names {

@@ -17,6 +17,7 @@ type server struct {
 	config    func(p ports, symbols []string) (name, text string)
 	args      func(configPath string) []string
 	path      string
+	protobuf  bool
 	subscribe func(s *socket, symbols []string)
 	connect   func(p ports) (*socket, error)
 	publish   func(s *socket, trades []trade)
@@ -72,6 +73,12 @@ func portOf(addr string) string { return addr[strings.LastIndex(addr, ":")+1:] }
 var bunScript string
 
 var scratch []byte
+
+func init() {
+	binary := servers["tickd"]
+	binary.path, binary.protobuf = binary.path+"?encoding=protobuf", true
+	servers["tickd-protobuf"] = binary
+}
 
 var servers = map[string]server{
 	"tickd": {
