@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 	"time"
 
@@ -203,8 +202,8 @@ func (h *Hub) enterStatus(f *feed, s *stream, r *record.Record, numbered *record
 	}
 	h.round.commit()
 	s.noteStatus(status, r.Received)
-	for _, seat := range slices.Concat(s.all, s.latest) {
-		seat.member.greet()
+	for _, o := range s.outboxes() {
+		o.greet(s)
 	}
 	h.offerToPatterns(s)
 	return nil

@@ -1,7 +1,6 @@
 package broadcast
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -37,16 +36,16 @@ func (o *Outbox) Restrict(grant *access.Grant) {
 				ended = append(ended, pattern.String())
 			}
 		}
-		if held = slices.Collect(maps.Keys(o.members)); len(o.patterns) > 0 {
+		if held = o.takenStreams(); len(o.patterns) > 0 {
 			listed = h.streams.listed
 		}
 	})
 	inSlices(h, held, func(s *stream) {
-		named := o.namedTerms(s)
-		if o.members[s] != nil {
+		named := o.named[s]
+		if o.takes(s) {
 			o.review(s, named)
 		}
-		if o.namedTerms(s) != named {
+		if o.named[s] != named {
 			ended = append(ended, s.name)
 		}
 	})
@@ -55,7 +54,7 @@ func (o *Outbox) Restrict(grant *access.Grant) {
 		o.Refuse(nil, &Refusal{Code: Forbidden, Streams: ended, Message: "the token has changed, and no longer allows these subscriptions"})
 	}
 	inSlices(h, listed, func(s *stream) {
-		if s.present && o.members[s] == nil && o.termsFor(s, terms{}).mode != "" {
+		if s.present && !o.takes(s) && o.termsFor(s, terms{}).mode != "" {
 			o.answer(codec.Reset(s.label, nowAllowed))
 			o.reconcile(s)
 			h.want(s.feed)
@@ -67,17 +66,19 @@ func (r rights) allow(t terms) bool { return !r.latestOnly || t.mode != All }
 
 // review brings a stream that is being delivered in line with new rights.
 func (o *Outbox) review(s *stream, named terms) {
-	old := o.members[s]
+	old := o.latest[s]
 	if !o.rights.allow(named) {
 		named = terms{}
 	}
-	m, afresh := o.seat(s, named)
+	taken, afresh := o.seat(s, named)
 	switch {
-	case m == nil:
-		old.payReset()
+	case !taken:
+		if old != nil {
+			old.payReset()
+		}
 		o.answer(o.hub.encoder.Status(s.label, s.epoch.name, s.seq, record.Status{State: market.Removed, Reason: noLongerAllowed}, time.Now().UnixNano()))
 	case afresh:
 		o.answer(codec.Reset(s.label, `the token now allows only mode "latest"`))
-		m.greet()
+		o.greet(s)
 	}
 }

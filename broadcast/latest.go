@@ -15,6 +15,64 @@ import (
 // backedUp is how many bytes may wait before a subscriber's statuses are conflated too.
 const backedUp = 256 << 10
 
+// A member is one stream in one outbox, in mode latest. It is guarded by the hub's lock.
+type member struct {
+	outbox *Outbox
+	stream *stream
+	terms  terms
+	index  int // in its stream's latest; -1 once it has left
+
+	pace       *pace
+	sent       uint64 // the seq of the last value queued
+	sentAt     time.Time
+	owedStatus bool
+	owedReset  bool
+}
+
+// sample starts to deliver s in mode latest.
+func (o *Outbox) sample(s *stream, t terms) *member {
+	m := &member{outbox: o, stream: s, terms: t, index: len(s.latest)}
+	if o.latest == nil {
+		o.latest = map[*stream]*member{}
+	}
+	o.latest[s], s.latest = m, append(s.latest, m)
+	o.sampling.Add(1)
+	m.joinPace()
+	m.watch()
+	return m
+}
+
+func (m *member) leave() {
+	o, s := m.outbox, m.stream
+	delete(o.latest, s)
+	o.sampling.Add(-1)
+	m.unwatch()
+	last := len(s.latest) - 1
+	m.moveTo(last)
+	s.latest, m.index = slices.Delete(s.latest, last, last+1), -1
+	m.leavePace()
+}
+
+// moveTo swaps places with the member at index.
+func (m *member) moveTo(index int) {
+	members := m.stream.latest
+	other := members[index]
+	members[index], members[m.index] = m, other
+	other.index, m.index = m.index, index
+}
+
+func (m *member) greet() {
+	o, s := m.outbox, m.stream
+	m.payReset()
+	if last, ok := s.lastValue(m.terms.depth); ok {
+		o.push(last)
+		m.sent, m.sentAt = s.value.seq, time.Now()
+	} else if s.value.retracted {
+		m.sent = s.value.seq
+	}
+	o.push(s.statusItem())
+}
+
 // A pace is the members of one outbox that share an interval. It is guarded by the hub's lock.
 type pace struct {
 	outbox  *Outbox
@@ -56,14 +114,14 @@ func (m *member) isWatching() bool { return m.index < m.stream.watching }
 
 func (m *member) watch() {
 	s := m.stream
-	m.moveTo(s.latest, s.watching)
+	m.moveTo(s.watching)
 	s.watching++
 }
 
 func (m *member) unwatch() {
 	if s := m.stream; m.isWatching() {
 		s.watching--
-		m.moveTo(s.latest, s.watching)
+		m.moveTo(s.watching)
 	}
 }
 

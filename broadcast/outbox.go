@@ -1,9 +1,7 @@
 package broadcast
 
 import (
-	"maps"
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,41 +47,43 @@ type JoinOptions struct {
 // An Outbox is one subscriber's subscriptions and the objects that wait for it. One goroutine at a
 // time may make requests, and one may Take.
 type Outbox struct {
+	// What each delivery touches comes first and together. mu guards it, but for the atomics and taken.
+	mu       sync.Mutex
+	awake    bool
+	encoding bool // a goroutine is encoding the snapshot at the head of the queue
+	shut     bool
+	backedUp bool // the last Take left something
+	// collectable means that due or owed is not empty.
+	collectable atomic.Bool
+	// following and sampling are the lengths of followed and latest.
+	following, sampling atomic.Int32
+	queue               queue
+	limits              [accounts]int
+	arrived             time.Time // of the oldest event that waits, if that is known
+	taken               time.Time // used only by whoever takes
+
 	hub  *Hub
 	wake func(Signal)
 	// spawn is JoinOptions.Go, or nil.
 	spawn func(work func())
 
 	// Guarded by the hub's lock.
-	share    share // of the round in hand
-	members  map[*stream]*member
-	patterns glob.Set[terms] // folded
-	exact    int             // how many members were subscribed to by name
+	named    map[*stream]terms // the subscriptions by name
+	patterns glob.Set[terms]   // folded
+	followed []following       // in mode all
+	slot     uint32            // among the hub's followers, while it has any of those
+	latest   map[*stream]*member
 	paces    map[time.Duration]*pace
 	due      []*member // their interval has passed
 	owed     []*member // their status was held back
 	left     bool
 	removed  *nameFilter // of the streams that its patterns took in, and that have been removed
 	rights   rights      // changed only by a request, which may therefore read it freely
-
-	streams, following atomic.Int32 // members, and those in mode all
-	collectable        atomic.Bool  // due or owed is not empty
-
-	taken time.Time // used only by whoever takes
-
-	mu       sync.Mutex
-	queue    queue
-	limits   [accounts]int
-	awake    bool
-	encoding bool // a goroutine is encoding the snapshot at the head of the queue
-	shut     bool
-	backedUp bool      // the last Take left something
-	arrived  time.Time // of the oldest event that waits, if that is known
 }
 
 // Join returns an Outbox with no subscriptions, which must be closed.
 func (h *Hub) Join(options JoinOptions) *Outbox {
-	o := &Outbox{hub: h, wake: options.Wake, spawn: options.Go, members: map[*stream]*member{}}
+	o := &Outbox{hub: h, wake: options.Wake, spawn: options.Go}
 	o.SetMaxBacklog(options.MaxBacklog)
 	return o
 }
@@ -99,7 +99,7 @@ func (o *Outbox) SetMaxBacklog(bytes int) {
 }
 
 // Streams returns how many streams are being delivered.
-func (o *Outbox) Streams() int { return int(o.streams.Load()) }
+func (o *Outbox) Streams() int { return int(o.following.Load() + o.sampling.Load()) }
 
 // Backlog returns about how many bytes wait to be taken.
 func (o *Outbox) Backlog() int {
@@ -240,11 +240,11 @@ func (o *Outbox) Close() {
 		for pattern := range o.patterns.All() {
 			o.dropPattern(pattern)
 		}
-		streams = slices.Collect(maps.Keys(o.members))
+		streams = o.takenStreams()
 	})
 	inSlices(o.hub, streams, func(s *stream) {
-		if m := o.members[s]; m != nil {
-			m.leave()
+		if o.takes(s) {
+			o.drop(s)
 			o.hub.streams.dropIfUnused(s)
 		}
 	})

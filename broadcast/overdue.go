@@ -25,13 +25,13 @@ func (o *Outbox) NoteFullSocket() {
 func (o *Outbox) warnOfDelay() {
 	o.hub.locked(func() {
 		for _, s := range o.markOverdue() {
-			switch m := o.members[s]; {
-			case m == nil:
+			switch {
+			case !o.takes(s):
 			case s.channel.Keeps != channel.Log:
 				o.answer(codec.Reset(s.label, overdueReason))
-				m.greet()
+				o.greet(s)
 			default:
-				m.confirm()
+				o.confirm(s)
 			}
 		}
 	})

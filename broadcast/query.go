@@ -47,7 +47,7 @@ func (h *Hub) Ask(q Query, scope access.Scope) Answer {
 	}
 	sel := h.resolve(names, scope)
 	var items []item
-	inSlices(h, sel.ids, func(id market.Stream) {
+	tell := func(id market.Stream) {
 		s := h.streamOrStandIn(id, sel.advice[id])
 		if q.Values {
 			if last, ok := s.lastValue(cmp.Or(q.Depth, wholeBook)); ok {
@@ -56,7 +56,9 @@ func (h *Hub) Ask(q Query, scope access.Scope) Answer {
 		}
 		items = append(items, item{data: s.statusObject()})
 		h.streams.dropIfUnused(s)
-	})
+	}
+	inSlices(h, sel.ids, tell)
+	inSlices(h, sel.matches, func(s *stream) { tell(s.id) })
 	objects := make([][]byte, len(items))
 	for i, it := range items {
 		objects[i] = it.encoded()

@@ -144,6 +144,10 @@ func (q *queue) peek() *item {
 func (q *queue) takeShare(dst [][]byte, start, room int) ([][]byte, int) {
 	it := q.peek()
 	objects, left := it.round.objects, it.share
+	if room >= left.bytes+roundSize*len(",") {
+		room -= left.bytes + left.count()*len(",")
+		dst, left = left.appendObjects(dst, objects), share{}
+	}
 	for left.bytes > 0 {
 		index := left.first()
 		if room -= len(objects[index]) + len(","); room < 0 && len(dst) > start {

@@ -15,8 +15,8 @@ func (h *Hub) Readers() (backlog int, subscribed bool) {
 	for _, f := range paced {
 		h.eachOf(f, func(s *stream) {
 			subscribed = subscribed || s.hasMembers()
-			for _, seat := range s.all {
-				readers[seat.outbox] = struct{}{}
+			for o := range s.eachFollower {
+				readers[o] = struct{}{}
 			}
 		})
 	}

@@ -2,7 +2,6 @@ package broadcast
 
 import (
 	"hash/crc32"
-	"slices"
 
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
@@ -12,12 +11,12 @@ import (
 // patterns took it in let it go, or they would pile up every stream that ever was.
 func (h *Hub) remove(s *stream, reason string, at int64) {
 	s.setStatus(record.Status{State: market.Removed, Reason: reason}, at)
-	for _, seat := range slices.Concat(s.all, s.latest) {
-		if m, o := seat.member, seat.outbox; m.named.mode == "" {
-			if m.owedStatus {
+	for _, o := range s.outboxes() {
+		if o.named[s].mode == "" {
+			if m := o.latest[s]; m != nil && m.owedStatus {
 				m.sendStatus()
 			}
-			m.leave()
+			o.stop(s)
 			if o.removed == nil {
 				o.removed = new(nameFilter)
 			}

@@ -91,7 +91,7 @@ func (r *Request) terms() (terms, *Refusal) {
 	case mode == All && (r.Interval != 0 || r.Depth != 0):
 		return terms{}, Refusef(BadRequest, `interval_ms and depth need mode "latest"`)
 	case mode == All:
-		return terms{mode: All, depth: wholeBook}, nil
+		return everything, nil
 	case r.Resume != nil:
 		return terms{}, Refusef(BadRequest, `resume needs mode "all"`)
 	case r.Interval < 0 || r.Interval > maxInterval:

@@ -13,8 +13,9 @@ import (
 
 // A selection is what a list of names and patterns stands for.
 type selection struct {
-	ids      []market.Stream         // canonical, each once: those named, then those matched
-	named    map[market.Stream]bool  // has a key for each of ids
+	ids      []market.Stream         // of the streams that are named: canonical, and each once
+	named    map[market.Stream]bool  // ids, as a set
+	matches  []*stream               // the other streams, which the patterns take in
 	patterns glob.Set[market.Stream] // folded, each with itself
 	unknown  []spelling
 	advice   map[market.Stream]string // on those of ids that a venue does not list
@@ -77,23 +78,40 @@ func (h *Hub) awaitsFirstData(pattern market.Stream, scope access.Scope) bool {
 	return f != nil && scope.Holds(pattern) && matchesAny(pattern.Channel, f.Wildcard)
 }
 
-// expand adds the listed streams that the patterns take in. It needs no lock.
+// expand finds the listed streams that the patterns take in. It needs no lock.
 func (sel *selection) expand() {
 	if len(sel.patterns) == 0 {
 		return
 	}
+	sel.matches = nil
+	patterns := sel.patterns.Len()
 	for _, s := range yield.All(sel.listed) {
 		if !sel.scope.Holds(s.id) {
 			continue
 		}
 		matches := false
 		for pattern := range sel.patterns.Matching(s.folded) {
-			matches, sel.matched[pattern] = true, true
+			if matches = true; len(sel.matched) == patterns {
+				break
+			}
+			sel.matched[pattern] = true
 		}
-		if _, has := sel.named[s.id]; matches && !has {
-			sel.named[s.id], sel.ids = false, append(sel.ids, s.id)
+		if matches && !sel.named[s.id] {
+			sel.matches = append(sel.matches, s)
 		}
 	}
+}
+
+// names returns those of all of the streams. It needs no lock.
+func (sel *selection) names() []string {
+	names := make([]string, 0, len(sel.ids)+len(sel.matches))
+	for _, id := range yield.All(sel.ids) {
+		names = append(names, id.String())
+	}
+	for _, s := range sel.matches {
+		names = append(names, s.name)
+	}
+	return names
 }
 
 // refusals name the forbidden streams and the unknown ones, if there are any. It needs no lock.

@@ -20,8 +20,10 @@ const (
 type round struct {
 	sealedRound
 	// tags are made for the objects that are queued one by one.
-	tags     [roundSize]*tag
-	outboxes []*Outbox
+	tags [roundSize]*tag
+	followers
+	// sharing are the slots that have a share.
+	sharing []uint32
 	// arrived is when the batch in hand reached tickd.
 	arrived time.Time
 }
@@ -49,6 +51,15 @@ func (s *share) first() int {
 	return 64 + bits.TrailingZeros64(s.picks[1])
 }
 
+func (s *share) appendObjects(dst, objects [][]byte) [][]byte {
+	for word, picks := range s.picks {
+		for ; picks != 0; picks &= picks - 1 {
+			dst = append(dst, objects[64*word+bits.TrailingZeros64(picks)])
+		}
+	}
+	return dst
+}
+
 func (s *share) drop(index int, object []byte) {
 	s.picks[index>>6&1] &^= 1 << (index & 63)
 	s.bytes -= len(object)
@@ -61,13 +72,13 @@ func (r *round) add(object []byte, s *stream) {
 		return
 	}
 	word, bit := len(r.objects)>>6&1, uint64(1)<<(len(r.objects)&63)
-	for i := range seats {
-		o := seats[i].outbox
-		if o.share.bytes == 0 {
-			r.outboxes = append(r.outboxes, o)
+	for _, seat := range seats {
+		share := &r.shares[seat.slot]
+		if share.bytes == 0 {
+			r.sharing = append(r.sharing, seat.slot)
 		}
-		o.share.picks[word] |= bit
-		o.share.bytes += len(object)
+		share.picks[word] |= bit
+		share.bytes += len(object)
 	}
 	r.positions, r.due, r.arrived = append(r.positions, position{s.epoch, s.seq}), s.feed.due, s.feed.arrived
 	if r.objects = append(r.objects, object); len(r.objects) == roundSize {
@@ -77,26 +88,25 @@ func (r *round) add(object []byte, s *stream) {
 
 func (r *round) commit() {
 	var lasting *sealedRound
-	for _, o := range r.outboxes {
-		if lasting == nil && o.share.count() >= minShare {
+	for _, slot := range r.sharing {
+		mine := r.shares[slot]
+		if r.shares[slot] = (share{}); lasting == nil && mine.count() >= minShare {
 			lasting = &sealedRound{slices.Clone(r.objects), slices.Clone(r.positions), r.due}
 		}
-		o.queueShare(r, lasting)
+		r.outboxes[slot].queueShare(mine, r, lasting)
 	}
 	clear(r.tags[:len(r.objects)])
 	clear(r.objects)
 	clear(r.positions)
-	clear(r.outboxes)
-	r.objects, r.positions, r.outboxes = r.objects[:0], r.positions[:0], r.outboxes[:0]
+	r.objects, r.positions, r.sharing = r.objects[:0], r.positions[:0], r.sharing[:0]
 }
 
 // queueShare queues the outbox's share as one item that points to lasting, a copy of the round's
 // objects, or else object by object.
-func (o *Outbox) queueShare(r *round, lasting *sealedRound) {
+func (o *Outbox) queueShare(mine share, r *round, lasting *sealedRound) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	mine := o.share
-	if o.share = (share{}); !o.admits(flow) {
+	if !o.admits(flow) {
 		return
 	}
 	if o.arrived.IsZero() && !o.backedUp {

@@ -2,6 +2,7 @@ package broadcast
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tickd/tickd/internal/channel"
@@ -21,7 +22,7 @@ type stream struct {
 	slot    int   // or -1
 	present bool  // false for a placeholder, and once removed
 	listed  bool
-	named   int // how many members have subscribed to it by name
+	named   int // how many outboxes have subscribed to it by name
 
 	label codec.Label
 	epoch *epoch
@@ -39,7 +40,7 @@ type stream struct {
 	tap    Tap // or nil
 
 	all      []seat
-	latest   []seat // the first watching of these have had the newest value
+	latest   []*member // the first watching of these have had the newest value
 	watching int
 }
 
@@ -57,6 +58,15 @@ func newStream(h *Hub, id market.Stream) *stream {
 
 func (s *stream) hasMembers() bool { return len(s.all)+len(s.latest) > 0 }
 
+// outboxes returns those to which the stream is delivered, in either mode.
+func (s *stream) outboxes() []*Outbox {
+	outboxes := slices.Collect(s.eachFollower)
+	for _, m := range s.latest {
+		outboxes = append(outboxes, m.outbox)
+	}
+	return outboxes
+}
+
 // startEpoch forgets the stream's past, and resets its subscribers. A status must follow.
 func (s *stream) startEpoch(reason string) { s.enterEpoch(s.hub.newEpoch(), 0, reason) }
 
@@ -70,11 +80,11 @@ func (s *stream) enterEpoch(name string, seq uint64, reason string) {
 	}
 	s.reset = codec.Reset(s.label, reason)
 	s.deliver(item{data: s.reset, account: answers})
-	for _, seat := range s.all {
-		seat.member.from = seq
+	for o := range s.eachFollower {
+		o.followingOf(s).from = seq
 	}
-	for _, seat := range s.latest {
-		seat.member.sent, seat.member.owedReset = 0, true
+	for _, m := range s.latest {
+		m.sent, m.owedReset = 0, true
 	}
 }
 
@@ -129,8 +139,8 @@ func (s *stream) accountOf(r *record.Record) account {
 
 func (s *stream) deliver(it item) {
 	s.hub.round.commit()
-	for _, seat := range s.all {
-		seat.outbox.push(it)
+	for o := range s.eachFollower {
+		o.push(it)
 	}
 }
 
@@ -141,8 +151,8 @@ func (s *stream) setStatus(status record.Status, since int64) {
 	}
 	s.hub.round.commit()
 	if s.feed == nil || !s.feed.isSuspended() { // or the value that waits may be late
-		for _, seat := range s.latest {
-			seat.member.sendPending()
+		for _, m := range s.latest {
+			m.sendPending()
 		}
 	}
 	s.noteStatus(status, since)
@@ -150,8 +160,8 @@ func (s *stream) setStatus(status record.Status, since int64) {
 		s.deliver(s.statusItem())
 	}
 	s.exportStatus()
-	for _, seat := range s.latest {
-		seat.member.tell()
+	for _, m := range s.latest {
+		m.tell()
 	}
 }
 

@@ -46,11 +46,7 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 	if len(sel.unknown)+len(sel.forbidden) == len(names) {
 		return nil
 	}
-	streams := make([]string, len(sel.ids))
-	for i, id := range yield.All(sel.ids) {
-		streams[i] = id.String()
-	}
-	o.answer(codec.WithMessage(codec.Reply("subscribed", r.ID, string(t.mode), streams), sel.hint()))
+	o.answer(codec.WithMessage(codec.Reply("subscribed", r.ID, string(t.mode), sel.names()), sel.hint()))
 	o.resetAbsent(sel, positions)
 	o.attach(sel, t, positions)
 	return nil
@@ -83,7 +79,7 @@ func (h *Hub) resolvePositions(resume map[string]Position, scope access.Scope) (
 func (o *Outbox) checkLimits(sel *selection) *Refusal {
 	var total, absent, unseen, shapes, allShapes int
 	o.hub.locked(func() {
-		total, absent = o.exact+o.patterns.Len(), o.hub.streams.absent()
+		total, absent = len(o.named)+o.patterns.Len(), o.hub.streams.absent()
 		if sel.patterns.Shapes() > 0 {
 			allShapes = glob.ShapesWith(o.hub.patterns, sel.patterns)
 		}
@@ -96,10 +92,10 @@ func (o *Outbox) checkLimits(sel *selection) *Refusal {
 	})
 	inSlices(o.hub, sel.ids, func(id market.Stream) {
 		s := o.hub.streams.exact[id]
-		if sel.named[id] && o.namedTerms(s).mode == "" {
+		if o.named[s].mode == "" {
 			total++
 		}
-		if sel.named[id] && s == nil {
+		if s == nil {
 			unseen++
 		}
 	})
@@ -119,8 +115,15 @@ func (o *Outbox) checkLimits(sel *selection) *Refusal {
 // resetAbsent refuses to resume the streams that a pattern would take in but that do not exist,
 // since one that appears later will be in a new epoch.
 func (o *Outbox) resetAbsent(sel *selection, positions map[market.Stream]Position) {
-	for id := range positions {
-		if _, exists := sel.named[id]; !exists && sel.patterns.Matches(fold(id)) {
+	if len(positions) == 0 || len(sel.patterns) == 0 {
+		return
+	}
+	absent := maps.Clone(positions)
+	for _, s := range yield.All(sel.matches) {
+		delete(absent, s.id)
+	}
+	for id := range absent {
+		if !sel.named[id] && sel.patterns.Matches(fold(id)) {
 			reason := "the stream does not exist at present"
 			if !sel.scope.Covers(id) {
 				reason = notAllowed
@@ -138,30 +141,40 @@ func (o *Outbox) attach(sel *selection, t terms, positions map[market.Stream]Pos
 			o.addPattern(pattern, t)
 		}
 		sel.listed, sel.births = h.streams.listed, h.streams.births
+		if t.mode == All && len(o.followed) == 0 {
+			o.followed = make([]following, 0, len(sel.ids)+len(sel.matches))
+		}
 	})
 	if sel.births != expandedAt {
 		sel.expand()
 	}
 	feeds := map[*feed]bool{}
-	inSlices(h, sel.ids, func(id market.Stream) {
-		s, named := h.streams.exact[id], t
-		if sel.named[id] {
-			s = h.streamOrStandIn(id, sel.advice[id])
-		} else if named = o.namedTerms(s); s == nil || !s.present {
-			return
-		}
-		m, afresh := o.seat(s, named)
-		switch at, resumed := positions[id]; {
-		case m == nil:
+	start := func(s *stream, named, merged terms) {
+		taken, afresh := o.seatOn(s, named, merged)
+		switch at, resumed := positions[s.id]; {
+		case !taken:
 			return
 		case resumed:
-			m.resume(at, afresh)
+			o.resume(s, at, afresh)
 		case afresh:
-			m.greet()
+			o.greet(s)
 		default:
-			m.confirm()
+			o.confirm(s)
 		}
 		feeds[s.feed] = true
+	}
+	inSlices(h, sel.ids, func(id market.Stream) {
+		s := h.streamOrStandIn(id, sel.advice[id])
+		start(s, t, o.termsFor(s, t))
+	})
+	inSlices(h, sel.matches, func(s *stream) {
+		switch named := o.named[s]; {
+		case !s.present:
+		case t.mode == All: // which no other subscription can add to
+			start(s, named, t)
+		default:
+			start(s, named, o.termsFor(s, named))
+		}
 	})
 	// Only now, so that a replay does not start with half of the request attached.
 	h.locked(func() {
@@ -227,10 +240,10 @@ func (o *Outbox) Unsubscribe(r Request) {
 	}
 	var stopped []string
 	reseat := func(s *stream, named terms) {
-		if m, afresh := o.seat(s, named); m == nil {
+		if taken, afresh := o.seat(s, named); !taken {
 			stopped = append(stopped, s.name)
 		} else if afresh {
-			m.greet()
+			o.greet(s)
 		}
 	}
 	h, droppedPattern := o.hub, false
@@ -244,17 +257,17 @@ func (o *Outbox) Unsubscribe(r Request) {
 		// A name that is some stream's own does not also stand for a stream spelled much like it.
 		own := h.streams.exact[name.typed]
 		if s := h.streams.lookup(name, func(s *stream) bool {
-			return o.namedTerms(s).mode != "" && (own == nil || own == s || !own.present || !o.rights.scope.Holds(own.id))
+			return o.named[s].mode != "" && (own == nil || own == s || !own.present || !o.rights.scope.Holds(own.id))
 		}); s != nil {
 			reseat(s, terms{})
 		}
 	})
 	if droppedPattern {
 		var streams []*stream
-		h.locked(func() { streams = slices.Collect(maps.Keys(o.members)) })
+		h.locked(func() { streams = o.takenStreams() })
 		inSlices(h, streams, func(s *stream) {
-			if m := o.members[s]; m != nil {
-				reseat(s, m.named)
+			if o.takes(s) {
+				reseat(s, o.named[s])
 			}
 		})
 	}

@@ -97,8 +97,8 @@ func (s *stream) keep(r *record.Record, object []byte, applied *market.Book) {
 		return
 	}
 	v.seq = s.seq
-	for _, seat := range s.latest[:s.watching] {
-		seat.member.markDirty()
+	for _, m := range s.latest[:s.watching] {
+		m.markDirty()
 	}
 	s.watching = 0
 }

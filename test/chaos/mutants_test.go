@@ -19,7 +19,7 @@ var mutants = []mutant{
 	{"repeated trades delivered", "internal/validate/keys.go", "case seen:", "case false:", "came again or out of order"},
 	{"book sequence not checked", "internal/validate/replica.go", "case follows(e, r.seq, rest):", "case e.Seq > r.seq:", "never had this book"},
 	{"checksum not checked", "internal/validate/replica.go", "sum != e.Checksum {", "sum != e.Checksum && false {", "never had this book"},
-	{"resume off by one", "broadcast/member.go", "s.chunks.after(after)", "s.chunks.after(after - 1)", "seq went from"},
+	{"resume off by one", "broadcast/seats.go", "s.chunks.after(after)", "s.chunks.after(after - 1)", "seq went from"},
 	{
 		"old quotes stay live", "internal/validate/output.go", "if status != s.told && s.isServed() {",
 		"if status != s.told && s.isServed() && (s.channel.Name != market.Quotes || s.told.State != market.Live) {", "is still live|is older than",
