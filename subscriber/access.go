@@ -20,7 +20,7 @@ import (
 func (s *Server) SetPolicy(policy *access.Policy) {
 	s.mu.Lock()
 	s.policy.Store(policy)
-	sessions := slices.Collect(maps.Keys(s.connected))
+	sessions := slices.Collect(maps.Values(s.connected))
 	s.mu.Unlock()
 	for _, c := range sessions {
 		c.renew()

@@ -169,7 +169,7 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request, grant *acce
 	warnings := http.Header{}
 	warn(warnings, suggest.Ignored(r.URL.Query(), streamParameters...))
 	if ws, err := s.upgrader.Upgrade(taker, r, warnings); err == nil { // otherwise Upgrade has answered
-		c.ws, c.socket, c.encrypted = ws, taker.socket, taker.encrypted
+		c.ws, c.socket, c.encrypted, c.input = ws, taker.socket, taker.encrypted, taker.input
 	}
 }
 
@@ -183,12 +183,20 @@ type hijacker struct {
 	http.ResponseWriter
 	socket    *socket
 	encrypted bool // TLS lies between the WebSocket and the socket
+	input     *bufio.Reader
 }
+
+// inputSize is the least buffer that gorilla takes over from a hijacker. A longer request is read past it.
+const inputSize = 257
 
 func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffers, err := http.NewResponseController(h.ResponseWriter).Hijack()
 	if err != nil {
 		return nil, nil, err
+	}
+	if buffers.Reader.Buffered() == 0 { // or gorilla refuses the upgrade
+		h.input = bufio.NewReaderSize(conn, inputSize)
+		buffers = bufio.NewReadWriter(h.input, buffers.Writer)
 	}
 	under := conn
 	if secure, ok := conn.(*tls.Conn); ok {

@@ -43,7 +43,7 @@ type Info struct {
 // List describes every connection, oldest first.
 func (s *Server) List() []Info {
 	s.mu.Lock()
-	sessions := slices.Collect(maps.Keys(s.connected))
+	sessions := slices.Collect(maps.Values(s.connected))
 	s.mu.Unlock()
 	slices.SortFunc(sessions, func(a, b *session) int { return cmp.Compare(a.id, b.id) })
 	list := make([]Info, len(sessions))

@@ -13,7 +13,7 @@ func (r *rig) only() (only *session) {
 	synctest.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for only = range r.connected {
+	for _, only = range r.connected {
 	}
 	return only
 }

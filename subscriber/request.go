@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"net/url"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-faster/jx"
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/yield"
@@ -61,9 +64,9 @@ func (r *request) parse(text []byte) *broadcast.Refusal {
 	if nestsTooDeeply(text) {
 		return broadcast.Refusef(broadcast.Limit, "the request nests more than %d deep", maxNesting)
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(text, &fields); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	fields, err := membersOf(text)
+	if err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(struct{}))); ok {
 			return badRequest("the request is not JSON (byte %d: %v); write one like %s", syntax.Offset, syntax, example)
 		}
 		return badRequest("a request is one JSON object, like %s", example)
@@ -82,6 +85,34 @@ func (r *request) parse(text []byte) *broadcast.Refusal {
 		return badRequest("op is %.40q; use %q or %q", r.op, opSubscribe, opUnsubscribe)
 	}
 	return nil
+}
+
+// membersOf is many times quicker than encoding/json, which would hold a core for a large request.
+func membersOf(object []byte) (map[string]json.RawMessage, error) {
+	var pacer yield.Pacer
+	members, d := map[string]json.RawMessage{}, jx.DecodeBytes(object)
+	err := d.Obj(func(d *jx.Decoder, key string) error {
+		pacer.Step()
+		value, err := d.Raw()
+		members[key] = bytes.TrimSpace(value)
+		return err
+	})
+	if err == nil && !errors.Is(d.Skip(), io.EOF) {
+		err = errors.New("something follows the object")
+	}
+	return members, err
+}
+
+func (r *request) setStreams(list json.RawMessage) error {
+	var pacer yield.Pacer
+	return jx.DecodeBytes(list).Arr(func(d *jx.Decoder) error {
+		if len(r.Streams)%256 == 0 {
+			pacer.Step()
+		}
+		name, err := d.Str()
+		r.Streams = append(r.Streams, name)
+		return err
+	})
 }
 
 func refuseBinary(*request) *broadcast.Refusal {
@@ -111,7 +142,7 @@ func (r *request) set(key string, value json.RawMessage) (refusal *broadcast.Ref
 		err, want = json.Unmarshal(value, &r.Mode), "a string"
 		r.Mode = broadcast.Mode(keyword(string(r.Mode)))
 	case "streams":
-		err, want = json.Unmarshal(value, &r.Streams), `a list of names, like ["binance:trades:BTC-USDT"]`
+		err, want = r.setStreams(value), `a list of names, like ["binance:trades:BTC-USDT"]`
 	case "interval_ms", "depth":
 		return r.setNumber(key, string(value))
 	case "resume":
@@ -139,16 +170,18 @@ func (r *request) setNumber(key, text string) *broadcast.Refusal {
 }
 
 func (r *request) setResume(value json.RawMessage) error {
-	var positions map[string]struct {
-		Epoch *string `json:"epoch"`
-		Seq   *uint64 `json:"seq"`
-	}
-	if err := json.Unmarshal(value, &positions); err != nil || len(positions) == 0 {
+	positions, err := membersOf(value)
+	if err != nil || len(positions) == 0 {
 		return err
 	}
+	var pacer yield.Pacer
 	r.Resume = make(map[string]broadcast.Position, len(positions))
-	for name, at := range positions {
-		if at.Epoch == nil || at.Seq == nil {
+	for name, text := range positions {
+		var at struct {
+			Epoch *string `json:"epoch"`
+			Seq   *uint64 `json:"seq"`
+		}
+		if pacer.Step(); json.Unmarshal(text, &at) != nil || at.Epoch == nil || at.Seq == nil {
 			return errors.New("a position lacks its epoch or seq")
 		}
 		r.Resume[name] = broadcast.Position{Epoch: *at.Epoch, Seq: *at.Seq}

@@ -22,7 +22,7 @@ var refusedRequests = map[string]string{
 	`{"op":"subscribe"} {}`:           "bad_request: the request is not JSON (byte 20",
 	"\"\xff\"":                        "bad_request: the request is not UTF-8",
 	`["x:trades:A"]`:                  "bad_request: a request is one JSON object",
-	`null`:                            `bad_request: op is ""`,
+	`null`:                            `bad_request: a request is one JSON object`,
 	`{"op":"sub"}`:                    `bad_request: op is "sub"; use "subscribe"`,
 	`{"stream":["x:trades:A"]}`:       `bad_request: no field "stream"`,
 	`{"streams":"x:trades:A"}`:        `bad_request: streams is "x:trades:A"; it must be a list`,

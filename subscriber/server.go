@@ -1,7 +1,7 @@
 // Package subscriber is tickd's public endpoint: requests come in over WebSockets, and batches of
 // a [broadcast.Hub]'s objects go out.
 //
-// A connection has one goroutine, which reads. All writing is done by a few flushers, which never
+// A connection has a goroutine only while there is something to read. All writing is done by a few flushers, which never
 // wait for a socket.
 //
 // It is a part of the tickd daemon, built from internal types, and not a library.
@@ -41,6 +41,7 @@ type Server struct {
 	protobuf protobuf.Translator
 	children *supervise.Dynamic
 	flushers []*flusher
+	poller   *poller
 	// Small requests have workers of their own.
 	smallWorkers, largeWorkers *workers
 	closed                     closeLog
@@ -49,7 +50,7 @@ type Server struct {
 	admitted  int                   // connected, or about to be
 	byToken   map[access.Digest]int // admitted, by what their grant rests on
 	joined    uint64
-	connected map[*session]struct{}
+	connected map[uint64]*session // by id
 	closes    map[int]uint64
 }
 
@@ -59,12 +60,12 @@ func New(hub *broadcast.Hub, settings config.Server, log zerolog.Logger) *Server
 		hub:       hub,
 		log:       log,
 		children:  supervise.NewDynamic(supervise.DynamicOptions{Shutdown: shuttingDown.linger + time.Second}),
-		connected: map[*session]struct{}{},
+		connected: map[uint64]*session{},
+		poller:    newPoller(),
 		byToken:   map[access.Digest]int{},
 		closes:    map[int]uint64{},
 	}
 	s.upgrader = websocket.Upgrader{
-		ReadBufferSize:   256, // a longer request is read past it
 		WriteBufferSize:  maxMessage,
 		WriteBufferPool:  new(sync.Pool),
 		HandshakeTimeout: handshakeTimeout,
@@ -86,18 +87,19 @@ func (s *Server) Configure(settings config.Server) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settings.Store(&settings)
-	for c := range s.connected {
+	for _, c := range s.connected {
 		c.outbox.SetMaxBacklog(settings.MaxBacklog)
 	}
 }
 
-// Writers returns the service that writes to all subscribers. It must start before Subscribers
-// and stop after it.
+// Writers returns the service that writes to all subscribers, and wakes those that have sent something.
+// It must start before Subscribers and stop after it.
 func (s *Server) Writers() supervise.Service {
 	return supervise.Func(func(ctx context.Context) error {
 		for _, f := range s.flushers[1:] {
 			supervise.Go(ctx, f.serve)
 		}
+		supervise.Go(ctx, func(ctx context.Context) error { return s.poller.serve(ctx, s.unpark) })
 		supervise.Ready(ctx)
 		return s.flushers[0].serve(ctx)
 	})
@@ -130,7 +132,16 @@ func (s *Server) register(c *session) {
 	if grant := c.grant.Load(); grant != access.Anyone {
 		c.outbox.Restrict(grant)
 	}
-	s.connected[c] = struct{}{}
+	s.connected[c.id] = c
+}
+
+func (s *Server) unpark(id uint64) {
+	s.mu.Lock()
+	c := s.connected[id]
+	s.mu.Unlock()
+	if c != nil {
+		c.unpark()
+	}
 }
 
 func (s *Server) release(c *session) {
@@ -141,10 +152,10 @@ func (s *Server) release(c *session) {
 	if s.byToken[secret]--; s.byToken[secret] == 0 {
 		delete(s.byToken, secret)
 	}
-	if _, joined := s.connected[c]; !joined {
+	if _, joined := s.connected[c.id]; !joined {
 		return
 	}
-	delete(s.connected, c)
+	delete(s.connected, c.id)
 	if ending := c.ending.Load(); ending != nil {
 		s.closes[ending.code]++
 	} else {

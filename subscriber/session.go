@@ -1,9 +1,9 @@
 package subscriber
 
 import (
+	"bufio"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,33 +18,40 @@ import (
 	"github.com/tickd/tickd/supervise"
 )
 
-// A session is one subscriber's connection. Its own goroutine reads, and its flusher writes. All
-// other work for it goes through spawn, so that a panic ends this session alone.
+// A session is one subscriber's connection. Its flusher writes. All other work for it, reading too,
+// goes through spawn, so that a panic ends this session alone.
 type session struct {
+	// What each turn touches comes first and together.
+	flusher                     *flusher
+	place                       place // guarded by the flusher's lock
+	socket                      *socket
+	outbox                      *broadcast.Outbox
+	protobuf                    *protobuf.Writer // nil for JSON
+	encrypted                   bool
+	since                       time.Time
+	lastHeard, lastSent, tickAt atomic.Int64 // as ages
+	sent                        atomic.Int64
+	ending                      atomic.Pointer[ending]
+	writer                      writer // used only by the flusher
+
 	server    *Server
 	ctx       context.Context // of its child in the supervision tree
 	upgrading sync.WaitGroup
 	id        uint64
 	query     string // of the URL, until it has been acted on
-	since     time.Time
 	ws        *websocket.Conn
-	socket    *socket
-	encrypted bool
-	protobuf  *protobuf.Writer // nil for JSON
-	outbox    *broadcast.Outbox
 	requests  *rate.Limiter
+	// finish calls these.
+	finished                 func()
+	stopWatching, stopExpiry func() bool
+
+	input            *bufio.Reader // gorilla's
+	reader           reader
+	parked, mustRead atomic.Bool
+	unansweredPing   atomic.Int64 // the age at the oldest, or 0
 
 	grant      atomic.Pointer[access.Grant]
 	requesting sync.Mutex // a change of grant must not fall in the middle of a request
-
-	flusher *flusher
-	place   place  // guarded by the flusher's lock
-	writer  writer // used only by the flusher
-
-	lastHeard, lastSent, tickAt atomic.Int64 // as ages
-	unansweredPing              atomic.Int64 // the age at the oldest, or 0
-	sent                        atomic.Int64
-	ending                      atomic.Pointer[ending]
 
 	mu          sync.Mutex
 	timer       *time.Timer // nil once the session is over
@@ -66,71 +73,53 @@ func (c *session) age() time.Duration { return time.Since(c.since) }
 
 // Serve is the session's child in the supervision tree. It starts before the upgrade.
 func (c *session) Serve(ctx context.Context) error {
-	defer c.server.release(c)
-	if c.upgrading.Wait(); c.ws != nil {
-		c.read(ctx)
+	if c.upgrading.Wait(); c.ws == nil {
+		c.server.release(c)
+		return nil
+	}
+	c.ctx, c.finished = ctx, supervise.Linger(ctx)
+	started := false
+	defer func() {
+		if !started {
+			c.finish()
+		}
+	}()
+	c.start()
+	if started = true; !c.park() {
+		c.read()
 	}
 	return nil
 }
 
-func (c *session) read(ctx context.Context) {
-	defer c.finish()
-	c.start(ctx)
-	defer context.AfterFunc(ctx, func() { c.endAside(reasonForStop(ctx)) })()
+func (c *session) start() {
+	c.since, c.requests = time.Now(), rate.NewLimiter(requestRate, requestBurst)
+	c.tickAt.Store(int64(heartbeatAfter))
+	c.server.register(c)
+	c.socket.stopBlocking(c)
+	c.handleControlFrames()
+	c.mu.Lock()
+	c.timer = time.AfterFunc(heartbeatAfter, func() { c.flusher.schedule(c, sameLane) })
+	c.mu.Unlock()
+	c.stopWatching = context.AfterFunc(c.ctx, func() { c.endAside(reasonForStop(c.ctx)) })
 
 	c.renew() // the policy may have changed during the handshake
 	if expires := c.grant.Load().Expires; !expires.IsZero() {
-		defer c.closeOnExpiry(expires)()
+		c.stopExpiry = c.closeOnExpiry(expires)
 	}
-
 	if query := c.query; query != "" {
 		c.query = ""
 		c.enqueue(pending{len(query), func(r *request) *broadcast.Refusal { return r.parseURL(query) }})
 	}
-	for {
-		kind, message, err := c.ws.NextReader()
-		if err != nil {
-			return
-		}
-		if !c.heard() {
-			continue // only the peer's close frame is of interest now
-		}
-		text, err := io.ReadAll(io.LimitReader(message, maxRequest+1))
-		switch {
-		case err != nil:
-			return
-		case len(text) > maxRequest:
-			c.end(&tooLarge)
-		case kind != websocket.TextMessage:
-			c.enqueue(pending{parse: refuseBinary})
-		default:
-			c.enqueue(pending{len(text), func(r *request) *broadcast.Refusal { return r.parse(text) }})
-		}
-	}
-}
-
-func (c *session) start(ctx context.Context) {
-	c.ctx, c.since, c.requests = ctx, time.Now(), rate.NewLimiter(requestRate, requestBurst)
-	c.tickAt.Store(int64(heartbeatAfter))
-	c.server.register(c)
-	c.socket.stopBlocking(c)
-	c.ws.SetPongHandler(func(string) error {
-		c.unansweredPing.Store(0)
-		c.heard()
-		return nil
-	})
-	c.ws.SetPingHandler(func(payload string) error {
-		if !c.heard() {
-			return nil
-		}
-		return c.ws.WriteControl(websocket.PongMessage, []byte(payload), time.Time{})
-	})
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.timer = time.AfterFunc(heartbeatAfter, func() { c.flusher.schedule(c, sameLane) })
 }
 
 func (c *session) finish() {
+	defer c.finished()
+	defer c.server.release(c)
+	for _, stop := range []func() bool{c.stopWatching, c.stopExpiry} {
+		if stop != nil {
+			stop()
+		}
+	}
 	_ = c.ws.Close() // nothing more can be done for this peer
 	c.mu.Lock()
 	if c.timer != nil {
@@ -198,6 +187,7 @@ func (c *session) beginClose(reason *closeReason) {
 		return
 	}
 	c.socket.hangUpBy(time.Now().Add(reason.linger))
+	c.keepReading()
 	if !c.ending.CompareAndSwap(nil, &ending{reason, c.age() + reason.flush}) {
 		return
 	}

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gorilla/websocket"
 )
 
 const (
@@ -41,6 +43,7 @@ type socket struct {
 	mu       sync.Mutex
 	direct   directSender
 	corked   bool
+	refusing bool
 	held     []byte // while corked
 	spill    []byte
 	closing  bool
@@ -82,6 +85,24 @@ func (s *socket) Write(p []byte) (int, error) {
 		return 0, s.err
 	}
 	return len(p), nil
+}
+
+// sendFrame is Write for a frame of data that gorilla has not seen.
+func (s *socket) sendFrame(frame []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refusing {
+		return websocket.ErrCloseSent
+	}
+	s.send(frame)
+	return s.err
+}
+
+// refuseFrames keeps data from following the answer to the peer's close frame.
+func (s *socket) refuseFrames() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusing = true
 }
 
 // cork gathers writes in buffer until uncork, which makes one system call of TLS's many records.

@@ -1,6 +1,7 @@
 package subscriber
 
 import (
+	"cmp"
 	"net"
 	"syscall"
 	"time"
@@ -15,10 +16,8 @@ const maxUnsent = 256 << 10
 
 // A directSender writes to a socket without waiting, and without involving Go's scheduler.
 type directSender struct {
-	raw     syscall.RawConn
-	attempt func(fd uintptr) // made once, so that a send allocates nothing
-	data    []byte
-	taken   int
+	fd  uintptr
+	raw syscall.RawConn
 }
 
 func (d *directSender) attach(conn net.Conn) {
@@ -26,31 +25,32 @@ func (d *directSender) attach(conn net.Conn) {
 	if !ok {
 		return
 	}
-	raw, err := system.SyscallConn()
-	if err != nil {
-		return
-	}
-	_ = raw.Control(func(fd uintptr) { // a socket that is not TCP does without
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, maxUnsent)
-	})
-	d.raw, d.attempt = raw, func(fd uintptr) {
-		n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&d.data[0])), uintptr(len(d.data)),
-			unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
-		if errno == 0 {
-			d.taken = int(n)
-		}
+	if raw, err := system.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // a socket that is closed stays unattached
+			d.fd, d.raw = fd, raw
+			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, maxUnsent) // one that is not TCP does without
+		})
 	}
 }
 
-// send returns how much of p, which is not empty, the kernel took.
+func (d *directSender) isAttached() bool { return d.raw != nil }
+
+// send returns how much of p, which is not empty, the kernel took. Its caller keeps the socket from being closed.
 func (d *directSender) send(p []byte) int {
 	if d.raw == nil {
 		return 0
 	}
-	d.data, d.taken = p, 0
-	_ = d.raw.Control(d.attempt) // a closed socket takes nothing
-	d.data = nil
-	return d.taken
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, d.fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	return int(n)
+}
+
+// control calls do with the descriptor of an attached socket, unless that is closed.
+func (s *socket) control(do func(fd int) error) (err error) {
+	closed := s.direct.raw.Control(func(fd uintptr) { err = do(int(fd)) })
+	return cmp.Or(closed, err)
 }
 
 // unacknowledged may be called at any time after attach, also during a send.

@@ -12,6 +12,8 @@ type directSender struct{}
 
 func (*directSender) attach(net.Conn) {}
 
+func (*directSender) isAttached() bool { return false }
+
 func (*directSender) send([]byte) int { return 0 }
 
 func (*directSender) unacknowledged() (bytes int, blocked time.Duration) { return 0, 0 }

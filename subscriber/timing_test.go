@@ -117,7 +117,7 @@ func TestPanicWhileServingOneSubscriberEndsOnlyThatOne(t *testing.T) {
 	onFakeTime(t, func(t *testing.T, r *rig) {
 		victim := r.follow(trades)
 		synctest.Wait()
-		for c := range r.connected {
+		for _, c := range r.connected {
 			c.writer.fragments = panickyWriter{}
 		}
 		var others []*peer

@@ -11,6 +11,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/tickd/tickd/internal/config"
+	"github.com/tickd/tickd/internal/testkit"
 )
 
 // occupy keeps all of the workers busy until the function that it returns is called.
@@ -41,6 +42,7 @@ func TestSmallRequestDoesNotQueueBehindLargeOnes(t *testing.T) {
 			waiting = append(waiting, p)
 		}
 	}
+	testkit.Eventually(t, "they all have their ids", func() bool { return len(r.List()) == len(waiting) })
 	r.follow(trades)
 	for _, info := range r.List()[:len(waiting)] {
 		if info.Streams > 0 {

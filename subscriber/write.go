@@ -2,7 +2,9 @@ package subscriber
 
 import (
 	"cmp"
+	"encoding/binary"
 	"io"
+	"math"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -41,6 +43,7 @@ func (c *session) turn(b *buffers) {
 		c.writer = writer{closed: true}
 		if c.ending.Load() == nil {
 			_ = c.socket.SetReadDeadline(time.Now()) // releases the reader, which cleans up
+			c.keepReading()
 		}
 	}
 }
@@ -82,14 +85,36 @@ func (c *session) write(b *buffers) error {
 	default:
 		return nil
 	}
-	kind := websocket.TextMessage
+	kind, room := websocket.TextMessage, append(b.message[:0], make([]byte, maxFrameHeader)...)
 	if c.protobuf != nil {
-		kind, b.message = websocket.BinaryMessage, c.protobuf.AppendBatch(b.message[:0], b.parts)
+		kind, b.message = websocket.BinaryMessage, c.protobuf.AppendBatch(room, b.parts)
 	} else {
-		b.message = appendArray(b.message[:0], b.parts)
+		b.message = appendArray(room, b.parts)
 	}
-	c.count(len(b.message), now)
-	return c.ws.WriteMessage(kind, b.message)
+	if c.count(len(b.message)-maxFrameHeader, now); c.encrypted {
+		return c.ws.WriteMessage(kind, b.message[maxFrameHeader:])
+	}
+	return c.socket.sendFrame(frame(kind, b.message))
+}
+
+const maxFrameHeader = 10
+
+// frame puts a header in the room before a message's payload. That spares gorilla's copy of the payload,
+// and its lock: the socket keeps frames whole.
+func frame(kind int, message []byte) []byte {
+	const final = 0x80
+	header := append(make([]byte, 0, maxFrameHeader), final|byte(kind))
+	switch length := len(message) - maxFrameHeader; {
+	case length < 126:
+		header = append(header, byte(length))
+	case length <= math.MaxUint16:
+		header = binary.BigEndian.AppendUint16(append(header, 126), uint16(length))
+	default:
+		header = binary.BigEndian.AppendUint64(append(header, 127), uint64(length))
+	}
+	message = message[maxFrameHeader-len(header):]
+	copy(message, header)
+	return message
 }
 
 func (c *session) count(bytes int, now time.Duration) {

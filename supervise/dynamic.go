@@ -17,8 +17,8 @@ type DynamicOptions struct {
 	OnEvent func(Event)
 }
 
-// A Dynamic supervises any number of unnamed, temporary children. Each costs one
-// goroutine and about 1 KB of heap. Only panics and an overrun of the shutdown
+// A Dynamic supervises any number of unnamed, temporary children. Each costs about
+// 1 KB of heap, and a goroutine unless it uses [Linger]. Only panics and an overrun of the shutdown
 // timeout are reported: a child that returns, with or without an error, is just gone.
 // Make one with [NewDynamic].
 type Dynamic struct {

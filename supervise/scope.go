@@ -39,6 +39,28 @@ func Go(ctx context.Context, f func(context.Context) error) {
 	}
 }
 
+// Linger keeps the child given ctx running after its Serve has returned nil, with no
+// goroutine of its own, until done is called. It must still call done once its context
+// ends, as by [context.AfterFunc]. Outside a running child it does nothing.
+func Linger(ctx context.Context) (done func()) {
+	s := scopeOf(ctx)
+	if s == nil || !s.enter() {
+		return func() {}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lingering++
+	var once sync.Once
+	return func() {
+		once.Do(func() {
+			s.mu.Lock()
+			s.lingering--
+			s.mu.Unlock()
+			(&task{scope: s, helper: true}).leave(nil)
+		})
+	}
+}
+
 // A scope is one run of one child: its context and its goroutines. A Dynamic
 // holds one for each child, so it is kept small.
 type scope struct {
@@ -48,7 +70,9 @@ type scope struct {
 
 	mu         sync.Mutex
 	exit       error
-	goroutines int
+	goroutines int // and calls of Linger
+	lingering  int
+	returned   bool // of Serve
 }
 
 type scopeKey struct{}
@@ -88,7 +112,7 @@ func (t *task) leave(err error) {
 	} else if panicked {
 		s.exit = errors.Join(s.exit, err)
 	}
-	if !t.helper || err != nil {
+	if s.returned = s.returned || !t.helper; s.returned && s.lingering == 0 || err != nil {
 		s.cancel(err)
 	}
 	s.goroutines--

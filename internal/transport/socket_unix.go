@@ -52,11 +52,18 @@ func (r *descriptorReader) reader() func([]byte) (int, error) {
 	}
 }
 
+// After more than littleData, the scheduler's monitor must be awake to share the core out.
+const littleData = 2 << 10
+
 // try reports false if the read must wait.
 func (r *descriptorReader) try(fd uintptr) bool {
 	began := time.Now() // before the call, since the process may be paused right after it
+	read := readQuietly
+	if r.n > littleData {
+		read = syscall.Read
+	}
 	for {
-		switch r.n, r.err = syscall.Read(int(fd), r.buffer); {
+		switch r.n, r.err = read(int(fd), r.buffer); {
 		case r.err == nil:
 			return true
 		case errors.Is(r.err, syscall.EAGAIN):
