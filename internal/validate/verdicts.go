@@ -102,6 +102,9 @@ func (t *trades) takeVerdict(from *source, e *event.Event) {
 		}
 	case event.CaughtUp:
 		if t.settle(); !t.condition.Actionable() && t.delivered != 0 {
+			if from.conn.isBehind() { // the decoder cannot know how long its frames waited in the socket
+				t.becomeLate(t.validator.lagReason)
+			}
 			t.set(market.Quiet, "") // live comes only after a trade that is new
 		} else if t.condition == market.Waiting {
 			t.set(market.Waiting, "")

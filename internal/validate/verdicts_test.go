@@ -91,3 +91,13 @@ func TestConnectionThatBeginsInThePastRepeatsNoTrade(t *testing.T) {
 	r.send(2, day...)
 	r.expect("t1+backfill t2+backfill stale waiting gap(0) t3+backfill t4+backfill")
 }
+
+func TestDecoderThatHasCaughtUpWithAnOldSocketLeavesTradesStale(t *testing.T) {
+	r := builderRig(t, market.Trades)
+	r.send(1, r.aged(0, trade(1, "1")), verdict(event.Untrusted, market.Trades, "X"))
+	r.wait(2 * maxLag)
+	r.sendAfter(2*maxLag, 1, verdict(event.CaughtUp, market.Trades, "X"))
+	r.expect("t1 live stale stale")
+	r.pong(1)
+	r.expect("quiet")
+}

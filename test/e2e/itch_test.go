@@ -35,6 +35,13 @@ func playInBursts(n *nasdaqtest.Nasdaq, bursts int) {
 	}
 }
 
+// playUnheard moves the market while both lines are dead.
+func playUnheard(n *nasdaqtest.Nasdaq) {
+	n.SetFaults(simulator.Faults{Loss: [2]float64{1, 1}})
+	playInBursts(n, 5)
+	n.SetFaults(simulator.Faults{})
+}
+
 func feedOf(d *daemontest.Daemon) admin.Feed {
 	var feeds []admin.Feed
 	d.Call("GET /v1/feeds", &feeds)
@@ -75,9 +82,7 @@ func TestITCHWithNoRecoveryServerTellsOfALoss(t *testing.T) {
 	playInBursts(n, 10)
 	wantEveryTrade(t, n, w)
 
-	n.SetFaults(simulator.Faults{Loss: [2]float64{1, 1}})
-	playInBursts(n, 5)
-	n.SetFaults(simulator.Faults{})
+	playUnheard(n)
 	playInBursts(n, 5)
 	w.Await("gap")
 	w.AwaitDistrust(nasdaqStreams)
@@ -123,9 +128,7 @@ func TestITCHHoleThatNoAnswerFillsIsRepairedByGlimpse(t *testing.T) {
 	_, w := nasdaqFromTheOpen(t, n, n.MoldURL(), n.SnapshotURL())
 	playInBursts(n, 5)
 	w.AwaitTruth(nasdaqStreams)
-	n.SetFaults(simulator.Faults{Loss: [2]float64{1, 1}})
-	playInBursts(n, 5)
-	n.SetFaults(simulator.Faults{})
+	playUnheard(n)
 	w.Await("gap")
 	playInBursts(n, 5)
 	w.AwaitTruth(nasdaqStreams)

@@ -35,7 +35,7 @@ func writeDay(w io.Writer, day *simulator.Day, messages int) (written int) {
 	}
 	day.Send = func(message []byte) {
 		framed = wire.AppendMessage(framed[:0], message)
-		out.Write(framed)
+		_, _ = out.Write(framed) // whoever reads it counts the messages
 		written++
 	}
 	for day.Open(); written < messages; {
