@@ -17,6 +17,8 @@ const (
 	// A hole is given up after lineLimit if only a line could fill it, and otherwise after answerLimit
 	// with no answer that helps.
 	lineLimit, answerLimit = time.Second, 3 * time.Second
+	// unheardLimit is three of the heartbeats that the venue sends in each idle second.
+	unheardLimit = 3 * time.Second
 	// largestHole is in messages. A snapshot is quicker than asking for more.
 	largestHole = 100_000
 	// HeldLimit bounds the bytes that wait behind a hole, and those kept for a snapshot.
@@ -207,6 +209,14 @@ func (s *Sequencer) hold(p wire.Packet) {
 	_, fresh := p.Split(s.next)
 	if s.held.Add(fresh); s.phase == joining {
 		s.held.Trim(HeldLimit)
+		s.dropMarks(s.firstHeld() - 1)
+	}
+}
+
+// dropMarks forgets when the messages before number were first known of.
+func (s *Sequencer) dropMarks(number uint64) {
+	for len(s.marks) > 0 && s.marks[0].end <= number {
+		s.marks = s.marks[1:]
 	}
 }
 
@@ -266,10 +276,7 @@ func (s *Sequencer) firstHeld() uint64 {
 
 // age returns for how long the next message has been known of.
 func (s *Sequencer) age() time.Duration {
-	for len(s.marks) > 0 && s.marks[0].end <= s.next {
-		s.marks = s.marks[1:]
-	}
-	if len(s.marks) == 0 {
+	if s.dropMarks(s.next); len(s.marks) == 0 {
 		return 0
 	}
 	s.after = s.marks[0].after
@@ -283,7 +290,9 @@ func (s *Sequencer) follow() {
 		s.skip()
 	case blocked && age >= delayLimit && s.delay != catchingUp:
 		s.holdUp("messages are missing, and are being waited for")
-	case s.delay != "" && s.wasHeard && !s.replaying && s.next >= s.oldBefore && age < delayLimit/2:
+	case s.isUnheard() && s.next == s.end:
+		s.holdUp("nothing has been heard from the venue for " + unheardLimit.String())
+	case s.delay != "" && s.wasHeard && !s.isUnheard() && !s.replaying && s.next >= s.oldBefore && age < delayLimit/2:
 		s.delay = ""
 		s.emit(wire.CaughtUp, 0, nil)
 	case s.isReady():
@@ -297,6 +306,9 @@ func (s *Sequencer) follow() {
 		s.emit(wire.SessionEnds, 0, nil)
 	}
 }
+
+// isUnheard reports whether every line is dead, so that the market may have moved unseen.
+func (s *Sequencer) isUnheard() bool { return s.wasHeard && !s.last && s.clock-s.heard >= unheardLimit }
 
 func (s *Sequencer) isHopeless(age time.Duration) bool {
 	switch {

@@ -160,6 +160,7 @@ func TestHoleIsGivenUpAfterItsWaitButNotForAPauseOfTheProcess(t *testing.T) {
 		r.now = r.now.Add(time.Minute)
 		r.pass(limit - longestStep)
 		r.want("W")
+		r.hear(6, 6)
 		r.pass(time.Millisecond)
 		r.want("L5 M5-5 C")
 	}
@@ -220,7 +221,34 @@ func TestStrayPacketFromFarAheadDoesNotSilenceTheFeedForGood(t *testing.T) {
 		r.hear(3, 3)
 	}
 	r.hear(3, 4)
-	r.want("W L1000000000000000 C W N C M3-3")
+	r.want("W L1000000000000000 C W W N C M3-3")
+}
+
+func TestLinesThatFallSilentAreOwnedUpToUnlessTheDayHasEnded(t *testing.T) {
+	r := fromTheStart(t, Options{Lines: 2})
+	r.pass(unheardLimit - time.Millisecond)
+	r.want("")
+	r.pass(time.Millisecond)
+	r.want("W")
+	r.hear(3, 3)
+	r.want("C")
+
+	end := r.packet(3, 3)
+	end.Last = true
+	r.Take(end)
+	r.pass(2 * unheardLimit)
+	r.want("Z")
+}
+
+func TestLateStartThatGetsNoSnapshotForgetsWhatItNoLongerHolds(t *testing.T) {
+	r := newRig(t, Options{Lines: 1, CanSnapshot: true}, Position{})
+	for end := uint64(50); end < 150; end++ {
+		r.hear(end, end)
+		r.pass(markEvery)
+	}
+	if !r.IsJoining() || len(r.marks) > 1 {
+		t.Errorf("got %d marks with no message held, want 1 in a late start", len(r.marks))
+	}
 }
 
 func TestResumedConnectionIsLateUntilItHasWhatItMissed(t *testing.T) {
