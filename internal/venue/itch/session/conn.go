@@ -51,6 +51,8 @@ type conn struct {
 
 	repair  wake.Signal
 	glimpse *glimpse
+	// gavePart means that the last frame was of a snapshot.
+	gavePart bool
 	// denial is why GLIMPSE refused the login that a late start depends on.
 	denial string
 
@@ -106,7 +108,7 @@ func (c *conn) Receive() ([]byte, error) {
 		c.ask()
 		c.reviewSnapshot()
 		if f, after, ok := c.next(now); ok {
-			c.given = now
+			c.given, c.gavePart = now, f.Kind == wire.SnapshotPart
 			c.observer.Empty(after)
 			return f.Bytes(), nil
 		}

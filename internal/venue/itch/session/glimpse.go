@@ -37,12 +37,17 @@ func (g *glimpse) partsOrNil() <-chan part {
 	return g.parts
 }
 
-// reviewSnapshot starts and stops the fetch, and takes a part of it even if the lines are never idle.
+// reviewSnapshot starts and stops the fetch. Its parts take turns with the live messages, so that neither
+// holds the other up.
 func (c *conn) reviewSnapshot() {
+	parts := c.glimpse.partsOrNil()
+	if c.gavePart {
+		parts = nil
+	}
 	select {
 	case <-c.repair:
 		c.sequencer.Repair()
-	case next := <-c.glimpse.partsOrNil():
+	case next := <-parts:
 		c.takePart(next)
 	default:
 	}

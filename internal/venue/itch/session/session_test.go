@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickd/tickd/internal/transport"
 	"github.com/tickd/tickd/internal/transport/udp"
+	"github.com/tickd/tickd/internal/venue/itch/sequence"
 	"github.com/tickd/tickd/internal/venue/itch/wire"
 )
 
@@ -35,6 +37,41 @@ func TestBacklogEndsOnlyWhenStampsOrAHeartbeatShowIt(t *testing.T) {
 				t.Errorf("%s: over at packet %d = %t, want %t", name, i, got, want)
 			}
 		}
+	}
+}
+
+type unobserved struct{ transport.Observer }
+
+func (unobserved) Empty(time.Time) {}
+
+func TestSnapshotThatIsAlwaysReadyTakesTurnsWithLiveMessages(t *testing.T) {
+	c := newConn(t.Context(), Transport{Memory: new(Memory)}, unobserved{})
+	defer c.Close()
+	c.sequencer = sequence.Open(sequence.Options{Lines: 1, CanSnapshot: true, Counts: new(sequence.Counts)}, sequence.Position{Next: 1})
+	receive := func(frames int) (kinds string) {
+		for range frames {
+			data, err := c.Receive()
+			if err != nil {
+				t.Fatal(err)
+			}
+			kinds += string(data[:1])
+		}
+		return kinds
+	}
+	large := wire.AppendMessage(nil, make([]byte, batchSize)) // so that each is a frame
+	for first := range uint64(5) {
+		c.sequencer.Take(sequence.Arrival{Packet: wire.Packet{First: first + 1, Count: 1, Messages: large}})
+	}
+	receive(3)
+	c.sequencer.Repair()
+	c.sequencer.BeginSnapshot()
+	receive(1)
+	c.glimpse = &glimpse{parts: make(chan part, 5)}
+	for range cap(c.glimpse.parts) {
+		c.glimpse.parts <- part{messages: large}
+	}
+	if got, want := receive(4), "SMSM"; got != want {
+		t.Errorf("got frames of the kinds %s, want %s", got, want)
 	}
 }
 
