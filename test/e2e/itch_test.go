@@ -156,6 +156,24 @@ func TestSoupBinTCPResumesWithNoGapAndRepeatsNothingAfterARestart(t *testing.T) 
 	w.AwaitTruth(nasdaqStreams)
 }
 
+func TestITCHSymbolThatIsAddedDuringAnOutageGetsItsSnapshot(t *testing.T) {
+	t.Parallel()
+	n := nasdaqtest.Start(t, 10)
+	d, w := nasdaqFromTheOpen(t, n, n.SoupURL(), n.SnapshotURL(), `symbols = ["AAPL", "BRK.B"]`)
+	playInBursts(n, 5)
+	w.AwaitTruth(6)
+	n.SetFaults(simulator.Faults{SoupDown: true})
+	w.Await("stale")
+	d.Save(nasdaqtest.Feed("n", n.SoupURL(), n.SnapshotURL()))
+	d.Call("POST /v1/reload", nil)
+	n.SetFaults(simulator.Faults{})
+	testkit.Eventually(t, "the added symbol has had its snapshot", func() bool {
+		n.Play(2)
+		return transportOf(d).Snapshots > 0
+	})
+	w.AwaitTruth(nasdaqStreams)
+}
+
 func TestITCHLoginThatIsRefusedIsRejectedAndShowsNoPassword(t *testing.T) {
 	t.Parallel()
 	n := nasdaqtest.Start(t, 6)

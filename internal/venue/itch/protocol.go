@@ -12,17 +12,22 @@ import (
 // for in mid-day needs a snapshot.
 type protocol struct {
 	session session.Transport
-	// asked has the channels that have had their first request.
-	asked map[market.Channel]bool
-	ready bool
+	// asked has the channels that have had their first request, and symbols those that are served.
+	asked   map[market.Channel]bool
+	symbols map[string]bool
+	// before are the symbols of the last connection that had any.
+	before map[string]bool
+	ready  bool
 }
 
 func newProtocol(options venue.Options) venue.Protocol {
-	p := &protocol{asked: map[market.Channel]bool{}, session: session.Transport{
+	p := &protocol{asked: map[market.Channel]bool{}, symbols: map[string]bool{}, session: session.Transport{
 		Servers: options.Servers, User: options.Key, Password: options.Secret, Memory: new(session.Memory),
 	}}
 	if previous, ok := options.Previous.(*protocol); ok {
-		p.session.Memory = previous.session.Memory
+		if p.session.Memory, p.before = previous.session.Memory, previous.before; len(previous.asked) > 0 {
+			p.before = previous.symbols
+		}
 	}
 	return p
 }
@@ -39,14 +44,24 @@ func (p *protocol) Open() venue.Opening {
 func (p *protocol) Report() transport.Report { return p.session.Memory.Report() }
 
 func (p *protocol) Subscribe(_ int, topics []venue.Topic) []byte {
-	if channel := topics[0].Channel; !p.asked[channel] {
-		p.asked[channel] = true
+	late := p.asked[topics[0].Channel]
+	p.asked[topics[0].Channel] = true
+	for _, topic := range topics {
+		p.symbols[topic.Symbol] = true
+		late = late || p.before != nil && !p.before[topic.Symbol] // it was added during an outage
+	}
+	if !late {
 		return nil
 	}
 	return []byte(wire.SnapshotWanted)
 }
 
-func (*protocol) Unsubscribe(int, []venue.Topic) []byte { return nil }
+func (p *protocol) Unsubscribe(_ int, topics []venue.Topic) []byte {
+	for _, topic := range topics {
+		delete(p.symbols, topic.Symbol)
+	}
+	return nil
+}
 
 func (*protocol) Ping() []byte { return nil }
 
