@@ -54,6 +54,8 @@ type listing struct {
 	// halt is the reason for a halt on all markets, if there is one.
 	halt       string
 	haltedHere bool
+	// haltUntold means that word of a halt, or of its end, has been held back.
+	haltUntold bool
 }
 
 func newDay(selection *venue.Selection, flaw string) *day {

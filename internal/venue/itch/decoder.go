@@ -76,8 +76,8 @@ func (d *decoder) Decode(dst *event.List, data []byte, _ string) error {
 		d.day.eachSymbol(func(symbol string) { d.out.holdUp(symbol, string(f.Body)) })
 	case wire.CaughtUp:
 		d.out.delayed = false
+		d.restate(d.day.listings) // first, so that halted trades are not quiet for a moment
 		d.day.eachSymbol(func(symbol string) { d.out.verdict(event.CaughtUp, symbol, "") })
-		d.restate(d.day.listings)
 	case wire.SnapshotBegins:
 		d.snapshot, d.snapshotStamp = newDay(&d.selection, ""), 0
 	case wire.SnapshotPart:
@@ -157,7 +157,7 @@ func (d *decoder) adoptSnapshot(number uint64) {
 		return
 	}
 	d.skipTo(number)
-	d.out.stamp = max(d.out.stamp, d.snapshotStamp)
+	d.out.stamp, snapshot.closed = max(d.out.stamp, d.snapshotStamp), snapshot.closed || d.day.closed
 	d.replaceDay(snapshot)
 }
 
@@ -197,7 +197,7 @@ func (d *decoder) restate(listings []*listing) {
 			d.out.halt(l, d.day.closed)
 		}
 		l.book.Restate()
-		if d.out.book(l); !halted && l.book.Trusted() {
+		if d.out.book(l); !halted && (l.book.Trusted() || l.haltUntold) {
 			d.out.halt(l, false)
 		}
 	}

@@ -167,13 +167,35 @@ func TestHaltLastsUntilBothKindsHaveEnded(t *testing.T) {
 	r.want(r.send(message('h', abc, "QT")), "resume")
 }
 
+func TestBacklogTellsOnlyHowItsLastHaltStands(t *testing.T) {
+	halt, resume := message('H', abc, "H T1  "), message('H', abc, "T     ")
+	r := trading(t)
+	r.frame(wire.Delayed, 0, "slow")
+	r.want(r.send(halt, resume, halt), "")
+	r.want(r.frame(wire.CaughtUp, 0, ""), "halt: trading is halted: T1; snapshot [{10 100}] [{10.01 50}]; caught up")
+
+	r.frame(wire.Delayed, 0, "slow")
+	r.next += 2
+	r.frame(wire.Lost, r.next, "lost")
+	r.want(r.send(resume), "")
+	r.want(r.frame(wire.CaughtUp, 0, ""), "book untrusted: lost; resume; caught up")
+}
+
+func TestSnapshotDoesNotReopenADayThatHasEnded(t *testing.T) {
+	r := trading(t)
+	r.frame(wire.SessionEnds, 0, "")
+	r.frame(wire.SnapshotBegins, 0, "")
+	r.frame(wire.SnapshotPart, 0, string(framed(directory())))
+	r.want(r.frame(wire.SnapshotEnds, r.next, ""), "halt: "+dayEnded+"; snapshot [] []")
+}
+
 func TestDecoderCountsMessagesItself(t *testing.T) {
 	r := trading(t)
 	r.want(r.frame(wire.Opened, 3, "day 1"), "continued")
 	r.want(r.frame(wire.Delayed, 0, "slow"), "trades untrusted: slow; book untrusted: slow")
 	r.next = 3
 	r.want(r.send(add(2, "S", 50, ten+100), message('E', uint64(1), uint32(1), uint64(5))), "trade 5 1@10 sell[] backfill")
-	r.want(r.frame(wire.CaughtUp, 0, ""), "caught up; snapshot [{10 99}] [{10.01 50}]; resume")
+	r.want(r.frame(wire.CaughtUp, 0, ""), "snapshot [{10 99}] [{10.01 50}]; resume; caught up")
 	r.next += 2
 	r.want(r.send(message('E', uint64(1), uint32(1), uint64(6))), "book untrusted: messages 5 to 6 are missing (asks); gap; trade 6 1@10 sell[]")
 }
@@ -181,7 +203,7 @@ func TestDecoderCountsMessagesItself(t *testing.T) {
 func TestConnectionThatResumesWhatTheDecoderNeverHadAsksForASnapshot(t *testing.T) {
 	r := newRig(t, "ABC")
 	r.want(r.frame(wire.Opened, 500, "day 1"), "")
-	r.want(r.frame(wire.CaughtUp, 0, ""), "caught up; book untrusted: "+lateStart+" (asks)")
+	r.want(r.frame(wire.CaughtUp, 0, ""), "book untrusted: "+lateStart+" (asks); caught up")
 }
 
 func TestBookThatBeganInMidDayWaitsForASnapshot(t *testing.T) {

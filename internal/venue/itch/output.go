@@ -13,7 +13,7 @@ import (
 type output struct {
 	list          *event.List
 	trades, books bool
-	// delayed means that messages are old: trades are flagged, and books are held back.
+	// delayed means that messages are old: trades are flagged, and books and halts are held back.
 	delayed bool
 	// live means that the frames are a connection's, and no file's.
 	live     bool
@@ -90,9 +90,10 @@ func (o *output) holdUp(symbol, reason string) {
 	}
 }
 
-// halt says whether the symbol is trading.
+// halt says whether the symbol is trading. Old word of that is held back, since another line may be serving
+// the symbol as it is now.
 func (o *output) halt(l *listing, closed bool) {
-	if o.list == nil {
+	if l.haltUntold = o.delayed && !closed; l.haltUntold || o.list == nil {
 		return
 	}
 	e := o.list.Add(event.Halt, "", l.book.Symbol())

@@ -45,7 +45,7 @@ func (d *day) append(state []byte) []byte {
 	}
 	state = orderbook.AppendNumbers(state, uint64(len(d.listings)))
 	for _, l := range d.listings {
-		state = orderbook.AppendFlags(orderbook.AppendText(l.book.Append(state), l.halt), l.located, l.haltedHere)
+		state = orderbook.AppendFlags(orderbook.AppendText(l.book.Append(state), l.halt), l.located, l.haltedHere, l.haltUntold)
 	}
 	return state
 }
@@ -62,7 +62,7 @@ func readDay(r *orderbook.StateReader, selection *venue.Selection) *day {
 	}
 	for range r.Count(maxLocates) {
 		l := &listing{book: d.pool.ReadBook(r), halt: r.Text()}
-		r.Flags(&l.located, &l.haltedHere)
+		r.Flags(&l.located, &l.haltedHere, &l.haltUntold)
 		d.byTicker[l.book.Symbol()], d.listings = l, append(d.listings, l)
 	}
 	return d
