@@ -121,6 +121,7 @@ func TestDBNFileGivesOnlyBooksThatAreWholeAndRight(t *testing.T) {
 		"spread":      {nil, dbn(1, levels('T', 0, 1, 2), levels('A', last, -1, 0), dbnTrade(-1)), "trade@5 waiting(the data has only the best bid and ask, which are served as quotes) -1x1/0x2"},
 		"negative":    {trades, dbn(4, dbnTrade(-1), dbnTrade(0)), "trade@-1 trade@0"},
 		"tbbo":        {nil, dbn(3, levels('T', last, 1, 2)), "trade@5"},
+		"bars":        {trades, dbn(6), "x.dbn: its schema is none of those that tickd reads: mbo, mbp-1, mbp-10, tbbo, trades and status"},
 		"next day":    {trades, dbn(4, dbnTrade(5), tuesday(1, 6), tuesday(2, 7)), "trade@5 trade@7"},
 		"bad length":  {trades, dbn(4, dbnTrade(5), make([]byte, 48)), "trade@5 error: x.dbn: a DBN record is shorter than its type allows"},
 		"newer":       {trades, []byte("DBN\x09\x00\x00\x00\x00"), "error: x.dbn: the data is in version 9 of DBN, and this tickd reads 1 to 3"},
@@ -188,7 +189,9 @@ func TestIEXFileGivesOnlyBooksThatAreWholeAndRight(t *testing.T) {
 	tops := func(first int64) []byte {
 		return iexPacket(topsProtocol, 0, first, iexMessage('Q', 0, uint32(1), int64(5e4), int64(0), uint32(0)))
 	}
-	one := deep(1, iexBid(5, 1))
+	one, otherSession := deep(1, iexBid(5, 1)), deep(9, iexTrade('T', 0, 9))
+	otherSession[8]++
+	tradesAndBooks := slices.Concat(trades, books)
 	for name, c := range map[string]struct {
 		channels []market.Channel
 		packets  [][]byte
@@ -196,11 +199,14 @@ func TestIEXFileGivesOnlyBooksThatAreWholeAndRight(t *testing.T) {
 	}{
 		"event in steps": {books, [][]byte{deep(1, iexBid(5, 0), []byte("I")), deep(3, iexBid(6, 1), iexBid(7, 0))}, "[{6 1} {5 1}] []"},
 		"two lines":      {trades, [][]byte{deep(1, iexTrade('T', 0xA0, 1)), deep(1, iexTrade('T', 0xA0, 1), iexTrade('B', 0, 1)), tops(3)}, "trade1@5FI cancel1@5"},
-		"mid-day":        {books, [][]byte{deep(9, iexBid(5, 1))}, "waiting(the file begins in mid-day, and DEEP has no snapshot)"},
-		"hole":           {[]market.Channel{market.Trades, market.Books}, [][]byte{one, deep(4), deep(4, iexBid(6, 1))}, "[{5 1}] [] gap stale(messages 2 to 3 are missing)"},
+		"mid-day":        {books, [][]byte{deep(9, iexBid(5, 1))}, "waiting(the feed's first messages are missing, and DEEP has no snapshot)"},
+		"hole":           {tradesAndBooks, [][]byte{one, deep(4), deep(4, iexBid(6, 1))}, "[{5 1}] [] gap stale(messages 2 to 3 are missing)"},
 		"hole in TOPS":   {quotes, [][]byte{tops(5), tops(7)}, "5x1/0x0 stale(messages 6 to 6 are missing) 5x1/0x0"},
 		"damaged":        {books, [][]byte{one, deep(2, iexBid(6, 1)[:20])}, "[{5 1}] [] stale(a packet is damaged)"},
 		"restart":        {books, [][]byte{one, deep(3), iexPacket(deepProtocol, 60, 1, iexBid(6, 1))}, "[{5 1}] [] stale(messages 2 to 2 are missing) [] [] [{6 1}] []"},
+		"restart whose first packet is lost": {tradesAndBooks, [][]byte{deep(1, iexBid(5, 1), []byte("I"), []byte("I")), iexPacket(deepProtocol, 1, 2), iexPacket(deepProtocol, 2, 2)},
+			"[{5 1}] [] gap stale(the feed's first messages are missing, and DEEP has no snapshot)"},
+		"another session": {trades, [][]byte{deep(1, iexTrade('T', 0, 1)), otherSession}, "trade1@5 gap trade9@5"},
 		"two halts": {books, [][]byte{one, deep(2, iexMessage('H', 'H', []byte("T1  ")), iexMessage('O', 'O'), iexMessage('H', 'T', []byte("    ")), iexMessage('O', 'N'))},
 			"[{5 1}] [] halted(halted: T1) halted(halted on IEX alone) waiting(trading has resumed) [{5 1}] []"},
 	} {

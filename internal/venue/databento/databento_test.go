@@ -46,7 +46,10 @@ func connect(t *testing.T, d *decoder, start int64, records ...[]byte) string {
 	}
 	var words []string
 	for _, e := range list.Events {
-		word := map[event.Kind]string{event.Trade: e.Size.String(), event.Continued: "continued", event.TradesLost: "lost"}[e.Kind]
+		word := map[event.Kind]string{
+			event.Trade: e.Size.String(), event.Continued: "continued", event.TradesLost: "lost",
+			event.Halt: "halt", event.Resume: "resume", event.Book: "book",
+		}[e.Kind]
 		if e.Backfill {
 			word += "+backfill"
 		}
@@ -88,6 +91,28 @@ func TestReplayGivesEachTradeOnce(t *testing.T) {
 	}
 	if got, want := connect(t, selected(newDecoder()), 97, seen, caughtUp), "lost"; got != want {
 		t.Errorf("a decoder that has seen nothing gave %s, want %s", got, want)
+	}
+}
+
+func TestRestOfASnapshotWhoseStartWasSkippedIsNoBook(t *testing.T) {
+	rest := dbntest.Change{Instrument: 1, Action: 'A', Side: 'B', Order: 2, Price: 1, Size: 1, Flags: dbntest.Snapshot | dbntest.Last}.MBO()
+	skipped := dbntest.Error(recordsSkipped, "Skipped records")
+	if got, want := connect(t, selected(newDecoder()), 0, skipped, rest, cleared, rest), "lost book book"; got != want {
+		t.Errorf("in the first snapshot: got %s, want %s", got, want)
+	}
+	changed := dbntest.Change{Instrument: 1, Action: 'N', Flags: dbntest.Last}.MBO()
+	if got, want := connect(t, selected(newDecoder()), 0, cleared, changed, skipped, rest), "book lost"; got != want {
+		t.Errorf("in a later snapshot: got %s, want %s", got, want)
+	}
+}
+
+func TestNewConnectionDoesNotEndAHaltWithTheMorningsStatus(t *testing.T) {
+	const quoting = 3
+	d, statuses := selected(newDecoder()), slices.Concat(dbntest.Status(1, 1, trading), dbntest.Status(1, 2, halted), dbntest.Status(1, 3, quoting))
+	for _, want := range []string{"resume halt", "halt"} {
+		if got := connect(t, d, 0, statuses); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 

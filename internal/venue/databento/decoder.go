@@ -47,7 +47,7 @@ type symbol struct {
 	// tradesFrom and bookFrom are the types of record in use, since one event comes in each schema.
 	tradesFrom, bookFrom recordType
 	mark                 mark
-	// statusAt is when its newest status was received.
+	// statusAt is when the newest word of a halt, or of its end, was received.
 	statusAt int64
 
 	book *orderbook.Book
@@ -122,7 +122,10 @@ func (d *decoder) begin(dst *event.List, next session) {
 		if s.tradesFrom = next.replayed; goesOn {
 			s.mark.rewind()
 		} else {
-			s.mark, s.statusAt = mark{}, 0
+			s.mark = mark{}
+		}
+		if !d.live {
+			s.statusAt = 0
 		}
 		if !goesOn || s.bookFrom != topRecord {
 			s.dropBook()
@@ -172,6 +175,7 @@ func (d *decoder) catchUp(dst *event.List) {
 func (d *decoder) lose(dst *event.List, reason string) {
 	dst.Add(event.TradesLost, market.Trades, market.Any).Reason = reason
 	for _, s := range d.ordered {
+		s.inSnapshot = true // the rest of a snapshot whose start was lost must not pass for a whole one
 		s.distrust(dst, reason)
 	}
 }
@@ -225,7 +229,7 @@ func (d *decoder) takeChange(dst *event.List, s *symbol, r record) {
 	if c.action == 'T' && d.selection.Trades {
 		d.takeTrade(dst, s, r, c)
 	}
-	if r.kind() != tradeRecord && d.selection.Books && d.metadata.schema != tbbo {
+	if r.kind() != tradeRecord && d.selection.Books && d.metadata.schema != tbboSchema {
 		// A quote from a replay is old, so the last is given once that has caught up.
 		if s.changeBook(r, c) && (r.kind() != topRecord || !d.session.replaying) {
 			s.book.Flush(dst, s.bookAt)
@@ -260,17 +264,17 @@ const (
 
 var haltNames = map[uint16]string{halted: "halted", paused: "paused", suspended: "suspended"}
 
-// takeStatus lets a halt stand through the quoting before its auction.
+// takeStatus lets a halt stand through the quoting before its auction. Each connection brings the day's
+// statuses again, of which only the last word is repeated.
 func (s *symbol) takeStatus(dst *event.List, r record) {
-	if r.received() < s.statusAt { // each connection brings the day's again
+	if r.received() < s.statusAt {
 		return
 	}
-	s.statusAt = r.received()
 	action, reason, isTrading := little.Uint16(r[24:]), little.Uint16(r[26:]), r[30] == 'Y'
 	if name := haltNames[action]; name != "" {
 		e := dst.Add(event.Halt, "", s.name)
-		e.Time, e.Reason = r.time(), fmt.Sprintf("%s, for Databento's reason %d", name, reason)
+		e.Time, e.Reason, s.statusAt = r.time(), fmt.Sprintf("%s, for Databento's reason %d", name, reason), r.received()
 	} else if action == trading || isTrading {
-		dst.Add(event.Resume, "", s.name).Time = r.time()
+		dst.Add(event.Resume, "", s.name).Time, s.statusAt = r.time(), r.received()
 	}
 }

@@ -10,15 +10,14 @@ import (
 	"github.com/tickd/tickd/internal/venue"
 )
 
-const (
-	// maxFrame cuts a long run of records with one stamp, such as a snapshot.
-	maxFrame = 32 << 10
-)
+// maxFrame cuts a long run of records with one stamp, such as a snapshot.
+const maxFrame = 32 << 10
 
 // A fileReader gives the metadata, and then the records that Databento received at one time, run by run.
 type fileReader struct {
 	stream  *bufio.Reader
 	started bool
+	schema  uint16
 	now     int64
 	// ahead is the record that has been looked at and not taken, or err why there is none.
 	ahead record
@@ -27,6 +26,14 @@ type fileReader struct {
 
 func newFileReader(_ string, stream *bufio.Reader) venue.FrameReader {
 	return &fileReader{stream: stream}
+}
+
+// Warning is for a schema that gives nothing, such as bars or definitions.
+func (r *fileReader) Warning() string {
+	if r.schema <= tradesSchema || r.schema == statusSchema || r.schema == mixedSchemas {
+		return ""
+	}
+	return "its schema is none of those that tickd reads: mbo, mbp-1, mbp-10, tbbo, trades and status"
 }
 
 func (r *fileReader) Next() (frame []byte, time int64, err error) {
@@ -68,14 +75,16 @@ func (r *fileReader) readMetadata() ([]byte, int64, error) {
 	if err == nil {
 		_, err = io.CopyN(&frame, r.stream, int64(size))
 	}
+	var parsed *metadata
 	if err == nil {
-		_, err = parseMetadata(frame.Bytes())
+		parsed, err = parseMetadata(frame.Bytes())
 	}
 	if errors.Is(err, io.EOF) {
 		return nil, 0, io.ErrUnexpectedEOF
 	} else if err != nil {
 		return nil, 0, err
 	}
+	r.schema = parsed.schema
 	r.now = record(frame.Bytes()).i64(26) // the start of the time that was asked for
 	if r.lookAhead(); r.err == nil {
 		r.now = cmp.Or(r.ahead.received(), r.now, r.ahead.time())

@@ -13,8 +13,15 @@ const (
 	prefixSize = 8
 	// maxMetadata has room for the names of a million instruments.
 	maxMetadata = 256 << 20
-	// tbbo is the schema that has a quote only at each trade.
-	tbbo = 3
+)
+
+// The schemas that metadata may name. Those below tbboSchema are mbo, mbp-1 and mbp-10.
+const (
+	// tbboSchema has a quote only at each trade.
+	tbboSchema   = 3
+	tradesSchema = 4
+	statusSchema = 11
+	mixedSchemas = 0xFFFF
 )
 
 var errBadMetadata = errors.New("the DBN metadata is damaged")

@@ -18,7 +18,7 @@ import (
 const (
 	// maxSymbols is above the validator's limit, which is the one that is reported.
 	maxSymbols = 200_000
-	// restartAfter tells a count that starts again from another line's copy of the first packet.
+	// restartAfter tells a count that has started again from another line's copy of an old packet.
 	restartAfter = int64(time.Second)
 )
 
@@ -32,6 +32,7 @@ type decoder struct {
 	session uint32
 	// next is the number of the message that is due, or 0 before the first packet.
 	next uint64
+	// sent is the stamp of the newest packet that was no repeat.
 	sent int64
 	// fault is why no level of DEEP can be trusted until the feed restarts.
 	fault string
@@ -82,13 +83,14 @@ func (d *decoder) Decode(dst *event.List, frame []byte, _ string) error {
 
 // follow acts on a packet that does not go on from the last.
 func (d *decoder) follow(dst *event.List, p packet) {
-	first := max(p.first(), 1)
-	switch {
-	case d.next == 0, p.session() != d.session:
+	switch first := max(p.first(), 1); {
+	case d.next == 0:
 		d.begin(dst, p)
-	case first == 1 && d.next > 1 && p.sent()-d.sent > restartAfter:
+	case p.session() != d.session, first < d.next && p.sent()-d.sent > restartAfter:
 		dst.Add(event.TradesLost, market.Trades, market.Any).Reason = "the feed was restarted"
 		d.begin(dst, p)
+	case first < d.next && first+p.count() <= d.next:
+		return
 	case first > d.next:
 		d.lose(dst, fmt.Sprintf("messages %d to %d are missing", d.next, first-1))
 		d.next = first
@@ -99,7 +101,7 @@ func (d *decoder) follow(dst *event.List, p packet) {
 func (d *decoder) begin(dst *event.List, p packet) {
 	d.session, d.next, d.sent, d.fault = p.session(), max(p.first(), 1), p.sent(), ""
 	if d.next > 1 {
-		d.fault = "the file begins in mid-day, and DEEP has no snapshot"
+		d.fault = "the feed's first messages are missing, and DEEP has no snapshot"
 	}
 	for _, s := range d.ordered {
 		if s.book != nil {
