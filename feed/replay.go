@@ -31,6 +31,7 @@ type Replay struct {
 	host     ReplayHost
 	log      zerolog.Logger
 	conns    atomic.Uint32
+	progress progressMeter
 
 	mu     sync.Mutex
 	health health
@@ -105,6 +106,7 @@ func (r *Replay) Status() Status {
 		Name: r.settings.Name, Venue: r.settings.Venue.Name, Simulated: r.settings.Venue.Simulated,
 		Connected: r.health.connected, Since: r.health.since.UTC(), Breaker: gobreaker.StateClosed.String(),
 		LastError: r.health.lastError, LastErrorAt: r.health.lastErrorAt.UTC(), Connections: []ConnectionStatus{},
+		Replay: r.progress.report(),
 	}
 }
 
@@ -113,12 +115,13 @@ func (r *Replay) play(ctx context.Context, clock *replayClock, description *fram
 	defer playback.finish(ctx)
 	reader, err := recording.Open(r.settings.Replay, recording.Options{
 		Conn: r.conns.Add(1), Topics: description.Topics(), Venue: r.settings.Venue, Context: ctx, Window: playback.window.WithWhole(description.Candles),
-		Warn: func(warning string) { r.log.Warn().Msg(warning) },
+		Warn: func(warning string) { r.log.Warn().Msg(warning) }, Progress: r.progress.add,
 	})
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
+	r.progress.start(reader.Size())
 	r.setPlaying(true)
 	defer r.setPlaying(false)
 

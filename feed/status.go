@@ -34,6 +34,8 @@ type Status struct {
 	Waiting int    `json:"waiting,omitzero"`
 	// List is nil if the feed fetches no list of instruments.
 	List *ListStatus `json:"list,omitzero"`
+	// Replay is nil unless the feed is a replay that has started.
+	Replay *ReplayProgress `json:"replay,omitzero"`
 }
 
 // ConnectionStatus is one of the connections that a feed keeps or is trying to make.

@@ -40,6 +40,7 @@ func runDaemon(cmd *cobra.Command, _ []string) error {
 	defer log.Close()
 	log.Info().Str("version", describeBuild()).Msg("starting")
 	options := daemon.Options{Config: settings, Path: path, Log: log.Logger, Reload: reload, Version: buildVersion(), DroppedLogLines: log.Dropped}
+	options.Progress = log.Progress()
 	if err := runWithStore(cmd.Context(), options); err != nil {
 		// Through the log, so that the line is in order and a stuck output cannot prevent the exit.
 		log.Error().Err(err).Msg("tickd has failed")

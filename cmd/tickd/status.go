@@ -185,6 +185,9 @@ func printFeed(columns io.Writer, feed admin.Feed) {
 	if !feed.Since.IsZero() {
 		connected += ", for " + age(feed.Since)
 	}
+	if p := feed.Replay; p != nil && feed.Connected && p.Size > 0 {
+		connected += fmt.Sprintf(", %d%% read", 100*p.Read/p.Size)
+	}
 	if feed.Standby {
 		connected = "standby"
 	}

@@ -38,6 +38,8 @@ type Options struct {
 	DroppedLogLines func() uint64
 	// Store is the one that Config names, if any. The caller claims it, so that tests need not link it.
 	Store history.Shelf
+	// Progress, if set, is told how many bytes the replays that are playing have read, and how many they have.
+	Progress func(read, size int64)
 }
 
 // Run serves until ctx ends, or until the tree gives up.
@@ -140,6 +142,9 @@ func newDaemon(options Options) *daemon {
 func (d *daemon) withMonitor(listener supervise.Service) supervise.Func {
 	return func(ctx context.Context) error {
 		supervise.Go(ctx, d.problems.Watch)
+		if d.Progress != nil {
+			supervise.Go(ctx, d.showProgress)
+		}
 		return listener.Serve(ctx)
 	}
 }

@@ -32,6 +32,7 @@ type Log struct {
 	closing chan struct{}
 	close   sync.Once
 	closed  chan struct{}
+	footer  footer
 }
 
 // New returns a log on out: readable if that is a terminal, and otherwise JSON.
@@ -39,13 +40,15 @@ func New(out io.Writer) *Log {
 	// Go otherwise ends the process when the reader of standard error goes away.
 	signal.Ignore(syscall.SIGPIPE)
 	if terminal.Is(out) {
-		out = readable(out)
+		return start(readable(out), out)
 	}
-	return start(out)
+	return start(out, nil)
 }
 
-func start(out io.Writer) *Log {
+// start takes the terminal that out leads to, or nil.
+func start(out, screen io.Writer) *Log {
 	l := &Log{lines: make(chan []byte, queueLines), closing: make(chan struct{}), closed: make(chan struct{})}
+	l.footer = footer{screen: screen, updates: make(chan progress, 1)}
 	l.Logger = newLogger(queue{l})
 	go l.copyTo(out)
 	return l
@@ -86,7 +89,7 @@ func (l *Log) copyTo(out io.Writer) {
 	var reported uint64
 	for {
 		line, ok := l.next()
-		if !ok {
+		if l.footer.clear(); !ok {
 			return
 		}
 		if !write(out, line) {
@@ -109,14 +112,18 @@ func write(out io.Writer, line []byte) (ok bool) {
 
 // next waits for a line, and reports false once the log is closing and has none.
 func (l *Log) next() ([]byte, bool) {
-	select {
-	case line := <-l.lines:
-		return line, true
-	case <-l.closing:
-		if len(l.lines) == 0 {
-			return nil, false
+	for {
+		select {
+		case line := <-l.lines:
+			return line, true
+		case p := <-l.footer.updates:
+			l.footer.draw(p)
+		case <-l.closing:
+			if len(l.lines) == 0 {
+				return nil, false
+			}
+			return <-l.lines, true
 		}
-		return <-l.lines, true
 	}
 }
 

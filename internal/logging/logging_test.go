@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -16,13 +17,33 @@ import (
 func TestLinesAreJSONWithSubSecondTimes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
-		log := start(&out)
+		log := start(&out, nil)
 		time.Sleep(1500 * time.Microsecond)
 		log.Info().Str("feed", "a").Msg("connected")
 		log.Close()
 		want := `{"level":"info","feed":"a","time":"2000-01-01T00:00:00.001500Z","message":"connected"}` + "\n"
 		if got := out.String(); got != want {
 			t.Errorf("log = %q, want %q", got, want)
+		}
+	})
+}
+
+func TestProgressBarMakesWayForLinesAndGoesAtTheEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var screen bytes.Buffer
+		log := start(&screen, &screen)
+		show := func(read int64) {
+			time.Sleep(time.Second)
+			log.Progress()(read, 100)
+			synctest.Wait()
+		}
+		show(10)
+		show(25)
+		log.Info().Msg("connected")
+		show(50)
+		log.Close()
+		if got := screen.String(); !regexp.MustCompile(`25%.* \r\{.*connected"\}\n.*50%.* \r$`).MatchString(got) {
+			t.Errorf("the terminal got %q, want a bar, a line in its place, the bar again, and a blank line", got)
 		}
 	})
 }
@@ -40,7 +61,7 @@ func (w *stuckWriter) Write(p []byte) (int, error) {
 func TestStuckOutputBlocksNobodyAndDropsAreReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		out := &stuckWriter{release: make(chan struct{})}
-		log := start(out)
+		log := start(out, nil)
 		log.Info().Msg("first")
 		synctest.Wait()
 		for range queueLines + 7 {
@@ -69,7 +90,7 @@ func TestReadableLogMakesVenueTextHarmless(t *testing.T) {
 	t.Setenv("NO_COLOR", "1")
 	const text = "bye\x1b[2J\u009b\n"
 	var out bytes.Buffer
-	log := start(readable(&out))
+	log := start(readable(&out), nil)
 	log.Warn().Str("reason", text).Strs("symbols", []string{text}).Err(errors.New(text)).Int("n", 3).Msg(text)
 	log.Close()
 	got := strings.TrimSuffix(out.String(), "\n")
@@ -112,7 +133,7 @@ func (w *panickyWriter) Write(p []byte) (int, error) {
 
 func TestPanicInTheOutputCostsOneLine(t *testing.T) {
 	var out panickyWriter
-	log := start(&out)
+	log := start(&out, nil)
 	log.Info().Msg("poison")
 	log.Info().Msg("next")
 	log.Close()

@@ -39,6 +39,9 @@ func (f *file) cutWarning() string {
 	if f.native != nil {
 		return fmt.Sprintf("%s is cut short; it was read up to its last whole packet", f.path)
 	}
+	if f.lastWhole == 0 { // so its format may not be known
+		return fmt.Sprintf("%s is cut short before its first line or packet", f.path)
+	}
 	return fmt.Sprintf("%s is cut short after line %d; the lines up to there were read", f.path, f.lastWhole)
 }
 

@@ -132,6 +132,16 @@ func List(path string) ([]string, error) {
 	return paths, nil
 }
 
+// SizeOf returns how many bytes the files have.
+func SizeOf(files []string) (size int64) {
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil { // reading it reports any error
+			size += info.Size()
+		}
+	}
+	return size
+}
+
 // Next returns the next frame, which is the caller's to keep, and io.EOF after Ended. Any other
 // error names the file and line, and ends the reading.
 func (r *Reader) Next() (frame.Frame, error) {
@@ -144,6 +154,9 @@ func (r *Reader) Next() (frame.Frame, error) {
 	r.taken++
 	return r.queue[r.taken-1], nil
 }
+
+// Size returns how many bytes there are in the files that have yet to be opened.
+func (r *Reader) Size() int64 { return SizeOf(r.paths) }
 
 // Close releases the file being read.
 func (r *Reader) Close() {

@@ -210,6 +210,9 @@ func TestReplayServesAVenuesOwnFile(t *testing.T) {
 	d := daemontest.Start(t, fmt.Sprintf("[[feed]]\nname = 'x'\nvenue = 'databento'\nsymbols = ['IBM']\nreplay = %q\n"+
 		"[[feed]]\nname = 'wrong'\nvenue = 'iex'\nsymbols = ['IBM']\nreplay = %[1]q\n", path))
 	d.Subscribe("x:trades:IBM").Expect("waiting t live ended")
+	if got := feedStatus(t, d, "x").Replay; got == nil || got.Size == 0 || got.Read != got.Size {
+		t.Errorf("the replay's progress is %+v, want all of its file read", got)
+	}
 	d.Subscribe("wrong:trades:IBM").Until("stale")
 	if got := feedStatus(t, d, "wrong").LastError; !strings.Contains(got, "looks like a DBN file") {
 		t.Errorf("the error of a feed with the wrong venue is %q, want what the file looks like", got)

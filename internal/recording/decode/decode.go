@@ -163,6 +163,8 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options, rea
 		return fmt.Errorf("%s: %w", in.plain[0], recording.ErrNoLine)
 	case in.native != nil && (options.Venue == nil || options.Venue.Name != in.native.Venue.Name):
 		return fmt.Errorf("%s: %w", in.plain[0], &native.MismatchError{File: in.native, Named: options.Venue})
+	case options.Venue == nil && isPipe(in.plain[0]):
+		return fmt.Errorf("%s is a pipe, whose venue must be named; give tickd's own recordings as files", in.plain[0])
 	case options.Venue == nil || len(options.Symbols) == 0:
 		return fmt.Errorf("%s: %w", in.plain[0], ErrUndescribed)
 	case in.own[options.Venue.Name] != nil:

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -258,6 +259,35 @@ func TestVenuesFileIsReadInAnyWrappingAndUpToWhereItIsCut(t *testing.T) {
 				t.Errorf("got %s, want %s", got, want)
 			}
 		}
+	}
+}
+
+func TestFileThatIsCutWithinItsHeaderSaysSo(t *testing.T) {
+	got := told(t, iex.Venue, trades, map[string][]byte{"x.pcap": capture(false)[:20]})
+	if want := "x.pcap is cut short before its first line or packet"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestPipeIsReadFromItsFirstByte(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a pipe has no path here")
+	}
+	pipe, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	_, _ = writer.Write(dbn(4, dbnTrade(5)))
+	var out bytes.Buffer
+	options := Options{Paths: []string{fmt.Sprint("/dev/fd/", pipe.Fd())}, Venue: databento.Venue, Warn: func(w string) { t.Error(w) }}
+	options.Progress = func(int64, int64) { _ = writer.Close() } // only now, or to open the pipe would wait for a writer
+	if err := Run(t.Context(), &out, options); err != nil || !strings.Contains(out.String(), `"type":"trade"`) {
+		t.Errorf("got %q and %v, want the trade", out.String(), err)
+	}
+	options.Venue = nil
+	if err := Run(t.Context(), &out, options); err == nil || !strings.Contains(err.Error(), "is a pipe") {
+		t.Errorf("with no venue: got %v, want to be told that it is a pipe", err)
 	}
 }
 

@@ -43,6 +43,10 @@ func sortOut(paths []string, window recording.Window, warn func(string)) (inputs
 	}
 	var lineless []string
 	for _, path := range withFeedFolders(paths) {
+		if isPipe(path) { // a look at its start would take that away
+			in.plain = append(in.plain, path)
+			continue
+		}
 		files, err := recording.List(path)
 		if err != nil {
 			return in, err
@@ -65,24 +69,31 @@ func sortOut(paths []string, window recording.Window, warn func(string)) (inputs
 				own[name] = append(own[name], ownFile{filepath.Clean(file), header.Time})
 			}
 			if plain {
-				in.plain, in.size = append(in.plain, path), in.size+sizeOf(files)
+				in.plain, in.size = append(in.plain, path), in.size+recording.SizeOf(files)
 				break
 			}
 		}
 	}
 	if len(own) == 0 {
-		in.blank = len(in.plain) == 0
+		if in.blank = len(in.plain) == 0; in.blank {
+			in.size = recording.SizeOf(lineless)
+		}
 		in.plain = paths // whose reader says what is wrong with a file that has no line
 		return in, nil
 	}
 	for feed, files := range own {
 		in.own[feed] = window.Needed(oldestFirst(files))
-		in.size += sizeOf(in.own[feed])
+		in.size += recording.SizeOf(in.own[feed])
 	}
 	for _, file := range lineless {
 		warn(fmt.Sprintf("%s is cut short before its first line", file))
 	}
 	return in, nil
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
 }
 
 // withFeedFolders replaces a folder that feeds record into, which has no captures itself, by theirs.
@@ -114,15 +125,6 @@ func oldestFirst(files []ownFile) (paths []string) {
 		paths = append(paths, r.path)
 	}
 	return paths
-}
-
-func sizeOf(files []string) (size int64) {
-	for _, file := range files {
-		if info, err := os.Stat(file); err == nil { // reading it reports any error
-			size += info.Size()
-		}
-	}
-	return size
 }
 
 // progress adds up what all readers have read.
