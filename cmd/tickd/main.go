@@ -75,11 +75,17 @@ Exit codes: 0 for success, 1 for a failure, 2 for bad usage or a bad config.`,
 		Example: `  tickd run                  # serve ./config.toml, or else a simulated exchange
   tickd tail '*:trades:*'    # in another terminal: follow every trade
   tickd status               # see how the daemon is doing`,
-		Version:       describeBuild(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("tickd {{.Version}}\n")
+	// cobra's own flag would need a template, and with text/template the linker must keep every method.
+	wantsVersion := root.Flags().BoolP("version", "v", false, "print the version")
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if *wantsVersion {
+			return versionCommand().RunE(cmd, args)
+		}
+		return cmd.Help()
+	}
 	root.AddCommand(runCommand(), checkCommand(), instrumentsCommand(), tailCommand(), statusCommand(), ctlCommand(), decodeCommand(), simulateCommand(), versionCommand())
 	return root
 }
