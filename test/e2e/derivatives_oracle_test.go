@@ -133,7 +133,8 @@ func hyperliquidOracle(want ledger) func(loose) {
 			ctx := d["ctx"].(loose)
 			want.add("mark", d["coin"], exact(ctx["markPx"]), exact(ctx["oraclePx"]))
 			want.add("funding", d["coin"], exact(ctx["funding"]), 3600)
-			want.add("open_interest", d["coin"], exact(ctx["openInterest"]))
+			bothSides, _ := new(big.Rat).SetString(ctx["openInterest"].(string))
+			want.add("open_interest", d["coin"], exact(bothSides.Quo(bothSides, big.NewRat(2, 1))))
 		}
 	}
 }

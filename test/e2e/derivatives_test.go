@@ -218,7 +218,7 @@ func TestRecordedTrafficOfSingleFramesMeansTheSameAtEveryVenue(t *testing.T) {
 			"book:SHIA":             {"map[] map[]"},
 			"mark:MOODENG":          {"0.19963 0.1995"},
 			"funding:MOODENG":       {"0.00004863 3600"},
-			"open_interest:MOODENG": {"18617460"},
+			"open_interest:MOODENG": {"9308730"},
 			"quotes:@162":           {"0.97925 4144.6 0.97934 50"},
 		}},
 	} {

@@ -40,7 +40,9 @@ func translate(dst *event.List, root scan.Value, _ string) {
 		e.Snapshot, e.Time = true, data.Get("time").Time()
 		data.Finish(dst)
 	case "activeAssetCtx":
-		context(dst, data.Get("ctx"), data.Get("coin").Text())
+		perpetualContext(dst, data.Get("ctx"), data.Get("coin").Text())
+	case "activeSpotAssetCtx":
+		spotContext(dst, data.Get("ctx"), data.Get("coin").Text())
 	}
 }
 
@@ -66,12 +68,22 @@ func best(side scan.Value) market.Level {
 	return level(side)
 }
 
-// context has no time, and none for the next funding.
-func context(dst *event.List, figures scan.Value, coin string) {
+// perpetualContext has no time, and none for the next funding. Its open interest adds longs and shorts.
+func perpetualContext(dst *event.List, figures scan.Value, coin string) {
 	dst.AddFigures(market.Marks, coin, 0, figures.Get("markPx").Figure(), figures.Get("oraclePx").OptionalPrice())
 	figures.Finish(dst)
 	dst.AddFigures(market.Funding, coin, 0, figures.Get("funding").Figure(), event.Figure{}, event.WholeFigure(fundingSeconds))
 	figures.Finish(dst)
-	dst.AddFigures(market.OpenInterest, coin, 0, figures.Get("openInterest").Figure())
+	dst.AddFigures(market.OpenInterest, coin, 0, figures.Get("openInterest").Half())
+	figures.Finish(dst)
+}
+
+// spotContext is what the same subscription brings for a spot pair.
+func spotContext(dst *event.List, figures scan.Value, coin string) {
+	dst.AddFigures(market.Marks, coin, 0, figures.Get("markPx").Figure(), event.Figure{})
+	figures.Finish(dst)
+	dst.AddAbsence(market.Funding, coin)
+	figures.Finish(dst)
+	dst.AddAbsence(market.OpenInterest, coin)
 	figures.Finish(dst)
 }

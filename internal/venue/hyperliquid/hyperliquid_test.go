@@ -48,7 +48,11 @@ var samples = c.Samples{
 		Name:     "Context",
 		Frame:    `{"channel":"activeAssetCtx","data":{"coin":"ETH","ctx":{"funding":"0.0","openInterest":"1200.0100000031","oraclePx":"3121.25","markPx":"3120.1","midPx":"3120.5"}}}`,
 		Optional: []string{"midPx"},
-		Want:     []event.Event{c.Mark("ETH", 0, "3120.1", "3121.25"), c.Funding("ETH", 0, "0", "", 3600), c.OpenInterest("ETH", 0, "1200.0100000031")},
+		Want:     []event.Event{c.Mark("ETH", 0, "3120.1", "3121.25"), c.Funding("ETH", 0, "0", "", 3600), c.OpenInterest("ETH", 0, "600.00500000155")},
+	}, {
+		Name:  "SpotContext",
+		Frame: `{"channel":"activeSpotAssetCtx","data":{"coin":"@107","ctx":{"markPx":"31.2"}}}`,
+		Want:  []event.Event{c.Mark("@107", 0, "31.2", ""), c.Absence(market.Funding, "@107"), c.Absence(market.OpenInterest, "@107")},
 	}},
 	Control: []c.Control{
 		{Name: "Ack", Subscribed: book, Frame: `{"channel":"subscriptionResponse","data":{"method":"subscribe","subscription":` + echo + `}}`, Want: accepted},

@@ -67,13 +67,17 @@ func (v Value) OptionalPrice() event.Figure {
 	return event.Figure{}
 }
 
-// OptionalHalf returns half of an OptionalFigure, for a venue that counts both sides of each position.
+// OptionalHalf is Half for a field that may be absent or "".
 func (v Value) OptionalHalf() event.Figure {
-	whole := v.OptionalFigure()
-	if !whole.Given {
-		return whole
+	if v.isBlank() {
+		return event.Figure{}
 	}
-	digits, carry := whole.Decimal.Append(v.s.digits[:0]), byte(0)
+	return v.Half()
+}
+
+// Half returns half of a Figure, for a venue that counts both sides of each position.
+func (v Value) Half() event.Figure {
+	digits, carry := v.Figure().Decimal.Append(v.s.digits[:0]), byte(0)
 	for i, digit := range digits {
 		if digit >= '0' {
 			n := carry*10 + digit - '0'
