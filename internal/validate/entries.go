@@ -25,7 +25,7 @@ type entries struct {
 func (l *entries) attached(*source) {
 	if len(l.sources) == 1 {
 		l.settle()
-		l.set(market.Quiet, "")
+		l.open()
 	}
 }
 
@@ -107,10 +107,19 @@ func (l *entries) lost(reason string) {
 	l.reopen()
 }
 
+// open takes silence as good news, unless the symbol does not trade: some venues accept any name.
+func (l *entries) open() {
+	if l.symbol.remark.Reason == "" {
+		l.set(market.Quiet, "")
+	} else {
+		l.set(market.Waiting, "")
+	}
+}
+
 // reopen ends a wait that has no cause left, since the next entry may be a long time coming.
 func (l *entries) reopen() {
 	if len(l.sources) > 0 && !l.condition.Actionable() {
-		l.set(market.Quiet, "")
+		l.open()
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
@@ -64,6 +65,28 @@ func TestLiquidationsAreQuietFromTheStartAndHaveAGapForAnyTimeUncovered(t *testi
 	r.put(frame.Pong, 3, frame.Detail{})
 	r.drop(3)
 	r.expect("")
+}
+
+func TestLiquidationsOfASymbolThatDoesNotTradeAreNotQuiet(t *testing.T) {
+	r := newRig(t, venue.Rules{}, market.Liquidations)
+	remark := func(remark instrument.Remark) {
+		r.redescribe(func(d *frame.Description) { d.Remarks = map[string]instrument.Remark{"X": remark} })
+		r.wait(time.Second)
+	}
+	remark(instrument.Remark{Reason: "it is not listed"})
+	r.expect("rejected")
+	remark(instrument.Remark{})
+	r.send(1, forced("100"))
+	r.expect("waiting quiet f100 live")
+
+	remark(instrument.Remark{Reason: "it is delisted", Ended: true})
+	r.drop(1)
+	r.connect(2)
+	r.wait(time.Second)
+	r.expect("rejected stale rejected gap(0)")
+	r.send(2, forced("101"))
+	r.wait(time.Second)
+	r.expect("f101 live")
 }
 
 func TestLinesGiveEachLiquidationOnceAndTwinsBoth(t *testing.T) {

@@ -44,14 +44,14 @@ func (sym *symbol) stream(name market.Channel) *stream {
 	return nil
 }
 
-// noteRemark takes the venue's word that a market has ended, until the next value shows otherwise.
+// noteRemark takes the venue's word that a market has ended, or never was, until the next value shows otherwise.
 func (sym *symbol) noteRemark(remark instrument.Remark) {
 	if remark == sym.remark {
 		return
 	}
 	sym.remark = remark
 	for _, s := range sym.streams {
-		if remark.Ended && s.condition.Actionable() {
+		if s.condition.Actionable() && (remark.Ended || remark.Reason != "" && s.delivered == 0) {
 			s.set(market.Waiting, "")
 		}
 		s.announce()
