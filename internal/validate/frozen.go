@@ -81,7 +81,7 @@ func (s *stream) watchSubscriptions() {
 	if s.condition != market.Quiet && s.contradiction.Since == 0 {
 		return
 	}
-	if _, _, holds := s.top(); !holds || s.symbol.halt != nil {
+	if _, _, holds := s.top(); !holds && !s.canProbeFigures() || s.symbol.halt != nil {
 		s.contradiction = contradiction{}
 		return
 	}
@@ -93,6 +93,12 @@ func (s *stream) watchSubscriptions() {
 	case s.isDueForProbe():
 		s.probe()
 	}
+}
+
+// canProbeFigures reports whether the stream holds figures that a new subscription would bring again.
+func (s *stream) canProbeFigures() bool {
+	return s.validator.description.Venue.Rules.FiguresOnSubscribing && s.channel.Fields != nil && !s.channel.IsSparse() &&
+		s.leader != nil && s.condition.Actionable() && !s.isLate()
 }
 
 // freeze gives up the leader until it brings something again.
@@ -136,7 +142,7 @@ func (s *stream) renew(dead *source) {
 func (s *stream) isDueForProbe() bool {
 	v, a := s.validator, &s.leader.activity
 	rules, quietAfter := &v.description.Venue.Rules, int64(v.description.QuietAfter)
-	canAsk := s.channel.Name == market.Books || rules.QuoteOnSubscribing || rules.QuotesInBookSequence && rules.RESTSnapshots
+	canAsk := s.channel.Name == market.Books || s.canProbeFigures() || rules.QuoteOnSubscribing || rules.QuotesInBookSequence && rules.RESTSnapshots
 	return canAsk && !rules.BuildsBooks && !v.isWildcard() && s.leader.conn.pace.Answers &&
 		(a.Probed == 0 || rules.RESTSnapshots) && s.now()-v.probed >= quietAfter/2 &&
 		v.probesPaid-s.now() <= probeBurst*v.probeCost() &&

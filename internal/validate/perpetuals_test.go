@@ -174,6 +174,23 @@ func TestChannelThatMissesItsCadenceIsStaleAndAskedForAgain(t *testing.T) {
 	r.expect("f5 live")
 }
 
+func TestSilentFiguresAreProbedAndSteadyOnesAreNot(t *testing.T) {
+	r := newRig(t, venue.Rules{FiguresOnSubscribing: true}, market.Funding, market.Liquidations)
+	r.send(1, forced("100"))
+	for range 3 {
+		r.send(1, funding("1"))
+		r.idle(2*time.Minute - time.Second)
+	}
+	r.expect("f100 live f1 live quiet quiet")
+	r.expectDemands()
+	r.idle(time.Second)
+	r.expectDemands(resubscription(market.Funding))
+	r.idle(30 * time.Second)
+	r.expect("stale")
+	r.send(1, funding("1"))
+	r.expect("f1 live")
+}
+
 func TestBookThatComesAtIntervalsIsNotContradictedByQuotes(t *testing.T) {
 	r := newRig(t, venue.Rules{Cadence: map[market.Channel]time.Duration{market.Books: 5 * time.Second}}, market.Quotes, market.Books)
 	r.send(1, at(0, snapshot(0, "100x1|101x1")))

@@ -177,6 +177,8 @@ type Rules struct {
 	QuotesInBookSequence bool
 	// QuoteOnSubscribing means that the venue answers a subscription with the quote that stands.
 	QuoteOnSubscribing bool
+	// FiguresOnSubscribing means the same of marks, funding and open interest.
+	FiguresOnSubscribing bool
 	// OffExchange is the Exchange of a stock's prints that were made on none.
 	OffExchange string
 	// SaleConditions says what a print counts in, by its codes. One that is not listed counts in all.

@@ -40,7 +40,7 @@ var Venue = &venue.Venue{
 		TopicsPerConnection: 500,
 		PingEvery:           18 * time.Second,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Unique, CutToDepth: true, QuoteOnSubscribing: true},
+	Rules: venue.Rules{TradeIDs: venue.Unique, CutToDepth: true, QuoteOnSubscribing: true, FiguresOnSubscribing: true},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

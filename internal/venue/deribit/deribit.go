@@ -31,7 +31,7 @@ var Venue = &venue.Venue{
 		// Deribit refuses a request for its size. Clients have found 250 channels to fit.
 		TopicsPerRequest: 200,
 	},
-	Rules: venue.Rules{TradeIDs: venue.Consecutive},
+	Rules: venue.Rules{TradeIDs: venue.Consecutive, FiguresOnSubscribing: true},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

@@ -38,7 +38,7 @@ var Venue = &venue.Venue{
 		PingEvery:           50 * time.Second,
 	},
 	Rules: venue.Rules{
-		TradeIDs: venue.Unique, ReplaysTrades: true, OnlySnapshots: true,
+		TradeIDs: venue.Unique, ReplaysTrades: true, OnlySnapshots: true, FiguresOnSubscribing: true,
 		Cadence: map[market.Channel]time.Duration{market.Books: 5 * time.Second},
 	},
 
