@@ -12,13 +12,17 @@ import (
 
 var now = time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)
 
-// listOf has an instrument for each letter. A small one is not trading, and a digit has expired.
+// listOf has an instrument for each letter. A small one is not trading, a digit has expired, and Y and Z
+// are of a kind of their own.
 func listOf(letters string) *instrument.List {
 	var all []instrument.Instrument
 	for _, r := range letters {
 		in := instrument.Instrument{Symbol: strings.ToUpper(string(r)), Trading: r < 'a'}
 		if r <= '9' {
 			in.Expires = now
+		}
+		if in.Symbol >= "Y" {
+			in.Kind = instrument.Perpetual
 		}
 		all = append(all, in)
 	}
@@ -33,6 +37,8 @@ func TestOnlyASoundListEndsAnInstrument(t *testing.T) {
 		"expired":           {{"A12345", "12345A"}, {"A", "A"}},
 		"over half":         {{"ABC", "ABC"}, {"AD", "ABCD short"}, {"AD", "ABCD short"}, {"AD", "ABCD short"}},
 		"over a tenth":      {{"ABCDEFGHIJ", "ABCDEFGHIJ"}, {"ABCDEFG", "ABCDEFGHIJ short"}, {"ABCDEFG", "ABCDEFGHIJ short"}},
+		"all of one kind":   {{"ABCDEFYZ", "ABCDEFYZ"}, {"ABCDEF", "ABCDEFYZ short"}, {"ABCDEF", "ABCDEFYZ short"}},
+		"many marked":       {{"ABCDEFGHIJ", "ABCDEFGHIJ"}, {"ABCDEFGhij", "ABCDEFG"}},
 		"maintenance":       {{"ABCD", "ABCD"}, {"abcd", "ABCD short"}, {"abcd", "ABCD short"}},
 		"short is no proof": {{"ABCD", "ABCD"}, {"A", "ABCD short"}, {"ABC", "ABCD"}},
 	} {

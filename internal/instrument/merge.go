@@ -22,20 +22,15 @@ func (m *Merger) Merge(known, fresh *List, now time.Time) (*List, error) {
 	if known == nil {
 		return fresh, nil
 	}
-	var trading int
-	var lost []Instrument
-	for _, old := range known.All {
-		if old.Trading && (old.Expires.IsZero() || old.Expires.After(now)) {
-			if trading++; !fresh.Trades(old.Symbol) {
-				lost = append(lost, old)
-			}
-		}
-	}
+	trading := slices.DeleteFunc(slices.Clone(known.All), func(old Instrument) bool {
+		return !old.Trading || !old.Expires.IsZero() && !old.Expires.After(now)
+	})
+	lost := slices.DeleteFunc(slices.Clone(trading), func(old Instrument) bool { return fresh.Trades(old.Symbol) })
 	missedBefore := m.missed
 	m.missed = map[string]bool{}
 	var err error
-	if n := len(lost); n > 1 && 2*n >= trading || n > max(2, trading/10) {
-		err = fmt.Errorf("it lacks %d of the %d instruments that were trading, such as %s, so it is taken to be cut short", n, trading, lost[0].Symbol)
+	if isMost(len(lost), len(trading)) || lacksMany(fresh, trading) {
+		err = fmt.Errorf("it lacks %d of the %d instruments that were trading, such as %s, so it is taken to be cut short", len(lost), len(trading), lost[0].Symbol)
 	} else {
 		lost = slices.DeleteFunc(lost, func(old Instrument) bool { return fresh.Get(old.Symbol) != nil || missedBefore[old.Symbol] })
 		for _, old := range lost {
@@ -46,4 +41,23 @@ func (m *Merger) Merge(known, fresh *List, now time.Time) (*List, error) {
 		fresh = NewList(fresh.Venue, append(lost, fresh.All...))
 	}
 	return fresh, err
+}
+
+func isMost(some, all int) bool { return some > 1 && 2*some >= all }
+
+// lacksMany judges each kind by itself. A venue may list each in a reply of its own, and all of its perpetuals
+// can be a small share beside its options.
+func lacksMany(fresh *List, trading []Instrument) bool {
+	all, missing := map[Kind]int{}, map[Kind]int{}
+	for i := range trading {
+		if all[trading[i].Kind]++; fresh.Get(trading[i].Symbol) == nil {
+			missing[trading[i].Kind]++
+		}
+	}
+	for kind, n := range missing {
+		if isMost(n, all[kind]) || n > max(2, all[kind]/10) {
+			return true
+		}
+	}
+	return false
 }
