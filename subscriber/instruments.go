@@ -45,8 +45,9 @@ func (s *Server) serveInstruments(w http.ResponseWriter, r *http.Request, grant 
 		if list == nil {
 			continue
 		}
+		allowed := grant.Scope.SymbolsOf(feed)
 		for _, listed := range yield.All(list.All) {
-			if grant.Scope.HoldsSymbol(feed, listed.Symbol) {
+			if allowed(listed.Symbol) {
 				object, _ := json.Marshal(instrument.Entry{Feed: feed, Instrument: listed}) // it holds nothing that cannot be encoded
 				objects = append(objects, object)
 			}

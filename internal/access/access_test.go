@@ -62,6 +62,21 @@ func TestGrantTakesPeoplesSpellingsButNoOtherSecurity(t *testing.T) {
 	}
 }
 
+func TestScopeShowsAFeedsSymbolsThatItHoldsOnAnyChannel(t *testing.T) {
+	scope := Scope{}
+	for _, pattern := range []string{"x:candles-1m:*-USD", "*:mark:xyz:TSLA", "x*:trades:*A*B*", "y:*:*"} {
+		if err := scope.Add(pattern); err != nil {
+			t.Fatal(err)
+		}
+	}
+	holds := scope.SymbolsOf("x")
+	for symbol, want := range map[string]bool{"BTC-USD": true, "xyz:TSLA": true, "ARB-EUR": true, "BTC-USDT": false, "xyz:GOLD": false} {
+		if got := holds(symbol); got != want {
+			t.Errorf("holds(%s) = %v, want %v", symbol, got, want)
+		}
+	}
+}
+
 func TestScopeRefusesPatternsOfTooManyShapes(t *testing.T) {
 	scope := Scope{}
 	for i := 1; i <= 257; i++ {

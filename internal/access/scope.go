@@ -46,11 +46,15 @@ func (s Scope) HoldsSomeOf(feed string) bool {
 	return s == nil
 }
 
-// HoldsSymbol reports whether the feed's symbol is in the scope on some channel.
-func (s Scope) HoldsSymbol(feed, symbol string) bool {
-	return slices.ContainsFunc(channel.Table, func(c *channel.Channel) bool {
-		return s.Holds(market.Stream{Feed: feed, Channel: c.Name, Symbol: symbol})
-	})
+// SymbolsOf returns a test of whether a symbol of the feed is in the scope on some channel.
+func (s Scope) SymbolsOf(feed string) (holds func(symbol string) bool) {
+	symbols := glob.Set[struct{}]{}
+	for pattern := range s.set().All() {
+		if glob.Match(pattern.Feed, feed) {
+			symbols.Put(market.Stream{Symbol: pattern.Symbol}, struct{}{})
+		}
+	}
+	return func(symbol string) bool { return s == nil || symbols.Matches(market.Stream{Symbol: symbol}) }
 }
 
 func (s Scope) set() glob.Set[struct{}] { return glob.Set[struct{}](s) }
