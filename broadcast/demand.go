@@ -185,6 +185,7 @@ func withAdvice(status record.Status, advice string) record.Status {
 }
 
 // demanded returns the feed's symbols that are named and could be served, the first to be named first.
+// Without a list there are none: a name lingers on the board, and only the list bounds how many there can be.
 func (h *Hub) demanded(f *feed, list *instrument.List) (symbols []string) {
 	var named map[*stream]uint64
 	var offer *instrument.Offer
@@ -195,7 +196,7 @@ func (h *Hub) demanded(f *feed, list *instrument.List) (symbols []string) {
 	})
 	taken := map[string]bool{}
 	for _, s := range slices.SortedFunc(maps.Keys(named), func(a, b *stream) int { return cmp.Compare(named[a], named[b]) }) {
-		if symbol := s.id.Symbol; !taken[symbol] && offer.Demands(symbol) && (list == nil || list.Trades(symbol)) {
+		if symbol := s.id.Symbol; !taken[symbol] && offer.Demands(symbol) && list.Trades(symbol) {
 			taken[symbol], symbols = true, append(symbols, symbol)
 		}
 	}
