@@ -127,7 +127,7 @@ func (f *fetcher) try(ctx context.Context, fetch venue.Fetch, request venue.Requ
 	f.release(fetch, served) // first, since the reply may bring the next demand
 	for _, c := range served {
 		if c.carries(fetch.Topic) {
-			if fetch.Kind == venue.Polled { // it may be all the market data that the connection is for
+			if fetch.Kind == venue.Polled && c.onlyPolls() { // otherwise it would hide a socket that has gone mute
 				c.activity.fed.Store(int64(c.activity.clock()))
 			}
 			detail := &frame.Detail{Line: c.link.line, URL: c.feed.secrets.publicURL(f.base) + request.Path, Fetch: fetch}

@@ -10,19 +10,22 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-func TestPollsAreNotBackedOffAndCountAsMarketData(t *testing.T) {
-	onFakeTime(t, func(r *rig) {
-		fetches := r.serveBooks(nil)
-		r.onFrame, r.settings.Channels, r.settings.RedialAfter = nil, []market.Channel{market.OpenInterest}, 10*time.Second
-		r.start()
-		poll := venue.Fetch{Kind: venue.Polled, Topic: venue.Topic{Channel: market.OpenInterest, Symbol: "A"}}
-		for range 20 {
-			r.pass(3 * time.Second)
-			r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Fetch: poll})
-		}
-		r.pass(0)
-		r.want("polls and connections", []int{len(fetches()), len(r.all(frame.Opened))}, []int{20, 1})
-	})
+func TestPollsAreNotBackedOffAndHideNoMuteSocket(t *testing.T) {
+	for connections, channels := range map[int][]market.Channel{1: {market.OpenInterest}, 2: {market.OpenInterest, market.Trades}} {
+		onFakeTime(t, func(r *rig) {
+			fetches := r.serveBooks(nil)
+			r.onFrame, r.settings.Channels, r.settings.RedialAfter = nil, channels, 40*time.Second
+			r.settings.Venue.Polls = map[market.Channel]venue.Poll{market.OpenInterest: {}}
+			r.start()
+			poll := venue.Fetch{Kind: venue.Polled, Topic: venue.Topic{Channel: market.OpenInterest, Symbol: "A"}}
+			for range 20 {
+				r.pass(3 * time.Second)
+				r.demands.Raise(frame.Demand{Conn: r.last(frame.Opened).Conn, Fetch: poll})
+			}
+			r.pass(0)
+			r.want("polls and connections", []int{len(fetches()), len(r.all(frame.Opened))}, []int{20, connections})
+		})
+	}
 }
 
 func TestLiquidationsAreNotTakenAsAcceptedWithoutAnAnswer(t *testing.T) {

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tickd/tickd/internal/venue"
@@ -132,4 +133,10 @@ func (c *connection) carries(topic venue.Topic) bool {
 	assigned := c.link.shard.load()
 	topic.Channel = c.feed.settings.Venue.Carrier(topic.Channel)
 	return c.ctx.Err() == nil && (assigned.has(topic) || assigned.has(venue.Topic{Channel: topic.Channel, Symbol: market.Any}))
+}
+
+// onlyPolls reports whether the connection's socket is to bring no market data.
+func (c *connection) onlyPolls() bool {
+	isStreamed := func(topic venue.Topic) bool { return !c.feed.settings.Venue.IsOnlyPolled(topic.Channel) }
+	return !slices.ContainsFunc(c.link.shard.load().topics, isStreamed)
 }
