@@ -98,7 +98,9 @@ func (r *requests) accept(asking *request, topics []venue.Topic) {
 		return
 	}
 	r.served, r.remark.words = true, ""
-	r.refusals.forgetHangUps(topics)
+	if r.settings.Venue.HangsUp {
+		r.refusals.noteAccepted(topics)
+	}
 	var news []venue.Topic
 	for _, topic := range r.current(asking, topics) {
 		s := r.topics[topic]

@@ -64,8 +64,8 @@ type connection struct {
 	lag      lagMeter
 	requests *requests
 	resyncs  resyncs
-	// hangsUp is as in the protocol's opening, and answered means that the venue has sent a notice.
-	hangsUp, answered bool
+	// answered means that the venue has sent a notice.
+	answered bool
 }
 
 func newConnection(ctx context.Context, r *run, l *link, index int, settle func(error)) *connection {
@@ -112,7 +112,7 @@ func (c *connection) dialAndWatch() {
 	defer c.end(nil)
 	defer socket.Close()
 
-	c.socket, c.activity.start, c.hangsUp = socket, time.Now(), opening.HangsUp
+	c.socket, c.activity.start = socket, time.Now()
 	c.outbox = outbox{opening: opening.Send, awaitReady: opening.AwaitReady}
 	c.lag.dialTook = time.Since(dialled)
 	c.lag.empty.Store(0) // the handshake's reads came before the clock's start

@@ -1,13 +1,37 @@
 package feed
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"github.com/tickd/tickd/internal/venue"
 )
 
-// hangUpsToRefuse is how many connections in a row must end at the same symbol. One may do so by chance.
-const hangUpsToRefuse = 2
+const (
+	// hangUpsToRefuse is how many connections in a row must end at the same symbol. One may do so by chance.
+	hangUpsToRefuse = 2
+	// firstListWait is how long the first dial to a venue that hangs up waits for its list.
+	firstListWait = 5 * time.Second
+)
+
+// awaitFirstList holds a dial back until the list has said which symbols would end the connection.
+func (r *run) awaitFirstList(ctx context.Context) {
+	if !r.dialsByList {
+		return
+	}
+	select {
+	case <-r.listTried.passed:
+	case <-time.After(firstListWait):
+	case <-ctx.Done():
+	}
+}
+
+// withholds reports whether to keep a symbol from a venue that might hang up on it. One that the venue has
+// accepted stays, since the list may be short. The feed's lock is held.
+func (f *Feed) withholds(symbol string) bool {
+	return f.settings.Venue.HangsUp && f.description.Remarks[symbol].Reason != "" && !f.refusals.isAccepted(symbol)
+}
 
 // blameHangUp follows the loss of a connection to a venue that hangs up on a symbol that it does not know.
 // Answers come in order, so the oldest request without one was the cause, if any was.
@@ -15,7 +39,7 @@ func (c *connection) blameHangUp() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.requests
-	if !c.hangsUp || c.ctx.Err() != nil || !c.answered || len(r.unanswered) == 0 || r.unanswered[0].unsubscribe {
+	if !c.feed.settings.Venue.HangsUp || c.ctx.Err() != nil || !c.answered || len(r.unanswered) == 0 || r.unanswered[0].unsubscribe {
 		return
 	}
 	symbol := r.unanswered[0].topics[0].Symbol
@@ -32,17 +56,22 @@ func (c *connection) blameHangUp() {
 func (r *refusals) noteHangUp(symbol string) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.hangUps == nil {
-		r.hangUps = map[string]int{}
-	}
 	r.hangUps[symbol]++
 	return r.hangUps[symbol]
 }
 
-func (r *refusals) forgetHangUps(topics []venue.Topic) {
+func (r *refusals) noteAccepted(topics []venue.Topic) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, topic := range topics {
-		delete(r.hangUps, topic.Symbol)
+		r.hangUps[topic.Symbol] = 0
 	}
+}
+
+// isAccepted reports whether the venue has accepted the symbol, and not hung up on it since.
+func (r *refusals) isAccepted(symbol string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	count, found := r.hangUps[symbol]
+	return found && count == 0
 }

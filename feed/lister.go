@@ -57,10 +57,11 @@ func (f *Feed) FetchList(ctx context.Context) (*instrument.List, error) {
 }
 
 // keepListed fetches the list now and then, and posts it on the board, until ctx ends.
-func (f *Feed) keepListed(ctx context.Context) {
+func (r *run) keepListed(ctx context.Context) {
+	f := r.feed
 	var merger instrument.Merger
 	var urgent bool
-	f.locked(func() { urgent = f.roster.settings.Listing.Picks() || f.settings.Venue.Simulated })
+	f.locked(func() { urgent = r.dialsByList || f.roster.settings.Listing.Picks() || f.settings.Venue.Simulated })
 	if f.awaitDialling(ctx); !urgent {
 		select {
 		case <-time.After(min(listDelay, f.settings.Listing.Every)):
@@ -79,6 +80,8 @@ func (f *Feed) keepListed(ctx context.Context) {
 				return
 			}
 			err = f.postList(&settings, &merger, fresh, err)
+			f.reviewRoster()
+			r.listTried.pass()
 			if failures++; err == nil {
 				failures = 0
 			}

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -44,7 +45,7 @@ func TestLiquidationsAreNotTakenAsAcceptedWithoutAnAnswer(t *testing.T) {
 
 func TestSymbolIsRefusedForAnHourOnlyIfTheVenueKeepsHangingUpAtIt(t *testing.T) {
 	onFakeTime(t, func(r *rig) {
-		r.protocol = dialect{opening: venue.Opening{HangsUp: true}}
+		r.settings.Venue.HangsUp = true
 		r.settings.Symbols, r.settings.Limits.TopicsPerRequest = []string{"A", "B", "NOPE", "C"}, 1
 		r.venue.onCall = func(p *peer, c call) {
 			if slices.Contains(c.Symbols, "NOPE") || slices.Contains(c.Symbols, "B") && p.number == 1 {
@@ -62,4 +63,24 @@ func TestSymbolIsRefusedForAnHourOnlyIfTheVenueKeepsHangingUpAtIt(t *testing.T) 
 		r.pass(30 * time.Minute)
 		r.want("dials after its retry", r.dials(), 5)
 	})
+}
+
+func TestVenueThatHangsUpIsAskedOnlyForWhatItListsOrHasAccepted(t *testing.T) {
+	for failures, want := range map[int][]string{0: {"A", "B"}, 1: {"A", "B", "UNLISTED"}} {
+		onFakeTime(t, func(r *rig) {
+			r.settings.Venue.HangsUp, r.settings.Symbols = true, []string{"A", "UNLISTED", "B"}
+			r.listAt(func(n int, w http.ResponseWriter) bool {
+				if n <= failures {
+					w.WriteHeader(http.StatusBadGateway)
+				}
+				return n <= failures
+			})
+			r.start()
+			r.pass(time.Second)
+			r.want("subscribed", r.symbols(frame.Subscribed), want)
+			r.pass(2 * time.Minute)
+			r.want("the list's remark", r.feed.description.Remarks["UNLISTED"].Reason != "", true)
+			r.want("topics once the list has come", len(r.feed.shards[0].load().topics), len(want))
+		})
+	}
 }

@@ -2,7 +2,6 @@ package feed
 
 import (
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +15,8 @@ const firstRetry, lastRetry = 5 * time.Minute, time.Hour
 type refusals struct {
 	mu    sync.Mutex
 	known map[venue.Topic]refusal
-	// hangUps counts, by symbol, the connections that have ended at it since it was last accepted.
+	// hangUps counts, by symbol, the connections that have ended at it since it was last accepted. A symbol
+	// that has had neither has no entry.
 	hangUps map[string]int
 }
 
@@ -69,7 +69,11 @@ func (r *refusals) keepOnly(wanted *assignment) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.known, func(topic venue.Topic, _ refusal) bool { return !wanted.has(topic) })
-	maps.DeleteFunc(r.hangUps, func(symbol string, _ int) bool {
-		return !slices.ContainsFunc(wanted.topics, func(topic venue.Topic) bool { return topic.Symbol == symbol })
-	})
+	hangUps := map[string]int{}
+	for _, topic := range wanted.topics {
+		if count, found := r.hangUps[topic.Symbol]; found {
+			hangUps[topic.Symbol] = count
+		}
+	}
+	r.hangUps = hangUps
 }

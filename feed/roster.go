@@ -152,21 +152,25 @@ func (f *Feed) followRoster(ctx context.Context) {
 	defer checks.Stop()
 	for {
 		changed := f.board.Changed()
-		f.locked(func() {
-			if !f.roster.consult(f.board) {
-				return
-			}
-			if next := f.roster.describe(f.description); differs(f.description, next) {
-				f.adopt(next)
-				f.announce()
-			}
-		})
+		f.reviewRoster()
 		select {
 		case <-changed:
 		case <-checks.C:
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+func (f *Feed) reviewRoster() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.roster.consult(f.board) {
+		return
+	}
+	if next := f.roster.describe(f.description); differs(f.description, next) {
+		f.adopt(next)
+		f.announce()
 	}
 }
 

@@ -22,6 +22,9 @@ type run struct {
 	// shares are in the hosts of urls.
 	shares  []*budget.Share
 	fetcher *fetcher
+	// dialsByList means that dials wait for listTried, which passes once a fetch of the list has had its effect.
+	dialsByList bool
+	listTried   milestone
 
 	// These are guarded by the feed's lock.
 	links map[*link]context.CancelCauseFunc
@@ -38,6 +41,7 @@ func (f *Feed) Serve(ctx context.Context) error {
 		return ctx.Err()
 	}
 	r := &run{feed: f, urls: f.settings.URLs, links: map[*link]context.CancelCauseFunc{}, open: map[uint32]*connection{}}
+	r.listTried = newMilestone()
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	defer r.stop()
 
@@ -51,7 +55,7 @@ func (f *Feed) Serve(ctx context.Context) error {
 		r.syncLinks()
 	})
 	if f.settings.Venue.List != nil {
-		spawn(r.ctx, &r.goroutines, f.keepListed)
+		spawn(r.ctx, &r.goroutines, r.keepListed)
 		spawn(r.ctx, &r.goroutines, f.followRoster)
 	}
 
@@ -79,6 +83,7 @@ func (r *run) describe() {
 		f.roster.consult(f.board)
 		f.adopt(f.roster.describe(f.description))
 		f.announce()
+		r.dialsByList = f.settings.Venue.HangsUp && f.roster.list == nil && f.roster.settings.Listing.Every > 0
 	})
 }
 
@@ -126,6 +131,7 @@ func (r *run) syncLinks() {
 				r.links[l] = stop
 				spawn(ctx, &r.goroutines, func(ctx context.Context) {
 					r.feed.awaitDialling(ctx)
+					r.awaitFirstList(ctx)
 					l.maintain(ctx, r)
 				})
 			}

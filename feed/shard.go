@@ -58,7 +58,9 @@ func (f *Feed) assign() {
 	f.generation++
 	wanted := newAssignment()
 	for _, topic := range f.description.Topics() {
-		wanted.add(topic, f.generation)
+		if !f.withholds(topic.Symbol) {
+			wanted.add(topic, f.generation)
+		}
 	}
 	f.refusals.keepOnly(wanted)
 

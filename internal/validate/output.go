@@ -69,12 +69,17 @@ func (s *stream) announce() {
 		status = record.Status{State: market.Halted, Reason: halt.reason}
 	case s.topOnly && s.condition.Actionable():
 		status = record.Status{State: market.Waiting, Reason: topOnlyReason}
-	case s.symbol.remark.Reason != "" && (s.condition == market.Waiting || s.condition == market.Rejected):
+	case s.symbol.remark.Reason != "" && s.hasNoSignOfTrading():
 		status = record.Status{State: market.Rejected, Reason: s.symbol.remark.Reason}
 	}
 	if status != s.told && s.isServed() {
 		s.tell(status)
 	}
+}
+
+// hasNoSignOfTrading reports whether the stream has nothing to set against a list that lacks its symbol.
+func (s *stream) hasNoSignOfTrading() bool {
+	return s.condition == market.Waiting || s.condition == market.Rejected || s.condition == market.Stale && s.delivered == 0
 }
 
 func (s *stream) tell(status record.Status) {

@@ -40,8 +40,6 @@ type Opening struct {
 	Send [][]byte
 	// AwaitReady holds subscriptions back until a Ready notice.
 	AwaitReady bool
-	// HangsUp means that the venue answers in order, and ends the connection at a symbol that it does not know.
-	HangsUp bool
 	// Acks says how requests are answered.
 	Acks Acks
 }

@@ -47,6 +47,8 @@ type Venue struct {
 	Spell func(symbol string) string
 	// Wildcard means that the symbol "*" subscribes to all. Spell must then change nothing.
 	Wildcard bool
+	// HangsUp means that the venue answers in order, and ends the connection at a symbol that it does not know.
+	HangsUp bool
 	// Stocks means that the market closes, so that silence is no fault.
 	Stocks    bool
 	Simulated bool

@@ -79,8 +79,8 @@ func TestBinanceFuturesAsksEachSocketForItsOwnStreamsAndPollsTheRest(t *testing.
 	forced.Expect("quiet")
 }
 
-func TestCoinOnWhichHyperliquidHangsUpIsRejectedAndTheOthersAreServed(t *testing.T) {
-	t.Parallel()
+// hyperliquid hangs up on the coin NOPE.
+func hyperliquid(t *testing.T) *venuetest.Venue {
 	v := venuetest.Start(t)
 	v.Drive(func(conn *venuetest.Conn) {
 		conn.Listen(func(text string) {
@@ -100,6 +100,29 @@ func TestCoinOnWhichHyperliquidHangsUpIsRejectedAndTheOthersAreServed(t *testing
 			}
 		}, func(string) {})
 	})
+	return v
+}
+
+func TestCoinThatHyperliquidDoesNotListCostsNoConnection(t *testing.T) {
+	t.Parallel()
+	v := hyperliquid(t)
+	v.HandleList(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"universe":[{"name":"BTC"},{"name":"HOPE"}]}`)
+	})
+	d := daemontest.Start(t, feedOn(v, "x", `venue = "hyperliquid"`, `symbols = ["NOPE", "BTC"]`, `channels = ["funding"]`, fmt.Sprintf("rest_url = %q", v.RESTURL())))
+	expectReason(t, d.Subscribe("x:funding:NOPE"), "rejected", "hyperliquid does not list NOPE; did you mean HOPE?")
+	d.Subscribe("x:funding:BTC").Until("live")
+	equal(t, "dials", v.Dials(), 1)
+
+	d.Call("POST /v1/tree/stop?path=feeds/x", nil)
+	d.Call("POST /v1/tree/start?path=feeds/x", nil)
+	testkit.Eventually(t, "the feed has dialled again", func() bool { return v.Dials() == 2 })
+	awaitCensus(t, d, "live:1 rejected:1")
+}
+
+func TestCoinOnWhichHyperliquidHangsUpIsRejectedAndTheOthersAreServed(t *testing.T) {
+	t.Parallel()
+	v := hyperliquid(t)
 	d := daemontest.Start(t, feedOn(v, "x", `venue = "hyperliquid"`, `symbols = ["BTC", "NOPE", "ETH"]`, `channels = ["funding", "open_interest"]`))
 	d.Subscribe("x:open_interest:NOPE").Until("rejected")
 	d.Subscribe("x:funding:ETH").Until("live")

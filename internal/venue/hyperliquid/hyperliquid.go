@@ -28,6 +28,7 @@ var Venue = &venue.Venue{
 	DefaultDepth: defaultDepth,
 	Canonical:    canonical,
 	Spell:        venue.Unchanged,
+	HangsUp:      true,
 	Limits: venue.Limits{
 		REST:  venue.Rate{Count: 1200, Per: time.Minute},
 		Dials: venue.Rate{Count: 30, Per: time.Minute},

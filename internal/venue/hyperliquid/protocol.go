@@ -33,7 +33,7 @@ func newProtocol(options venue.Options) venue.Protocol {
 
 // Open pings first. Its answer shows that a hang-up was for a request, and not for the connection itself.
 func (p *protocol) Open() venue.Opening {
-	return venue.Opening{Acks: venue.ByID, HangsUp: true, Send: [][]byte{p.Ping()}}
+	return venue.Opening{Acks: venue.ByID, Send: [][]byte{p.Ping()}}
 }
 
 func (*protocol) Ping() []byte { return []byte(`{"method":"ping"}`) }
