@@ -69,6 +69,16 @@ func (h *Hub) placeholderStatus(f *feed, id market.Stream) record.Status {
 	return record.Status{State: market.Waiting}
 }
 
+// explainIfUnasked tells a query why a placeholder waits, if only a subscription would start it.
+func (s *stream) explainIfUnasked() {
+	if s.present || s.named > 0 || s.feed == nil || !s.feed.Offer.Demands(s.id.Symbol) {
+		return
+	}
+	if s.status.State == market.Waiting && s.status.Reason == "" {
+		s.setStatus(record.Status{State: market.Waiting, Reason: "the symbol is served on demand, and starts when a subscription names it"}, 0)
+	}
+}
+
 // adviseOn finds the nearest listed symbols to the first few that are not. It needs no lock.
 func (h *Hub) adviseOn(unlisted []market.Stream, scope access.Scope) map[market.Stream]string {
 	if len(unlisted) == 0 {

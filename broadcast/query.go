@@ -49,6 +49,7 @@ func (h *Hub) Ask(q Query, scope access.Scope) Answer {
 	var items []item
 	tell := func(id market.Stream) {
 		s := h.streamOrStandIn(id, sel.advice[id])
+		s.explainIfUnasked()
 		if q.Values {
 			if last, ok := s.lastValue(cmp.Or(q.Depth, wholeBook)); ok {
 				items = append(items, last)
