@@ -44,10 +44,12 @@ func TestSmallRequestDoesNotQueueBehindLargeOnes(t *testing.T) {
 	}
 	testkit.Eventually(t, "they all have their ids", func() bool { return len(r.List()) == len(waiting) })
 	r.follow(trades)
-	for _, info := range r.List()[:len(waiting)] {
-		if info.Streams > 0 {
-			t.Errorf("subscriber %d has %d streams, want its request to wait as a large one", info.ID, info.Streams)
-		}
+	served := 0
+	for _, info := range r.List() {
+		served += min(info.Streams, 1)
+	}
+	if served != 1 {
+		t.Errorf("%d subscribers have streams, want only the one whose request is small", served)
 	}
 	release()
 	for _, p := range waiting {
