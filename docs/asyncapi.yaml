@@ -446,7 +446,9 @@ components:
     epoch: {type: string, pattern: "^[0-9a-f]+$", description: "Changes when a stream's numbering starts again"}
     state: {enum: [waiting, live, quiet, stale, halted, rejected, removed, ended]}
     flags:
-      description: What is odd about data that may still be real.
+      description: >-
+        What is odd about data that may still be real. A trade with backfill was fetched after a loss. Its stream
+        is stale meanwhile; the trades that were held back follow it, and then live.
       type: array
       items: {enum: [crossed, jump, partial, late, backfill]}
     side: {enum: [buy, sell], description: "The taker's"}

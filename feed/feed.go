@@ -117,7 +117,7 @@ func (f *Feed) awaitDialling(ctx context.Context) {
 }
 
 // Update applies settings with no redial, if they differ in no more than Symbols, Channels,
-// Candles, History, QuietAfter, MaxLag and the use of the list. Otherwise it changes nothing and returns false.
+// Candles, History, QuietAfter, MaxLag, Backfill and the use of the list. Otherwise it changes nothing and returns false.
 func (f *Feed) Update(settings Options) bool {
 	if settings.Venue != f.settings.Venue || !reflect.DeepEqual(fixedPart(settings), fixedPart(f.settings)) {
 		return false
@@ -163,7 +163,7 @@ func fixedPart(settings Options) Options {
 		settings.Channels = nil
 	}
 	settings.Venue, settings.Candles, settings.Listing = nil, nil, Listing{URL: settings.Listing.URL}
-	settings.History, settings.QuietAfter, settings.MaxLag = 0, 0, 0
+	settings.History, settings.QuietAfter, settings.MaxLag, settings.Backfill = 0, 0, 0, 0
 	return settings
 }
 

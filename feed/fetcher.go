@@ -103,6 +103,11 @@ func (f *fetcher) deliver(ctx context.Context, fetch venue.Fetch, request venue.
 
 // try holds its slot until the reply is queued, which bounds the memory that replies take.
 func (f *fetcher) try(ctx context.Context, fetch venue.Fetch, request venue.Request) error {
+	unclaim := func() {}
+	if fetch.Kind == venue.Snapshot { // so that pages of trades cannot spend what it will need
+		unclaim = sync.OnceFunc(f.host.Claim(request.Weight))
+	}
+	defer unclaim()
 	select {
 	case f.slots <- struct{}{}:
 		defer func() { <-f.slots }()
@@ -116,6 +121,7 @@ func (f *fetcher) try(ctx context.Context, fetch venue.Fetch, request venue.Requ
 	if err := f.host.Wait(ctx, budget.REST, request.Weight); err != nil {
 		return err
 	}
+	unclaim()
 	served := f.waiting(fetch) // the reply could be too old for a connection that asks after this
 	f.update(fetch, func(job *fetchJob) { job.sent = true })
 	body, err := f.client.Get(ctx, f.base+request.Path)

@@ -44,10 +44,8 @@ func (f *Feed) FetchList(ctx context.Context) (*instrument.List, error) {
 			return body, err
 		case refused.Reply.StatusCode == http.StatusNotFound:
 			return nil, errNoList
-		case refused.Reply.StatusCode == http.StatusForbidden && settings.Limits.BlockedFor == 0:
-			return nil, errors.New(f.describeReply(refused)) // it may be for this path alone, and must not hold snapshots back
 		default:
-			return nil, errors.New(f.holdHost(host, refused))
+			return nil, errors.New(f.holdUnlessPath(host, refused))
 		}
 	})
 	if err != nil && !errors.Is(err, errNoList) {

@@ -38,7 +38,7 @@ type Options struct {
 	Limits venue.Limits
 
 	// All but Timeout are off when 0.
-	Timeout, QuietAfter, RedialAfter, MaxLag time.Duration
+	Timeout, QuietAfter, RedialAfter, MaxLag, Backfill time.Duration
 
 	Breaker Breaker
 	Backoff Backoff
@@ -75,8 +75,16 @@ func (o *Options) Describe() *frame.Description {
 	return &frame.Description{
 		Name: o.Name, Venue: o.Venue, Symbols: o.Symbols, Channels: o.Channels, Candles: o.Candles, Depth: o.Depth,
 		QuietAfter: o.QuietAfter, MaxLag: o.MaxLag, History: o.History, Origin: o.origin(), Live: o.Replay == "",
-		RedialAfter: o.RedialAfter, HasREST: o.RESTURL != "", Offer: o.Offer(),
+		RedialAfter: o.RedialAfter, HasREST: o.RESTURL != "", Offer: o.Offer(), Backfill: o.backfill(),
 	}
+}
+
+// backfill is 0 where lost trades cannot be fetched.
+func (o *Options) backfill() time.Duration {
+	if o.RESTURL == "" || o.Venue.TradePages == nil {
+		return 0
+	}
+	return o.Backfill
 }
 
 // origin is a hash, since a URL may hold a secret.

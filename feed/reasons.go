@@ -56,6 +56,14 @@ func (f *Feed) holdHost(host *budget.Share, refused *transport.StatusError) stri
 	return reason
 }
 
+// holdUnlessPath is holdHost, but for a refusal that may be for one path alone, and must not hold snapshots back.
+func (f *Feed) holdUnlessPath(host *budget.Share, refused *transport.StatusError) string {
+	if refused.Reply.StatusCode == http.StatusForbidden && f.settings.Limits.BlockedFor == 0 {
+		return f.describeReply(refused)
+	}
+	return f.holdHost(host, refused)
+}
+
 // A remark is something from the venue that its protocol cannot act on. It may be why nothing comes.
 type remark struct {
 	words string

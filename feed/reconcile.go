@@ -28,6 +28,7 @@ func (r *reconciler) reconcile(recorded *frame.Description) (*frame.Description,
 	}
 	merged := *r.configured
 	merged.Depth, merged.MaxLag, merged.Remarks = recorded.Depth, recorded.MaxLag, recorded.Remarks
+	merged.Backfill = recorded.Backfill
 	if r.firstOrigin = cmp.Or(r.firstOrigin, recorded.Origin); recorded.Origin != r.firstOrigin {
 		merged.Origin += recorded.Origin
 	}

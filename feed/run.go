@@ -9,6 +9,7 @@ import (
 
 	"github.com/tickd/tickd/internal/frame"
 	"github.com/tickd/tickd/internal/transport/budget"
+	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/supervise"
 )
 
@@ -22,6 +23,7 @@ type run struct {
 	// shares are in the hosts of urls.
 	shares  []*budget.Share
 	fetcher *fetcher
+	pager   *pager
 	// dialsByList means that dials wait for listTried, which passes once a fetch of the list has had its effect.
 	dialsByList bool
 	listTried   milestone
@@ -97,7 +99,7 @@ func (r *run) start() error {
 	for _, url := range r.urls {
 		r.shares = append(r.shares, f.budgets.Join(url, f.settings.Limits))
 	}
-	r.fetcher = newFetcher(r)
+	r.fetcher, r.pager = newFetcher(r), newPager(f)
 	return nil
 }
 
@@ -145,6 +147,12 @@ func (r *run) syncLinks() {
 }
 
 func (r *run) handle(demand frame.Demand) {
+	if demand.Fetch.Kind == venue.Missed {
+		if r.feed.settings.Venue.TradePages != nil { // the demand may be from before a reload
+			spawn(r.ctx, &r.goroutines, func(ctx context.Context) { r.pager.deliver(ctx, demand) })
+		}
+		return
+	}
 	if demand.Conn == frame.AllConnections {
 		r.feed.locked(func() {
 			for _, c := range r.open {
@@ -181,6 +189,7 @@ func (r *run) stop() {
 	}
 	if r.fetcher != nil {
 		r.fetcher.close()
+		r.pager.close()
 	}
 	f.locked(func() {
 		f.stopped = reason

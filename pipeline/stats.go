@@ -12,6 +12,10 @@ type Stats struct {
 	Repeats uint64 `json:"repeats"`
 	Gaps    uint64 `json:"gaps"`
 	Resyncs uint64 `json:"resyncs"`
+	// Backfilled counts the trades fetched for holes. Repaired counts the holes that left no gap, and Unrepaired the others.
+	Backfilled uint64 `json:"backfilled"`
+	Repaired   uint64 `json:"repaired"`
+	Unrepaired uint64 `json:"unrepaired"`
 	// Rejects are counted by cause.
 	Rejects map[string]uint64 `json:"rejects"`
 	// LagSeconds is how long after the venue's timestamp the newest event was received or, if that is
@@ -29,6 +33,7 @@ func (e *Engine) Stats() Stats {
 	c := &e.counts
 	stats := Stats{
 		Frames: c.Frames, Events: c.Events, Repeats: c.Repeats, Gaps: c.Gaps, Resyncs: c.Resyncs,
+		Backfilled: c.Backfilled, Repaired: c.Repaired, Unrepaired: c.Unrepaired,
 		Rejects: map[string]uint64{}, LagSeconds: c.Lag.Seconds(), Quarantined: e.quarantined,
 		Delays: histogram.Sum(&e.delays),
 	}

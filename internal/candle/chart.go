@@ -143,13 +143,17 @@ func (ch *Chart) Take(out Output, r *record.Record, trade *record.Trade, subscri
 		p.Counts = max(p.Counts, venue.InRange)
 	}
 	ch.Newest = max(ch.Newest, p.Time)
+	when := onTrade
+	if r.Flags&record.Backfill != 0 {
+		when = onFetched
+	}
 	for i := range ch.Series {
 		switch s := &ch.Series[i]; {
 		case p.Counts == venue.InNothing:
 		case p.Time < s.Forgotten:
 			ch.disown(out, s, p.Time, "came")
 		case s.add(&p, ch.Hole.Open):
-			ch.review(out, s, onTrade, true)
+			ch.review(out, s, when, true)
 			s.forget(ch.Through)
 		}
 	}

@@ -117,10 +117,11 @@ func (s *Series) forget(now int64) {
 type moment uint8
 
 const (
-	onTrade  moment = iota // none
-	onTick                 // those that have not been sent lately
-	onStatus               // all
-	onEnd                  // all, as final
+	onTrade   moment = iota // none
+	onFetched               // none, and the clock makes none final, since the rest of its trades may follow at once
+	onTick                  // those that have not been sent lately
+	onStatus                // all
+	onEnd                   // all, as final
 )
 
 // review sends what has changed in a series.
@@ -133,7 +134,7 @@ func (ch *Chart) review(out Output, s *Series, when moment, sure bool) {
 		c := &s.Candles[place]
 		end := c.Start + s.Interval
 		c.Sealed = c.Sealed || end <= ch.Through
-		final := c.Final || c.Sealed || when == onEnd || end+finalAfter <= out.Now-ch.Lag || len(s.Candles)-place > maxKept
+		final := c.Final || c.Sealed || when == onEnd || when != onFetched && end+finalAfter <= out.Now-ch.Lag || len(s.Candles)-place > maxKept
 		complete := !c.Holed && (c.Sealed || !final && sure)
 		due := final || when == onStatus || when == onTick && uint64(out.Now-s.Sent) >= uint64(openEvery)
 		if due && (c.Changed || final != c.Final || complete != c.Complete) {

@@ -37,7 +37,7 @@ func newRig(t *testing.T, natsSettings string) *rig {
 	t.Parallel()
 	r := &rig{t: t, server: natstest.Start(t, 1, natsSettings)[0], venue: venuetest.Start(t)}
 	r.venue.Respond(venuetest.BinanceAcks)
-	r.feed = fmt.Sprintf("[[feed]]\nname = 'x'\nvenue = 'binance'\nsymbols = ['BTC-USDT']\nurl = %q\nrest_url = %q\n", r.venue.URL(), r.venue.RESTURL())
+	r.feed = fmt.Sprintf("[[feed]]\nname = 'x'\nvenue = 'binance'\nsymbols = ['BTC-USDT']\nurl = %q\nrest_url = %q\nbackfill = '0s'\n", r.venue.URL(), r.venue.RESTURL())
 	return r
 }
 

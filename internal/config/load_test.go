@@ -90,7 +90,7 @@ func TestKeysLeftOutTakeTheirDefaults(t *testing.T) {
 			Name: "c", Venue: invented["coins"], Symbols: []string{"BTC-USD"}, Channels: everyChannel[:2],
 			Depth: 100, History: 16 << 20, URLs: []string{"wss://coins.test/ws"}, RESTURL: "https://api.coins.test",
 			Lines: 1, Limits: invented["coins"].Limits, Speed: 1,
-			Timeout: 15 * time.Second, QuietAfter: time.Minute, RedialAfter: 5 * time.Minute, MaxLag: 10 * time.Second,
+			Timeout: 15 * time.Second, QuietAfter: time.Minute, RedialAfter: 5 * time.Minute, MaxLag: 10 * time.Second, Backfill: 3 * time.Second,
 			Breaker: feed.Breaker{Failures: 5, OpenFor: 30 * time.Second, Probation: 10 * time.Second},
 			Backoff: feed.Backoff{Min: 250 * time.Millisecond, Max: 30 * time.Second},
 		}}},
@@ -121,6 +121,7 @@ timeout = "1s"
 quiet_after = "2s"
 redial_after = "0s"
 max_lag = "4s"
+backfill = "11s"
 max_age = "5h"
 [feed.breaker]
 failures = 2
@@ -149,7 +150,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 				Dials: venue.Rate{Count: 300, Per: 5 * time.Minute}, Requests: venue.Rate{Count: 10, Per: time.Second},
 				REST: venue.Rate{Count: 6000, Per: time.Minute}, MaxAge: 5 * time.Hour, TopicsPerRequest: 50,
 			},
-			Timeout: time.Second, QuietAfter: 2 * time.Second, MaxLag: 4 * time.Second, Speed: 1,
+			Timeout: time.Second, QuietAfter: 2 * time.Second, MaxLag: 4 * time.Second, Backfill: 11 * time.Second, Speed: 1,
 			Breaker: feed.Breaker{Failures: 2, OpenFor: 6 * time.Second, Probation: 7 * time.Second},
 			Backoff: feed.Backoff{Min: 8 * time.Second, Max: 9 * time.Second},
 		}}},

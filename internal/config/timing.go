@@ -16,6 +16,7 @@ func readWatchdogs(t *feedTable, f *Feed) {
 	f.QuietAfter = t.durationOrOff("quiet_after", time.Minute)
 	f.RedialAfter = t.durationOrOff("redial_after", redialAfter)
 	f.MaxLag = t.durationOrOff("max_lag", 10*time.Second)
+	f.Backfill = t.durationOrOff("backfill", 3*time.Second)
 	f.Limits.MaxAge = t.durationOrOff("max_age", f.Limits.MaxAge)
 }
 

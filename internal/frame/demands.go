@@ -14,12 +14,14 @@ const AllConnections = 0
 
 // A Demand is something that the validator wants done about a connection.
 type Demand struct {
-	// Conn is AllConnections only with Redial.
+	// Conn is AllConnections only with Redial. A page of missed trades has none.
 	Conn uint32
 	// Fetch is to be got over REST, and Resubscribe is a topic that the venue must start afresh. The
 	// validator asks once, and again only if the result failed, or none came for a long time.
 	Fetch       venue.Fetch
 	Resubscribe venue.Topic
+	// Until, in Unix nanoseconds, is when a page of missed trades is no longer of use.
+	Until int64
 	// Redial is why the connection can no longer be trusted. The validator ignores it from then on.
 	Redial string
 	// Afresh, with Redial, means that the decoder has lost its state, so the next connection must not resume.

@@ -56,7 +56,8 @@ const (
 	// that it is prompt again.
 	CaughtUp
 	// FetchFailed says that Conn's Fetch has not been got so far, for Reason, and will be tried again.
-	// It has the fetch's topic in Topics if the venue said that there is no such symbol.
+	// It has the fetch's topic in Topics if the venue said that there is no such symbol. A page of missed
+	// trades is tried again only on demand, and has Topics if that would be of no use.
 	FetchFailed
 	// Overdue says that Reason may be why Topics have had no data on Conn, if they have had none.
 	Overdue
@@ -98,6 +99,9 @@ type Detail struct {
 // IsPayload reports whether the frame's Data is for a decoder.
 func (f *Frame) IsPayload() bool { return f.Kind == Data || f.Kind == Reply }
 
+// IsAboutPage reports whether a Reply or FetchFailed is about a page of missed trades.
+func (f *Frame) IsAboutPage() bool { return f.Detail != nil && f.Fetch.Kind == venue.Missed }
+
 // A Description is all that the pipeline needs to know about a feed. It is never changed.
 type Description struct {
 	Name  string
@@ -110,6 +114,8 @@ type Description struct {
 	Depth   int
 	// QuietAfter and MaxLag are off when 0.
 	QuietAfter, MaxLag time.Duration
+	// Backfill is how long a stream may wait for lost trades. It is 0 unless they can be fetched.
+	Backfill time.Duration
 	// RedialAfter and HasREST only shape demands, so a recording leaves them out.
 	RedialAfter time.Duration
 	HasREST     bool

@@ -54,8 +54,20 @@ func (p *Parser) Parse(dst *event.List, d *Description, f *Frame) error {
 }
 
 func (p *Parser) decode(dst *event.List, f *Frame) error {
+	first := len(dst.Events)
+	err := p.translate(dst, f)
+	for i := first; i < len(dst.Events); i++ {
+		dst.Events[i].Received = f.Time
+	}
+	return err
+}
+
+func (p *Parser) translate(dst *event.List, f *Frame) error {
 	conn, url := f.Conn, ""
 	if f.Kind == Reply { // it is no part of the connection, and may come after its end
+		if v := p.description.Venue; f.IsAboutPage() && v.TradePages != nil {
+			return v.TradePages.Read(dst, f.Data, v.Spell(f.Fetch.Topic.Symbol))
+		}
 		conn, url = 0, f.URL
 	}
 	decoder := p.decoders[conn]
@@ -63,12 +75,7 @@ func (p *Parser) decode(dst *event.List, f *Frame) error {
 		decoder = p.newDecoder()
 		p.add(conn, decoder)
 	}
-	first := len(dst.Events)
-	err := decoder.Decode(dst, f.Data, url)
-	for i := first; i < len(dst.Events); i++ {
-		dst.Events[i].Received = f.Time
-	}
-	return err
+	return decoder.Decode(dst, f.Data, url)
 }
 
 func (p *Parser) describe(d *Description) {

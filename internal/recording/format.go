@@ -100,15 +100,21 @@ type feedEntry struct {
 	Depth      int              `json:"depth,omitzero"`
 	QuietAfter string           `json:"quiet_after"`
 	MaxLag     string           `json:"max_lag"`
+	Backfill   string           `json:"backfill,omitzero"`
 	Origin     string           `json:"origin"`
 
 	Remarks map[string]instrument.Remark `json:"remarks,omitempty"`
 }
 
 func entryOf(d *frame.Description) *feedEntry {
+	var backfill string
+	if d.Backfill > 0 {
+		backfill = d.Backfill.String()
+	}
 	return &feedEntry{
 		Name: d.Name, Venue: d.Venue.Name, Definition: d.Venue.Definition, Symbols: d.Symbols, Channels: d.Channels,
 		Candles: channel.WithCandles(nil, d.Candles), Depth: d.Depth, QuietAfter: d.QuietAfter.String(), MaxLag: d.MaxLag.String(), Origin: d.Origin, Remarks: d.Remarks,
+		Backfill: backfill,
 	}
 }
 
@@ -123,11 +129,12 @@ func (f *feedEntry) description() (*frame.Description, error) {
 		return nil, fmt.Errorf("the feed has %d symbols, and the limit is %d", len(f.Symbols), maxSymbols)
 	}
 	d := &frame.Description{Name: f.Name, Symbols: f.Symbols, Channels: f.Channels, Depth: f.Depth, Origin: f.Origin, Remarks: f.Remarks}
-	var venueErr, quietErr, lagErr error
+	var venueErr, quietErr, lagErr, backfillErr error
 	d.Venue, venueErr = catalog.Restore(f.Venue, f.Definition)
 	d.QuietAfter, quietErr = time.ParseDuration(f.QuietAfter)
 	d.MaxLag, lagErr = time.ParseDuration(f.MaxLag)
-	if err := cmp.Or(venueErr, quietErr, lagErr); err != nil {
+	d.Backfill, backfillErr = time.ParseDuration(cmp.Or(f.Backfill, "0s"))
+	if err := cmp.Or(venueErr, quietErr, lagErr, backfillErr); err != nil {
 		return nil, err
 	}
 	for i, channel := range f.Channels {

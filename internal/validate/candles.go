@@ -31,7 +31,9 @@ type chart struct {
 func (c *chart) checker() *trades { return c.trades.checker.(*trades) }
 
 // isSure reports whether nothing is known to stand in the way of the trades.
-func (c *chart) isSure() bool { return len(c.trades.sources) > 0 && c.checker().owed == "" }
+func (c *chart) isSure() bool {
+	return len(c.trades.sources) > 0 && c.checker().owed == "" && !c.trades.repairing
+}
 
 func (cs *charts) at(slot int) *chart {
 	if uint(slot) < uint(len(cs.bySlot)) {

@@ -117,6 +117,7 @@ func (v *Validator) restore(state *checkpoint.State) {
 	if len(v.connections) > 0 {
 		v.closeAll(market.Stale, missingReason)
 	}
+	v.abandonRepairs()
 	var own private
 	if json.Unmarshal(state.Private, &own) != nil || own.Version != privateVersion {
 		own = private{}
@@ -175,6 +176,7 @@ func (s *stream) restore(saved *checkpoint.Stream, late lateness) {
 
 func (t *trades) save(saved *checkpoint.Stream) {
 	saved.Price, saved.Owed, saved.Settled, saved.Resumable = t.lastPrice, t.owed, t.settled, t.resumable
+	t.saveRepair(saved)
 	if s := &t.serials; s.known {
 		saved.Seq, saved.Series, saved.Held = new(s.last.Last), s.last.Series, convert(s.held, saveTrade)
 		saved.Count = checkpoint.Count{
@@ -200,6 +202,7 @@ func (t *trades) restore(saved *checkpoint.Stream) {
 		t.serials, t.owed, t.resumable = count, saved.Owed, saved.Resumable
 	}
 	t.lastPrice, t.settled = saved.Price, cmp.Or(saved.Settled, t.settled)
+	t.restoreRepair(saved)
 }
 
 // bridge accounts for the trades between an interruption of the recording and the checkpoint.

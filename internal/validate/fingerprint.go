@@ -37,8 +37,15 @@ func (r *recentSerials) add(e *event.Event) {
 	r[e.Serial.Last%uint64(len(r))] = e.Serial.Last<<32 | uint64(fingerprintOf(e))
 }
 
+// of returns the fingerprint of the trade that was delivered under the serial, or 0.
+func (r *recentSerials) of(serial uint64) fingerprint {
+	if slot := r[serial%uint64(len(r))]; uint32(slot>>32) == uint32(serial) {
+		return fingerprint(slot)
+	}
+	return 0
+}
+
 // hasAnother reports whether a different trade was delivered under the event's serial.
 func (r *recentSerials) hasAnother(e *event.Event) bool {
-	slot := r[e.Serial.Last%uint64(len(r))]
-	return uint32(slot>>32) == uint32(e.Serial.Last) && fingerprint(slot).differsFrom(fingerprintOf(e))
+	return r.of(e.Serial.Last).differsFrom(fingerprintOf(e))
 }

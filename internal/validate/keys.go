@@ -96,16 +96,12 @@ func (t *trades) takeKeyed(from *source, e *event.Event) {
 		t.jumpTo(from, silentReason)
 		t.takeKeyed(from, e)
 	case own.behind && t.isPast(e):
-		t.validator.seen.add(key, fingerprintOf(e))
-		t.owed = lateReason
+		t.takeLate(key, e)
 	default:
-		t.validator.seen.add(key, fingerprintOf(e))
-		t.settle()
-		if own.behind = false; e.Kind == event.Invalid {
-			t.gap(e.Reason, 1)
-		} else {
-			t.accept(from, e)
-		}
+		terms := fingerprintOf(e)
+		t.validator.seen.add(key, terms)
+		own.behind = false
+		t.takeNew(from, e, anchor{key, terms})
 		for _, other := range t.sources {
 			if held := other.trades.held; len(held) > 0 {
 				if first, _ := t.keyOf(&held[0]); first == key {
@@ -116,9 +112,9 @@ func (t *trades) takeKeyed(from *source, e *event.Event) {
 	}
 }
 
-// isPast reports whether a lagging line has brought a trade from before the last one delivered.
+// isPast reports whether a lagging line has brought a trade from before the last one delivered or held back.
 func (t *trades) isPast(e *event.Event) bool {
-	return e.Time != 0 && e.Time < t.time && t.now()-t.delivered < longestLag
+	return e.Time != 0 && (e.Time < t.time && t.now()-t.delivered < longestLag || t.precedesHeld(e))
 }
 
 // prove joins a source that has reached a trade already delivered. Any that it holds came before
@@ -129,8 +125,7 @@ func (t *trades) prove(s *source) {
 	}
 	for i, held := 0, s.trades.held; i < len(held); i++ {
 		if key, seen := t.keyOf(&held[i]); held[i].Kind != unreadableFrame && !seen {
-			t.validator.seen.add(key, fingerprintOf(&held[i]))
-			t.owed = lateReason
+			t.takeLate(key, &held[i])
 		}
 	}
 	s.trades.joined, s.trades.held = true, nil

@@ -65,6 +65,8 @@ func (s *stream) announce() {
 	switch halt := s.symbol.halt; {
 	case s.isLate():
 		status = record.Status{State: market.Stale, Reason: s.lateness.Reason}
+	case s.repairing && (s.condition.Actionable() || s.condition == market.Waiting):
+		status = record.Status{State: market.Stale, Reason: repairReason}
 	case halt != nil && (s.condition.Actionable() || s.condition == market.Waiting):
 		status = record.Status{State: market.Halted, Reason: halt.reason}
 	case s.topOnly && s.condition.Actionable():

@@ -17,6 +17,10 @@ func (v *Validator) overdue() {
 // fetchFailed says why a book has no snapshot, or a poll no answer. A book that is in sync stays as it is, unless the
 // venue no longer knows its symbol.
 func (v *Validator) fetchFailed() {
+	if v.frame.IsAboutPage() {
+		v.pageFailed()
+		return
+	}
 	failed := v.frame.Detail
 	for s := range v.streamsOf([]venue.Topic{failed.Fetch.Topic}) {
 		if p, isPolled := s.checker.(*polled); isPolled {

@@ -3,6 +3,7 @@ package validate
 import (
 	"strings"
 
+	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
@@ -14,7 +15,7 @@ const (
 	Unreadable  Cause = iota // the frame could not be parsed
 	Impossible               // a field is missing, or its value cannot be true
 	NotAskedFor              // the symbol is not in the config
-	FailedCheck              // a book broke its venue's rule
+	FailedCheck              // a book broke its venue's rule, or fetched trades do not fit the stream's
 	causes
 )
 
@@ -48,7 +49,11 @@ func (v *Validator) reject(cause Cause, s *stream, reason string) {
 
 // possible is the rule for every price and size, and impossibility says which half was broken.
 func (v *Validator) possible(price, size market.Decimal) bool {
-	return (price.Sign() > 0 || v.description.Venue.Rules.SignedPrices) && size.Sign() >= 0
+	return possibleUnder(&v.description.Venue.Rules, price, size)
+}
+
+func possibleUnder(rules *venue.Rules, price, size market.Decimal) bool {
+	return (price.Sign() > 0 || rules.SignedPrices) && size.Sign() >= 0
 }
 
 func impossibility(price, size market.Decimal) string {

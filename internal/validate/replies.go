@@ -23,7 +23,10 @@ func (s *stream) fetcher() (f fetcher, ok bool) {
 }
 
 func (v *Validator) reply(events []event.Event, unreadable error) {
-	v.counts.Frames++
+	if v.counts.Frames++; v.frame.IsAboutPage() {
+		v.takePage(events, unreadable)
+		return
+	}
 	if unreadable != nil {
 		v.reject(Unreadable, nil, unreadable.Error())
 		v.fetchAgain()

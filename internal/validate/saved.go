@@ -15,7 +15,7 @@ func saveTrade(e event.Event) checkpoint.Trade {
 	return checkpoint.Trade{
 		Kind: heldKinds[e.Kind], Time: e.Time, Received: e.Received, ID: e.ID, Scope: e.Scope, Serial: checkpoint.Serial(e.Serial),
 		Price: e.Price, Size: e.Size, Side: e.Side, Exchange: e.Exchange, Conditions: slices.Clone(e.Conditions), Reason: e.Reason, Late: e.Late,
-		Withheld: e.Withheld,
+		Withheld: e.Withheld, Delay: e.Delay,
 	}
 }
 
@@ -23,7 +23,7 @@ func restoreTrade(t checkpoint.Trade) event.Event {
 	e := event.Event{
 		Kind: unreadableFrame, Time: t.Time, Received: t.Received, ID: t.ID, Scope: t.Scope, Serial: event.Serial(t.Serial),
 		Price: t.Price, Size: t.Size, Side: t.Side, Exchange: t.Exchange, Conditions: t.Conditions, Reason: t.Reason, Late: t.Late,
-		Withheld: t.Withheld,
+		Withheld: t.Withheld, Delay: t.Delay,
 	}
 	for kind, name := range heldKinds {
 		if name == t.Kind {

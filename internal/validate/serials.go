@@ -31,7 +31,7 @@ type serials struct {
 	// stuck is since when every source has been below last, or 0. In the end that makes last doubtful.
 	stuck    int64
 	doubtful bool
-	// held are the events beyond a hole that another source may fill, in order.
+	// held are the events beyond a hole that another source, or REST, may fill, in order.
 	held []event.Event
 	// carried means that last is from before an interruption of a recording, and carriedTime is the
 	// venue's stamp on it. A later trade with an id that is no higher is then no repeat.
@@ -60,6 +60,9 @@ func (t *trades) takeSerial(from *source, e *event.Event) {
 	reached := from.trades.reached
 	if e.Kind != event.LastTrade {
 		from.trades.reached, from.trades.old = id.Last, false
+		if t.repair != nil && id.Last > s.last.Last && id.Last+reordering < reached { // the hole was one absurd id
+			t.abandonRepair()
+		}
 	}
 	switch {
 	case !s.known:
@@ -79,6 +82,7 @@ func (t *trades) takeSerial(from *source, e *event.Event) {
 			return cmp.Compare(lastMissing(&held), lastMissing(e))
 		})
 		s.held = slices.Insert(s.held, at, kept(e))
+		t.noteHeld(from)
 		t.releaseSerials()
 	}
 }
@@ -113,10 +117,10 @@ func (t *trades) dropRepeat(e *event.Event) {
 
 func (t *trades) startAfresh(from *source, e *event.Event) {
 	s := &t.serials
-	for i := range s.held {
-		t.advance(nil, &s.held[i])
+	for t.abandonRepair(); len(s.held) > 0; {
+		t.passSerial()
 	}
-	s.held, s.abandoned, t.recent = nil, s.last, recentSerials{}
+	s.abandoned, t.recent = s.last, recentSerials{}
 	t.owed = "trade ids started afresh"
 	t.startAt(from, e)
 }
@@ -152,7 +156,9 @@ func (t *trades) advance(from *source, e *event.Event) {
 		t.gap(reason, missing-s.last.Last)
 		s.skipFrom, s.skipTo = s.last.Last, e.Serial.Last
 	}
-	s.last, s.stuck, s.doubtful, s.carried, t.owed = e.Serial, 0, false, false, ""
+	if s.last, s.stuck, s.doubtful, s.carried = e.Serial, 0, false, false; t.repair == nil {
+		t.owed = ""
+	}
 	if e.Kind == event.Trade {
 		t.recent.add(e)
 		t.accept(from, e)
@@ -181,12 +187,17 @@ func (t *trades) watchOldSerials() {
 // releaseSerials passes on the held events that are no longer worth holding.
 func (t *trades) releaseSerials() {
 	s := &t.serials
-	for len(s.held) > 0 && (len(s.held) > maxHeld || !t.mayBeFilled(&s.held[0])) {
-		t.advance(nil, &s.held[0])
-		if s.held = s.held[1:]; len(s.held) == 0 {
-			s.held = nil
-		}
+	for len(s.held) > 0 && (len(s.held) > maxHeld || !t.mayBeFilled(&s.held[0]) && !t.awaitsSerials(&s.held[0])) {
+		t.passSerial()
 	}
+	t.endRepair()
+}
+
+func (t *trades) passSerial() {
+	s := &t.serials
+	t.fillBefore(&s.held[0])
+	t.advance(nil, &s.held[0])
+	s.held = rest(s.held)
 }
 
 // mayBeFilled reports whether there is a hole before e, and reason to hope that it will close.

@@ -39,6 +39,8 @@ type stream struct {
 	told      record.Status
 	// owesValue means that subscribers have been told to drop the value, and have had none since.
 	owesValue bool
+	// repairing means that it holds its trades back while lost ones are fetched.
+	repairing bool
 	// topOnly means that it is a book that is kept only for its quotes, even if subscribers can ask for it.
 	topOnly  bool
 	lateness lateness

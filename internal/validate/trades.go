@@ -15,9 +15,10 @@ const (
 	// jumpShare is the move from the last trade that earns a flag. The excess over a tenth keeps a
 	// move of exactly 10% from being rounded across the line.
 	jumpShare = 0.1 + 1e-12
-	// maxHeld bounds the trades that wait for another line.
+	// maxHeld bounds the trades that wait for another line, or for REST.
 	maxHeld = 10_000
 
+	rejectedReason = "a trade was rejected: "
 	lateReason     = "trades came too late to be delivered in order"
 	reusedIDReason = "the venue gave one id to different trades"
 	silentReason   = "the connection went silent, and trades may have been missed"
@@ -28,7 +29,7 @@ const unreadableFrame event.Kind = 0
 
 // trades delivers each trade once and in order, or covers it with a gap. How it can tell depends
 // on the venue's ids: see serials.go for those that count up, and keys.go for those that are only
-// unique. With neither, it follows one source.
+// unique. With neither, it follows one source. repair.go fetches those that were lost.
 type trades struct {
 	*stream
 	serials serials
@@ -40,6 +41,9 @@ type trades struct {
 	settled string
 	// resumable means that the gap is owed only for a dropped connection.
 	resumable bool
+	// repair is nil unless lost trades are being fetched.
+	repair *repair
+	anchor anchor
 }
 
 type tradeSource struct {
@@ -66,7 +70,7 @@ func (t *trades) take(from *source, e *event.Event) {
 	}
 	if e.Kind == event.Invalid {
 		t.validator.reject(Impossible, t.stream, e.Reason)
-		e.Reason = "a trade was rejected: " + e.Reason
+		e.Reason = rejectedReason + e.Reason
 	}
 
 	ids := t.validator.description.Venue.Rules.TradeIDs
@@ -115,7 +119,7 @@ func (t *trades) accept(from *source, e *event.Event) {
 		t.emit(body, e.Time, e.Received, flags)
 		return
 	}
-	if e.Backfill {
+	if e.Backfill && t.repair == nil {
 		t.validator.counts.Events++
 		t.emit(body, e.Time, e.Received, record.Backfill)
 		t.lastPrice, t.delivered, t.time = e.Price, t.now(), e.Time
@@ -124,7 +128,10 @@ func (t *trades) accept(from *source, e *event.Event) {
 	if last := t.lastPrice.Float64(); last != 0 && math.Abs(e.Price.Float64()-last) > math.Abs(last)*jumpShare {
 		flags = record.Jump
 	}
-	t.lastPrice = e.Price
+	if t.lastPrice = e.Price; t.repair != nil {
+		t.giveInRepair(e, body, flags)
+		return
+	}
 	e.Delay += t.now() - e.Received // it may have been held back
 	t.deliver(e, body, flags)
 }
@@ -157,6 +164,9 @@ func (t *trades) attached(added *source) {
 func (t *trades) detached(gone *source) {
 	const reason = "the connection changed, and trades may have been missed"
 	t.resumable = t.resumable && gone.conn.dropped
+	if t.repair != nil && len(t.sources) == 0 {
+		t.repair.outage = true
+	}
 	switch {
 	case len(t.sources) == 0, t.isUnkeyed() && (gone == t.leader || t.leader == nil):
 		t.releaseSerials()
@@ -194,22 +204,35 @@ func (t *trades) doubt(from *source, mangled bool) {
 	}
 }
 
-func (t *trades) expire(reason string) { t.gap(reason, 0) }
+func (t *trades) expire(reason string) {
+	if t.owed == reason {
+		t.settle()
+	} else {
+		t.gap(reason, 0)
+	}
+}
 
 func (t *trades) promote(to *source) {
 	t.leader, t.owed = to, silentReason
 }
 
 func (t *trades) lost(reason string) {
+	if t.holdsKeyed() { // the loss may lie before those, or after
+		t.abandonRepair()
+	}
 	t.owed = reason
 	t.settle()
 }
 
 func (t *trades) tick() {
-	t.releaseSerials()
+	t.release()
 	t.watchOldSerials()
 	t.joinOverlapping()
-	if len(t.sources) > 0 && !t.serials.known {
+	switch {
+	case len(t.sources) == 0, t.serials.known:
+	case !t.mayFetchOwed():
 		t.settle()
+	case t.condition.Actionable(): // the fetch takes a next trade, and a stream that is trusted cannot wait long for one
+		t.suspect(t.owed)
 	}
 }

@@ -42,6 +42,8 @@ type Validator struct {
 	probed, probesPaid int64
 	// supplementAsked is when a poll that answers for every symbol was last demanded.
 	supplementAsked int64
+	// inRepair is about how many trades are held or fetched for repairs. It is counted anew at each tick.
+	inRepair int
 	// charts is nil unless the feed has candles.
 	charts *charts
 
@@ -124,6 +126,7 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 		v.dropped()
 	case frame.Tick:
 		v.checkSilence()
+		v.countInRepair()
 		for _, s := range v.streams {
 			s.tick()
 		}
@@ -261,6 +264,7 @@ func (v *Validator) closeAll(state market.State, reason string) {
 	for _, s := range v.streams {
 		s.detachAll()
 	}
+	v.abandonRepairs()
 	for _, s := range v.streams {
 		if s.condition != market.Ended {
 			s.set(state, reason)

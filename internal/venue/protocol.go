@@ -70,6 +70,8 @@ const Snapshot FetchKind = "snapshot"
 type Fetch struct {
 	Kind  FetchKind `json:"kind"`
 	Topic Topic     `json:"topic"`
+	// Span goes with Missed.
+	Span Span `json:"span,omitzero"`
 }
 
 // A Fetcher is a Protocol whose venue has a REST API.

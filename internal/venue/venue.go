@@ -34,6 +34,8 @@ type Venue struct {
 	// List is nil if the venue has no list of instruments. ListURL is for one that keeps it on a host of its own.
 	List    Lister
 	ListURL func(ListOptions) string
+	// TradePages is nil unless lost trades can be fetched, and proved complete.
+	TradePages *TradePages
 	// Credentials names the config keys that are required: "key", "secret".
 	Credentials []string
 	// Depths lists the book depths on offer, and DefaultDepth is one of them. A venue that

@@ -24,7 +24,8 @@ const (
 const (
 	latestDepth  = 5
 	closeTooSlow = 4008
-	// staleStatuses is a key of Seen.
+	// These are keys of Seen.
+	fetchedTrades = "trades that were fetched"
 	staleStatuses = "statuses that were stale"
 )
 
@@ -60,6 +61,7 @@ type object struct {
 	Message  string      `json:"message,omitzero"`
 	Missed   int64       `json:"missed,omitzero"`
 	Snapshot bool        `json:"snapshot,omitzero"`
+	Flags    []string    `json:"flags,omitzero"`
 	Time     time.Time   `json:"time,omitzero"`
 	ID       string      `json:"id,omitzero"`
 	Price    string      `json:"price,omitzero"`

@@ -54,23 +54,16 @@ func (w *World) Disturb() {
 }
 
 func (v *Venue) disturb(dice *rand.Rand) {
-	open := slices.DeleteFunc(slices.Clone(v.lines), func(l *line) bool { return l.dropped })
+	open := v.openLines()
 	if len(open) == 0 {
 		return
 	}
 	roll := dice.IntN(100)
 	switch l := pick(dice, open); {
 	case roll < 10:
-		l.drop()
-		v.applied("connection dropped", l.String())
+		v.dropLine(l)
 	case roll < 13:
-		v.refuseDials(l.server, upTo(dice, time.Second))
-		for _, other := range open {
-			if other.server == l.server {
-				other.drop()
-			}
-		}
-		v.applied("address down", l.server.URL())
+		v.takeDown(l.server, upTo(dice, time.Second))
 	case roll < 16:
 		l.stall("connection silent", time.Hour)
 	case roll < 28:
@@ -82,6 +75,8 @@ func (v *Venue) disturb(dice *rand.Rand) {
 		v.disturbList(dice)
 	case roll < 40 && !v.Dialect.greets:
 		v.restFault = pick(dice, []string{restRefused, restLate})
+	case roll >= 92 && v.Dialect.hasPages():
+		v.disturbPages(dice)
 	default:
 		fault, c := pick(dice, frameFaults), pick(dice, slices.Concat(channels, v.Also))
 		for !v.Dialect.detects(fault, c) {
@@ -89,6 +84,25 @@ func (v *Venue) disturb(dice *rand.Rand) {
 		}
 		l.armed[c] = fault
 	}
+}
+
+func (v *Venue) openLines() []*line {
+	return slices.DeleteFunc(slices.Clone(v.lines), func(l *line) bool { return l.dropped })
+}
+
+func (v *Venue) dropLine(l *line) {
+	l.drop()
+	v.applied("connection dropped", l.String())
+}
+
+func (v *Venue) takeDown(server *venuetest.Venue, span time.Duration) {
+	v.refuseDials(server, span)
+	for _, l := range v.openLines() {
+		if l.server == server {
+			l.drop()
+		}
+	}
+	v.applied("address down", server.URL())
 }
 
 func (v *Venue) refuseDials(server *venuetest.Venue, span time.Duration) {
@@ -112,7 +126,7 @@ func (l *line) stall(fault string, span time.Duration) {
 
 // heal disarms the faults that are yet to be applied. A silent line is for tickd to give up.
 func (v *Venue) heal() {
-	v.restFault, v.slowSince, v.spareListed, v.listFaults = "", time.Time{}, false, 0
+	v.restFault, v.slowSince, v.spareListed, v.listFaults, v.pageFaults = "", time.Time{}, false, 0, 0
 	for _, l := range v.lines {
 		clear(l.armed)
 	}

@@ -13,6 +13,8 @@ const (
 	faultEvery = 40 * time.Millisecond
 	stormSpan  = 3 * time.Second
 	maxLag     = time.Second
+	// A late page can outlast the short wait.
+	shortWait, noBackfill = "backfill = '600ms'\n", "backfill = '0s'\n"
 	// These keep crashes within the supervisors' budgets: 3 in 5 s, and 10 in a minute.
 	stageCrashEvery, feedCrashEvery = 2 * time.Second, 7 * time.Second
 )
@@ -21,15 +23,16 @@ var (
 	stages = []string{"pipeline/parser", "pipeline/validator", "pipeline/broadcaster"}
 	modes  = []Mode{All, All, All, Latest, Latest}
 	feeds  = []Feed{
-		{Name: "binance", Dialect: Binance, MaxLag: maxLag, Settings: Brisk, Fallback: true},
-		{Name: "binance-lines", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
-		{Name: "binance-aging", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + `max_age = "1500ms"`},
+		{Name: "binance", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + shortWait, Fallback: true},
+		{Name: "binance-lines", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + shortWait + "lines = 2"},
+		{Name: "binance-aging", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + noBackfill + `max_age = "1500ms"`},
 		{Name: "binance-listed", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + `list_every = "150ms"`, Listed: true},
-		{Name: "kraken", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk},
+		{Name: "kraken", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk + shortWait},
 		{Name: "kraken-lines", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
-		{Name: "bybit", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk},
-		{Name: "bybit-lines", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
-		{Name: "binance-futures", Dialect: BinanceFutures, MaxLag: maxLag, Settings: Brisk, Also: []channel{marks, liquidations}},
+		{Name: "bybit", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + shortWait},
+		{Name: "bybit-lines", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + shortWait + "lines = 2"},
+		{Name: "bybit-plain", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + noBackfill + "lines = 2"},
+		{Name: "binance-futures", Dialect: BinanceFutures, MaxLag: maxLag, Settings: Brisk + shortWait, Also: []channel{marks, liquidations}},
 		{Name: "deribit-lines", Dialect: Deribit, MaxLag: maxLag, Settings: Brisk + "lines = 2", Also: []channel{marks}},
 		{Name: "hyperliquid", Dialect: Hyperliquid, MaxLag: maxLag, Settings: Brisk, Also: []channel{marks}},
 	}

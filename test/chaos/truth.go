@@ -32,6 +32,8 @@ const (
 	wholeBook = 16
 	// firstNumber leaves room below it, since a count that falls to 1 has started over.
 	firstNumber = 1000
+	// recentValues is how many of a channel's newest values surely have their times.
+	recentValues = 2048
 )
 
 // A level is a price and a size, each in units of its last decimal place.
@@ -56,7 +58,7 @@ type listing struct {
 // A count is how far one channel has got, and when its recent values came about.
 type count struct {
 	newest atomic.Int64
-	millis [4096]atomic.Int64
+	millis [2 * recentValues]atomic.Int64
 }
 
 func newListing(seed uint64, feed, symbol string) *listing {
@@ -92,7 +94,7 @@ func (l *listing) time(c channel, n int64) time.Time {
 }
 
 func (l *listing) isRecent(c channel, n int64) bool {
-	return l.newest(c)-n < int64(len(l.counts[c].millis))/2
+	return l.newest(c)-n < recentValues
 }
 
 // draw returns a number below limit that depends only on the listing, a and b.

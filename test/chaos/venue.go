@@ -45,6 +45,8 @@ type Feed struct {
 	QuotesOnly bool
 	// Listed has tickd pick its symbols from the venue's list, which is Binance's.
 	Listed bool
+	// Linear gives a feed of Bybit the URL of its perpetuals, whose page of trades is the larger.
+	Linear bool
 	// Also are channels of perpetuals to add.
 	Also []channel
 	// Settings are more lines for the feed's table.
@@ -71,13 +73,16 @@ type Venue struct {
 	mu    sync.Mutex
 	dice  *rand.Rand
 	lines []*line
-	// restFault is for the next REST request.
+	// restFault is for the next snapshot.
 	restFault string
 	delisted  bool
 	// spareListed means that the list has the spare symbol. The next listFaults lists have listFault.
 	spareListed bool
 	listFault   string
 	listFaults  int
+	// The next pageFaults pages of trades have pageFault.
+	pageFault  string
+	pageFaults int
 	// slowSince is when it began to send at half speed, if it does.
 	slowSince time.Time
 	// notes are of faults, and traffic of connections, which could crowd them out.
@@ -90,17 +95,18 @@ func (v *Venue) Config() string { return v.config(standing) }
 func (v *Venue) config(symbols []string) string {
 	var urls []string
 	for _, server := range v.servers {
-		urls = append(urls, strings.TrimSuffix(server.URL(), v.Dialect.ownPath))
+		url := strings.TrimSuffix(server.URL(), v.Dialect.ownPath)
+		if v.Linear {
+			url += "/linear"
+		}
+		urls = append(urls, url)
 	}
 	if v.Listed {
 		symbols = []string{"*-USD"}
 	}
 	text := fmt.Sprintf("[[feed]]\nname = %q\nvenue = %q\nurl = %s\nsymbols = %s\nchannels = %s\nmax_lag = %q\n",
 		v.Name, v.Dialect.name, array(urls), array(v.Dialect.spelled(symbols)), array(v.channels()), v.maxLag())
-	if !v.Dialect.greets {
-		text += fmt.Sprintf("rest_url = %q\n", v.servers[0].RESTURL())
-	}
-	return text + v.Settings + "\n"
+	return text + fmt.Sprintf("rest_url = %q\n", v.servers[0].RESTURL()) + v.Settings + "\n"
 }
 
 // array writes words that have no spaces as TOML.
@@ -111,7 +117,7 @@ func array[T ~string](words []T) string {
 // listen gives the venue one more address.
 func (v *Venue) listen(t testing.TB) {
 	server := venuetest.Start(t)
-	server.HandleREST(v.serveSnapshot)
+	server.HandleREST(v.serveREST)
 	if v.Listed {
 		server.HandleList(v.serveList)
 	}
@@ -120,7 +126,6 @@ func (v *Venue) listen(t testing.TB) {
 }
 
 func (v *Venue) serveSnapshot(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Connection", "close") // an idle connection would blur the count of descriptors
 	listed := v.listings[unjoined(r.URL.Query().Get("symbol"))]
 	if listed == nil {
 		http.NotFound(w, r)

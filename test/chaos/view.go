@@ -122,6 +122,11 @@ func (v *view) takeTrade(o *object) error {
 	if n <= v.number {
 		return fmt.Errorf("trade %d came again or out of order, after %d", n, v.number)
 	}
+	if slices.Contains(o.Flags, "backfill") && v.venue.Dialect.hasPages() && v.mode == All {
+		if v.venue.world.saw(fetchedTrades, 1); v.isActionable() {
+			return fmt.Errorf("trade %d was fetched, and came while the stream was %s", n, v.state)
+		}
+	}
 	if err := v.accountFor(n - 1); err != nil {
 		return err
 	}

@@ -45,11 +45,11 @@ func binance(t *testing.T) *venuetest.Venue {
 }
 
 // feedOn returns a feed's table. Each setting replaces the default of the same key: Binance's
-// BTC-USDT trades, with a quick back-off.
+// BTC-USDT trades, with a quick back-off, and no backfill.
 func feedOn(v *venuetest.Venue, name string, settings ...string) string {
 	for _, standard := range []string{
 		`venue = "binance"`, `symbols = ["BTC-USDT"]`, `channels = ["trades"]`, `backoff = {min = "5ms", max = "50ms"}`,
-		`breaker = {open_for = "200ms", probation = "1ms"}`,
+		`breaker = {open_for = "200ms", probation = "1ms"}`, `backfill = "0s"`,
 	} {
 		key, _, _ := strings.Cut(standard, "=")
 		if !slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, key) }) {

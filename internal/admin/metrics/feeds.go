@@ -22,6 +22,8 @@ var (
 	repeats     = describe("feed_repeats_total", "Events dropped because they had been seen before.", "feed")
 	rejects     = describe("feed_rejects_total", "Frames or events that failed validation.", "feed", "reason")
 	gaps        = describe("feed_gaps_total", "Gaps announced on trades streams.", "feed")
+	backfilled  = describe("feed_backfilled_trades_total", "Lost trades that were fetched and delivered.", "feed")
+	backfills   = describe("feed_backfills_total", "Holes in trades that were fetched for, by whether that left no gap (repaired) or one (failed).", "feed", "outcome")
 	resyncs     = describe("feed_resyncs_total", "Books that had to be fetched again.", "feed")
 	reconnects  = describe("feed_reconnects_total", "Connections made in place of one that was gone.", "feed")
 	streams     = describe("streams", "Streams by the state that subscribers are told.", "feed", "state")
@@ -90,6 +92,9 @@ func (s scrape) traffic(feed admin.Feed) {
 	s.counter(events, feed.Events, feed.Name)
 	s.counter(repeats, feed.Repeats, feed.Name)
 	s.counter(gaps, feed.Gaps, feed.Name)
+	s.counter(backfilled, feed.Backfilled, feed.Name)
+	s.counter(backfills, feed.Repaired, feed.Name, "repaired")
+	s.counter(backfills, feed.Unrepaired, feed.Name, "failed")
 	s.counter(resyncs, feed.Resyncs, feed.Name)
 	s.counter(reconnects, uint64(feed.Reconnects), feed.Name)
 	for reason, count := range feed.Rejects {

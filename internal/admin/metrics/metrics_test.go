@@ -36,7 +36,7 @@ func (fakeDaemon) Cluster() *cluster.Status {
 func (fakeDaemon) Feeds() []admin.Feed {
 	return []admin.Feed{{
 		Status:    feed.Status{Name: "a"},
-		Stats:     pipeline.Stats{Resyncs: 4, LagSeconds: 0.25, Quarantined: true},
+		Stats:     pipeline.Stats{Resyncs: 4, Backfilled: 30, Repaired: 6, Unrepaired: 1, LagSeconds: 0.25, Quarantined: true},
 		Recording: &recording.RecorderStats{Written: 9, Dropped: 2},
 	}}
 }
@@ -67,6 +67,7 @@ func TestTotalsKeepTheirValuesAndUnits(t *testing.T) {
 	for _, want := range []string{
 		`version="1.2.3"} 1`, `ready 0`, `log_dropped_lines_total 7`, `config_restart_needed 1`, `config_last_reload_successful 0`,
 		`feed_resyncs_total{feed="a"} 4`, `feed_lag_seconds{feed="a"} 0.25`, `feed_quarantined{feed="a"} 1`, `streams{feed="a",state="halted"} 1`,
+		`feed_backfilled_trades_total{feed="a"} 30`, `feed_backfills_total{feed="a",outcome="repaired"} 6`, `feed_backfills_total{feed="a",outcome="failed"} 1`,
 		`recording_written_frames_total{feed="a"} 9`, `recording_dropped_frames_total{feed="a"} 2`,
 		`cluster_connected 1`, `cluster_sent_bytes_total 640`, `cluster_feed_owned{feed="a"} 1`, `cluster_feed_owned{feed="far"} 0`,
 		`cluster_feed_in_sync{feed="far"} 1`, `cluster_feed_syncs_total{feed="far"} 3`, `streams{feed="far",state="live"} 0`,

@@ -88,8 +88,14 @@ type Stream struct {
 	Count   Count          `json:"count,omitzero"`
 	// Resumable means that no gap is owed if the next connection goes on where the last one ended.
 	Resumable bool `json:"resumable,omitzero"`
-	// Held are the trades beyond a hole that another line may fill.
+	// Held are the trades beyond a hole that another line, or REST, may fill.
 	Held []Trade `json:"held,omitempty"`
+	// LastKey and LastTerms are what REST must give for the newest trade, where ids do not count up. Merged
+	// means that the newest stands for several serials.
+	LastKey   uint64  `json:"last_key,omitzero"`
+	LastTerms uint32  `json:"last_terms,omitzero"`
+	Merged    bool    `json:"merged,omitzero"`
+	Repair    *Repair `json:"repair,omitzero"`
 	// Quote is the one that holds.
 	Quote *Quote `json:"quote,omitzero"`
 	Poll  Poll   `json:"poll,omitzero"`
@@ -147,6 +153,7 @@ type Trade struct {
 	Reason     string         `json:"reason,omitzero"`
 	Late       bool           `json:"late,omitzero"`
 	Withheld   bool           `json:"withheld,omitzero"`
+	Delay      int64          `json:"delay,omitzero"`
 }
 
 // A Quote is the top of a market. An empty side is all zeros.

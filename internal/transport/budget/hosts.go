@@ -46,6 +46,8 @@ type host struct {
 	windows   [kinds]Window
 	heldUntil time.Time
 	heldFor   string
+	// claimed is the REST weight that is set aside for those who go first.
+	claimed int
 	// dialEvery is a pace that the venue has asked for, or 0.
 	dialEvery time.Duration
 	nextDial  time.Time

@@ -20,6 +20,7 @@ var Venue = &venue.Venue{
 	URL:          "wss://stream.binance.com:9443/stream",
 	RESTURL:      restURL,
 	List:         listAt(venue.Request{Path: "/api/v3/exchangeInfo", Weight: 20}, instrument.Spot),
+	TradePages:   spotPages,
 	Depths:       []int{100, 500, 1000, 5000},
 	DefaultDepth: defaultDepth,
 	Canonical:    naming.Pair,

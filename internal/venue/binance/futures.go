@@ -40,6 +40,7 @@ var Futures = &venue.Venue{
 	},
 	RESTURL:      venue.ByHost(map[string]string{"fstream.binance.com": "https://fapi.binance.com"}),
 	List:         listAt(venue.Request{Path: "/fapi/v1/exchangeInfo", Weight: 1}, instrument.Perpetual),
+	TradePages:   futuresPages,
 	Depths:       []int{100, 500, 1000},
 	DefaultDepth: defaultDepth,
 	Canonical:    canonicalFuture,

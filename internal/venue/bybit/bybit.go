@@ -24,6 +24,7 @@ var Venue = &venue.Venue{
 	URL:          "wss://stream.bybit.com/v5/public/spot",
 	RESTURL:      restURL,
 	List:         list,
+	TradePages:   pages,
 	Depths:       []int{50, 200, 1000},
 	DefaultDepth: defaultDepth,
 	Canonical:    canonical,

@@ -66,7 +66,7 @@ func trades(dst *event.List, root scan.Value, symbol string) {
 		e.ID = item.Get("i").Text()
 		e.Price, e.Size = item.Get("p").Decimal(), item.Get("v").Decimal()
 		e.Side = item.Get("S").Side("Buy", "Sell")
-		e.Time, e.Conditions = item.Get("T").Time(), conditions(item)
+		e.Time, e.Conditions = item.Get("T").Time(), conditions(item.Get(block), item.Get(improved))
 		// A block trade is agreed elsewhere and reported. A trade on the book that comes late is lag.
 		e.Late = slices.Contains(e.Conditions, block) && event.IsLate(e.Time, root.Get("ts").Time())
 		item.Finish(dst)
@@ -74,8 +74,8 @@ func trades(dst *event.List, root scan.Value, symbol string) {
 }
 
 // conditions are those of a print that the book never showed.
-func conditions(trade scan.Value) []string {
-	switch isBlock, isRPI := trade.Get(block).String() == "true", trade.Get(improved).String() == "true"; {
+func conditions(blockMark, rpiMark scan.Value) []string {
+	switch isBlock, isRPI := blockMark.String() == "true", rpiMark.String() == "true"; {
 	case isBlock && isRPI:
 		return offBook
 	case isBlock:

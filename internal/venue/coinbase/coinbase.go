@@ -11,13 +11,14 @@ import (
 
 // Venue describes Coinbase Exchange.
 var Venue = &venue.Venue{
-	Name:      "coinbase",
-	Channels:  []market.Channel{market.Trades, market.Quotes, market.Books},
-	URL:       "wss://ws-feed.exchange.coinbase.com",
-	RESTURL:   restURL,
-	List:      list,
-	Canonical: naming.Pair,
-	Spell:     venue.Unchanged,
+	Name:       "coinbase",
+	Channels:   []market.Channel{market.Trades, market.Quotes, market.Books},
+	URL:        "wss://ws-feed.exchange.coinbase.com",
+	RESTURL:    restURL,
+	List:       list,
+	TradePages: pages,
+	Canonical:  naming.Pair,
+	Spell:      venue.Unchanged,
 	Limits: venue.Limits{
 		Dials:            venue.Rate{Count: 8, Per: time.Second},
 		REST:             venue.Rate{Count: 10, Per: time.Second},

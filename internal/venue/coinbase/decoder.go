@@ -14,7 +14,7 @@ func translate(dst *event.List, root scan.Value, _ string) {
 	case "l2update":
 		update(dst, root)
 	case "match":
-		trade(dst, root)
+		trade(dst, root, root.Get("product_id").Text())
 	case "snapshot":
 		snapshot(dst, root)
 	case "last_match": // from before the subscription
@@ -24,8 +24,8 @@ func translate(dst *event.List, root scan.Value, _ string) {
 	}
 }
 
-func trade(dst *event.List, data scan.Value) {
-	e := dst.Add(event.Trade, market.Trades, data.Get("product_id").Text())
+func trade(dst *event.List, data scan.Value, symbol string) {
+	e := dst.Add(event.Trade, market.Trades, symbol)
 	e.ID, e.Serial = data.Get("trade_id").ID()
 	e.Price, e.Size = data.Get("price").Decimal(), data.Get("size").Decimal()
 	e.Side = data.Get("side").Side("sell", "buy") // the side is the maker's

@@ -49,18 +49,7 @@ func trades(dst *event.List, data scan.Value, symbol string) {
 		data.Finish(dst)
 	}
 	for item := range data.Items() {
-		e := dst.Add(event.Trade, market.Trades, symbol)
-		_, e.Serial = item.Get("trade_seq").ID() // the id itself counts the trades of a whole currency
-		e.ID = item.Get("trade_id").Text()
-		e.Price, e.Size = item.Get("price").Decimal(), item.Get("amount").Decimal()
-		e.Side, e.Time = item.Get("direction").Side("buy", "sell"), item.Get("timestamp").Time()
-		if item.Get("block_trade_id").Present() {
-			e.Conditions = blockTrade
-		} else if item.Get("combo_id").Present() {
-			e.Conditions = comboTrade
-		}
-		item.Finish(dst)
-
+		trade(dst, item, symbol)
 		forced := item.Get("liquidation").String()
 		if strings.Contains(forced, "T") {
 			liquidation(dst, item, symbol, item.Get("direction").SideFigure("buy", "sell"))
@@ -69,6 +58,20 @@ func trades(dst *event.List, data scan.Value, symbol string) {
 			liquidation(dst, item, symbol, item.Get("direction").SideFigure("sell", "buy"))
 		}
 	}
+}
+
+func trade(dst *event.List, item scan.Value, symbol string) {
+	e := dst.Add(event.Trade, market.Trades, symbol)
+	_, e.Serial = item.Get("trade_seq").ID() // the id itself counts the trades of a whole currency
+	e.ID = item.Get("trade_id").Text()
+	e.Price, e.Size = item.Get("price").Decimal(), item.Get("amount").Decimal()
+	e.Side, e.Time = item.Get("direction").Side("buy", "sell"), item.Get("timestamp").Time()
+	if item.Get("block_trade_id").Present() {
+		e.Conditions = blockTrade
+	} else if item.Get("combo_id").Present() {
+		e.Conditions = comboTrade
+	}
+	item.Finish(dst)
 }
 
 func liquidation(dst *event.List, trade scan.Value, symbol string, side event.Figure) {

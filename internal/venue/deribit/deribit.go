@@ -12,6 +12,8 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
+const restPerSecond = 5
+
 // Venue describes Deribit.
 var Venue = &venue.Venue{
 	Name:     "deribit",
@@ -19,14 +21,16 @@ var Venue = &venue.Venue{
 	Carriers: map[market.Channel]market.Channel{
 		market.Funding: market.Marks, market.OpenInterest: market.Marks, market.Liquidations: market.Trades,
 	},
-	Lacks:     lacks,
-	URL:       "wss://www.deribit.com/ws/api/v2",
-	RESTURL:   restURL,
-	List:      list,
-	Canonical: canonical,
-	Spell:     venue.Unchanged,
+	Lacks:      lacks,
+	URL:        "wss://www.deribit.com/ws/api/v2",
+	RESTURL:    restURL,
+	List:       list,
+	TradePages: pages,
+	Canonical:  canonical,
+	Spell:      venue.Unchanged,
 	Limits: venue.Limits{
-		REST:     venue.Rate{Count: 1, Per: time.Second},
+		// Deribit publishes no rate for requests without a key, so this is a quarter of that with one.
+		REST:     venue.Rate{Count: restPerSecond, Per: time.Second},
 		Requests: venue.Rate{Count: 3, Per: time.Second},
 		// Deribit refuses a request for its size. Clients have found 250 channels to fit.
 		TopicsPerRequest: 200,

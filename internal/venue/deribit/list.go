@@ -34,7 +34,7 @@ func list(_ venue.ListOptions, get venue.Get) (all []instrument.Instrument, err 
 		Result []listed
 		Error  *struct{ Message string }
 	}
-	if err := get(venue.Request{Path: "/api/v2/public/get_instruments?currency=any", Weight: 1}, &reply); err != nil {
+	if err := get(venue.Request{Path: "/api/v2/public/get_instruments?currency=any", Weight: restPerSecond}, &reply); err != nil {
 		return nil, err
 	}
 	if reply.Error != nil {

@@ -22,6 +22,7 @@ var Venue = &venue.Venue{
 	URL:          "wss://ws.kraken.com/v2",
 	RESTURL:      restURL,
 	List:         list,
+	TradePages:   pages,
 	Depths:       []int{10, 25, 100, 500, 1000},
 	DefaultDepth: defaultDepth,
 	Canonical:    canonical,

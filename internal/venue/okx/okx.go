@@ -26,6 +26,7 @@ var Venue = &venue.Venue{
 	URL:          "wss://ws.okx.com/ws/v5/public",
 	RESTURL:      restURL,
 	List:         list,
+	TradePages:   pages,
 	Depths:       []int{bookDepth},
 	DefaultDepth: bookDepth,
 	Canonical:    canonical,

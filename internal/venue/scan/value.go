@@ -44,6 +44,18 @@ func (v Value) Get(key string) Value {
 	return Value{v.s, nowhere, key}
 }
 
+// FirstArray returns the first field of an object that is an array, whatever its key.
+func (v Value) FirstArray() Value {
+	if object := v.token(); object.kind == jx.Object {
+		for at := v.at + 1; at < object.end; at = v.s.tokens[at].end {
+			if v.s.tokens[at].kind == jx.Array {
+				return Value{v.s, at, v.name}
+			}
+		}
+	}
+	return Value{v.s, nowhere, v.name}
+}
+
 // Index returns an array's item i, counted from 0, in time that grows with i.
 func (v Value) Index(i int) Value {
 	for item := range v.Items() {
