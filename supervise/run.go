@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 var errReturned = errors.New("returned with no error")
@@ -25,7 +26,7 @@ type run struct {
 func (s *Supervisor) launch(e *entry) {
 	r := &run{supervisor: s, entry: e, at: s.current.child(e.Name)}
 	r.scope = newGroup(r.at, e.Shutdown, r).start(s.current.base, r)
-	e.run, e.due = r, false
+	e.run, e.due, e.since = r, false, time.Now().UTC()
 	e.starts++
 	// This also covers a child that fails by itself and leaves a goroutine stuck.
 	context.AfterFunc(r.scope, r.enforceTimeout)
@@ -78,7 +79,7 @@ func (r *run) enforceTimeout() {
 	defer s.mu.Unlock()
 	if r.entry.run == r {
 		exit := r.scope.failure()
-		r.entry.lastErr = fmt.Errorf("still running %s after it began to stop", r.entry.Shutdown)
+		r.entry.noteFailure(fmt.Errorf("still running %s after it began to stop", r.entry.Shutdown))
 		s.current.announce(r.at, EventStopTimedOut, errors.Join(r.entry.lastErr, exit))
 		r.finish(exit)
 	}
@@ -93,7 +94,7 @@ func (r *run) failed() bool {
 // finish frees the child's slot and notes what should follow.
 func (r *run) finish(exit error) {
 	s, e := r.supervisor, r.entry
-	e.run, r.exit = nil, exit
+	e.run, e.since, r.exit = nil, time.Now().UTC(), exit
 	if r.failed() {
 		if r.asked != nil {
 			exit = errors.Join(ErrCrashed, exit)
@@ -115,7 +116,7 @@ func (r *run) react(exit error) {
 		e.answer(nil)
 		return
 	}
-	e.lastErr = cmp.Or(exit, errReturned)
+	e.noteFailure(cmp.Or(exit, errReturned))
 	failedStart := fmt.Errorf("%s failed to start: %w", r.at.path, e.lastErr)
 	switch {
 	case r.stopReason != nil: // it was about to be stopped anyway

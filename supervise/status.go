@@ -1,6 +1,9 @@
 package supervise
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // State is where a child is in its life.
 type State string
@@ -17,6 +20,8 @@ const (
 type Status struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
+	// Since is when a child was last started, or ended.
+	Since time.Time `json:"since,omitzero"`
 	// Starts is 1 after the first start, and keeps counting when an ancestor restarts.
 	Starts int `json:"starts"`
 	// Strategy is set for a Supervisor, and is "dynamic" for a Dynamic.
@@ -25,8 +30,9 @@ type Status struct {
 	Children []Status `json:"children,omitzero"`
 	// Active is set for a Dynamic: how many children it has.
 	Active *int `json:"active,omitempty"`
-	// LastError is the first line of the latest failure. It outlasts a restart.
-	LastError string `json:"last_error,omitempty"`
+	// LastError is the first line of the latest failure. It outlasts a restart, so LastErrorAt says when it was.
+	LastError   string    `json:"last_error,omitempty"`
+	LastErrorAt time.Time `json:"last_error_at,omitzero"`
 }
 
 // Counts sums up a supervisor's own children.
@@ -49,7 +55,7 @@ func (s *Supervisor) Children() []Status {
 	defer s.mu.Unlock()
 	children := make([]Status, len(s.entries))
 	for i, e := range s.entries {
-		children[i] = Status{Name: e.Name, State: e.state(), Starts: e.starts, LastError: firstLine(e.lastErr)}
+		children[i] = Status{Name: e.Name, State: e.state(), Since: e.since, Starts: e.starts, LastError: firstLine(e.lastErr), LastErrorAt: e.lastErrAt}
 		if nested, ok := e.Service.(parentService); ok {
 			nested.describe(&children[i]) // locks are only ever nested from the root down
 		}
@@ -60,7 +66,7 @@ func (s *Supervisor) Children() []Status {
 // Status describes the whole tree, with the supervisor as a root called name.
 func (s *Supervisor) Status(name string) Status {
 	s.mu.Lock()
-	status := Status{Name: name, State: s.current.state(), Starts: s.starts, LastError: firstLine(s.lastErr)}
+	status := Status{Name: name, State: s.current.state(), Starts: s.starts, LastError: firstLine(s.lastErr), LastErrorAt: s.lastErrAt}
 	s.mu.Unlock()
 	s.describe(&status)
 	return status

@@ -23,7 +23,7 @@ type Supervisor struct {
 	entries []*entry
 	current *serveState // nil between calls of Serve
 	starts  int
-	lastErr error
+	lastFailure
 }
 
 // An entry is a child's slot in the list. It outlasts the child's runs.
@@ -35,8 +35,16 @@ type entry struct {
 	removed bool         // leaves the list when its run ends
 	request *startResult // set while Add or Restart waits for the start
 	starts  int
-	lastErr error
+	since   time.Time // when its latest run began, or else ended
+	lastFailure
 }
+
+type lastFailure struct {
+	lastErr   error
+	lastErrAt time.Time
+}
+
+func (f *lastFailure) noteFailure(err error) { f.lastErr, f.lastErrAt = err, time.Now().UTC() }
 
 // A serveState is the state of one call of Serve.
 type serveState struct {
@@ -94,7 +102,7 @@ func (s *Supervisor) Serve(ctx context.Context) error {
 	s.supervise(ctx)
 	s.current = nil
 	if t.err != nil {
-		s.lastErr = t.err
+		s.noteFailure(t.err)
 	}
 	s.mu.Unlock()
 	return t.err

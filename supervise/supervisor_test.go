@@ -129,17 +129,20 @@ func TestTreeAsJSON(t *testing.T) {
 			Child{Name: "feeds", Service: New(Options{})},
 			r.worker("admin"))
 		r.serve(root)
+		time.Sleep(time.Second)
 		r.wantErr(root.Crash("pipeline"), nil)
+		time.Sleep(time.Second)
 		r.wantErr(root.Terminate("admin"), nil)
 
 		got, err := json.Marshal(root.Status("app"))
 		r.wantErr(err, nil)
 		wantEqual(r, "tree", string(got), `{"name":"app","state":"running","starts":1,"strategy":"one_for_one","children":[`+
-			`{"name":"subscribers","state":"running","starts":1,"strategy":"dynamic","active":0},`+
-			`{"name":"pipeline","state":"running","starts":2,"strategy":"rest_for_one",`+
-			`"children":[{"name":"parser","state":"running","starts":2}],"last_error":"crashed on request"},`+
-			`{"name":"feeds","state":"running","starts":1,"strategy":"one_for_one","children":[]},`+
-			`{"name":"admin","state":"stopped","starts":1}]}`)
+			`{"name":"subscribers","state":"running","since":"2000-01-01T00:00:00Z","starts":1,"strategy":"dynamic","active":0},`+
+			`{"name":"pipeline","state":"running","since":"2000-01-01T00:00:01Z","starts":2,"strategy":"rest_for_one",`+
+			`"children":[{"name":"parser","state":"running","since":"2000-01-01T00:00:01Z","starts":2}],`+
+			`"last_error":"crashed on request","last_error_at":"2000-01-01T00:00:01Z"},`+
+			`{"name":"feeds","state":"running","since":"2000-01-01T00:00:00Z","starts":1,"strategy":"one_for_one","children":[]},`+
+			`{"name":"admin","state":"stopped","since":"2000-01-01T00:00:02Z","starts":1}]}`)
 		wantEqual(r, "counts", root.Count(), Counts{Specs: 4, Active: 3, Supervisors: 3, Workers: 1})
 	})
 }

@@ -164,7 +164,7 @@ func printNode(columns io.Writer, node supervise.Status, branch, indent string) 
 	if node.Active != nil {
 		strategy = fmt.Sprintf("%s, %d active", strategy, *node.Active)
 	}
-	cells(columns, branch+node.Name, node.State, node.Starts, strategy, node.LastError)
+	cells(columns, branch+node.Name, node.State, node.Starts, strategy, dated(node.LastError, node.LastErrorAt))
 	for i, child := range node.Children {
 		if i < len(node.Children)-1 {
 			printNode(columns, child, indent+"├─ ", indent+"│  ")
@@ -198,11 +198,15 @@ func printFeed(columns io.Writer, feed admin.Feed) {
 	for _, count := range feed.Rejects {
 		rejects += count
 	}
-	lastError := feed.LastError
-	if !feed.LastErrorAt.IsZero() {
-		lastError = age(feed.LastErrorAt) + " ago: " + lastError
+	cells(columns, feed.Name, venue, connected, feed.Breaker, feed.Reconnects, feed.Events, feed.Gaps, rejects, dated(feed.LastError, feed.LastErrorAt))
+}
+
+// dated puts an error's age before it, if that is known.
+func dated(failure string, at time.Time) string {
+	if at.IsZero() {
+		return failure
 	}
-	cells(columns, feed.Name, venue, connected, feed.Breaker, feed.Reconnects, feed.Events, feed.Gaps, rejects, lastError)
+	return age(at) + " ago: " + failure
 }
 
 func printCluster(columns io.Writer, node *cluster.Status) {

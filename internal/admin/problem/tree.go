@@ -29,7 +29,8 @@ func (s *Survey) checkChildren(prefix string, children []supervise.Status) {
 		}
 		s.notRunning[path] = true
 		if child.State != supervise.StateStopped {
-			s.Add(New(childDown, path, "it is still %s%s", child.State, because(child.LastError)).after(settling))
+			// Its last error may be long past. A recent one is a problem of its own.
+			s.Add(New(childDown, path, "it is still %s", child.State).after(settling))
 			continue
 		}
 		kind := childDown
