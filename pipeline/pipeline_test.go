@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +21,20 @@ func TestShutdownDeliversWhatIsQueued(t *testing.T) {
 		r.report("a", frame.Stopped, frame.Detail{})
 		r.stop()
 		r.expect("a:trades", "1 live 2 stale")
+	})
+}
+
+func TestRejectsAreNumberedAndSayWhenTheyAreCut(t *testing.T) {
+	run(t, func(r *rig) {
+		for _, size := range []int{rejectBytes, rejectBytes + 1} {
+			r.send("a", "junk "+strings.Repeat("x", size-len("junk ")))
+		}
+		r.must(r.Open("a").Flush(r.t.Context()))
+		rejects := r.Rejects()
+		got := [4]int{rejects[1].Number, rejects[1].CutFrom, rejects[0].Number, rejects[0].CutFrom}
+		if want := [4]int{1, 0, 2, rejectBytes + 1}; got != want {
+			r.t.Errorf("number and cut_from of each = %d, want %d", got, want)
+		}
 	})
 }
 

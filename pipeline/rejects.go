@@ -11,13 +11,16 @@ import (
 
 // A Reject is a frame, or a part of one, that was not passed on.
 type Reject struct {
+	// Number counts the rejects of all feeds, from 1.
+	Number int       `json:"number"`
 	Time   time.Time `json:"time"`
 	Feed   string    `json:"feed"`
 	Stream string    `json:"stream,omitzero"`
 	Cause  string    `json:"cause"`
 	Reason string    `json:"reason"`
-	// Frame is cut to rejectBytes. Encoding is "hex" if the frame was binary.
+	// Frame is cut to rejectBytes, and CutFrom is then the size of the whole. Encoding is "hex" if the frame was binary.
 	Frame    string `json:"frame"`
+	CutFrom  int    `json:"cut_from,omitzero"`
 	Encoding string `json:"encoding,omitzero"`
 }
 
@@ -41,12 +44,16 @@ func (e *Engine) reject(r validate.Reject) {
 	if r.Binary {
 		text, encoding = hex.EncodeToString([]byte(text)), "hex"
 	}
+	var cutFrom int
+	if len(text) > rejectBytes || len(r.Frame) > 2*rejectBytes {
+		cutFrom = len(r.Frame)
+	}
 	l := &e.pipeline.rejects
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.ring[l.added%rejectsKept] = Reject{
-		Time: time.Unix(0, r.Time).UTC(), Feed: e.name, Stream: r.Stream, Cause: r.Cause.String(), Reason: r.Reason,
-		Frame: text[:min(len(text), rejectBytes)], Encoding: encoding,
+		Number: l.added + 1, Time: time.Unix(0, r.Time).UTC(), Feed: e.name, Stream: r.Stream, Cause: r.Cause.String(), Reason: r.Reason,
+		Frame: text[:min(len(text), rejectBytes)], CutFrom: cutFrom, Encoding: encoding,
 	}
 	l.added++
 }
