@@ -80,17 +80,19 @@ func (p *Policy) Subscriber(r *http.Request) (*Grant, error) {
 }
 
 // Operator checks a request to the admin listener. The token may also be the password of HTTP
-// Basic, which a browser knows how to ask for.
+// Basic, which a browser knows how to ask for, or have been exchanged for a Cookie.
 func (p *Policy) Operator(r *http.Request) (*Grant, error) {
 	if p.GuardsAdmin() {
 		token := presented(r)
+		signedIn := token == "" && p.hasCookie(r) // the browser may still send an older password
 		if token == "" {
 			_, token, _ = r.BasicAuth()
 		}
-		if token == "" {
+		switch {
+		case signedIn:
+		case token == "":
 			return nil, errMissing
-		}
-		if !p.Admin.equal(DigestOf(token)) {
+		case !p.Admin.equal(DigestOf(token)):
 			return nil, errUnknown
 		}
 	}

@@ -23,12 +23,24 @@ func Guard(inForce func() *access.Policy, routes http.Handler) http.Handler {
 		case !policy.GuardsAdmin() && access.Rebindable(r):
 			deny(http.StatusForbidden, "with no [admin] token, the admin listener answers only as localhost or an IP address; set a token to reach it by another name")
 		case err != nil && r.URL.Path != "/healthz" && r.URL.Path != "/readyz":
-			w.Header().Set("WWW-Authenticate", `Basic realm="tickd: any user name, and the admin token as the password", charset="UTF-8"`)
+			w.Header().Set("WWW-Authenticate", challenge(r))
 			deny(http.StatusUnauthorized, err.Error())
 		default:
+			if policy.GuardsAdmin() && r.URL.Path == "/" && r.URL.Query().Has("token") {
+				http.SetCookie(w, policy.Cookie(r)) // for the page's own files and requests
+			}
 			routes.ServeHTTP(w, r)
 		}
 	})
+}
+
+// challenge has a browser ask for the token, but not for a request that a page made by itself: it would
+// ask anew for each of them.
+func challenge(r *http.Request) string {
+	if r.Header.Get("X-Requested-With") != "" || r.Header.Get("Origin") != "" {
+		return `Bearer realm="tickd"`
+	}
+	return `Basic realm="tickd: any user name, and the admin token as the password", charset="UTF-8"`
 }
 
 // fromAnotherSite covers WebSockets and fetches, which name their Origin, and images and scripts,
