@@ -14,7 +14,7 @@ RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 # The profile that guides the compiler. It is not named default.pgo, which would slow every test's build.
 PGO ?= cmd/tickd/tickd.pgo
 
-.PHONY: pgo build run cluster test compat arm64 chaos bench lint lint-js lint-deploy dist clean
+.PHONY: pgo build run cluster test browser compat arm64 chaos bench lint lint-js lint-deploy dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -pgo=$(PGO) -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
@@ -33,6 +33,12 @@ RECORDED = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*Reco
 test:
 	GORACE=atexit_sleep_ms=0 $(GO) test -p 4 $(RACE) -skip RecordedTraffic ./...
 	$(if $(TICKD_CAPTURES)$(TICKD_DIRECT),$(GO) test -run RecordedTraffic $(RECORDED))
+
+# The dashboard in a real browser. It needs Node 20 or later.
+CHROMIUM ?= chromium
+
+browser: node_modules/.package-lock.json
+	$(GO) test -v -count=1 -run InChromium ./internal/admin/dashboard -browser='$(CHROMIUM)'
 
 # Today's tickd beside each release, which is built from git history.
 compat: $(APIDIFF)

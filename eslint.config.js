@@ -5,7 +5,7 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 
 export default [
   // The benchmark's peers are written for other runtimes.
-  { ignores: ["internal/admin/dashboard/assets/uplot/", "bench/", "**/.*/", "dist/"] },
+  { ignores: ["internal/admin/dashboard/assets/lightweight-charts/", "bench/", "**/.*/", "dist/"] },
   js.configs.recommended,
   {
     rules: {
@@ -18,5 +18,5 @@ export default [
   },
   { files: ["clients/js/*.js"], languageOptions: { globals: globals["shared-node-browser"] } },
   { files: ["internal/admin/dashboard/**"], languageOptions: { globals: globals.browser } },
-  { files: ["**/test/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["**/test/**/*.js"], languageOptions: { globals: globals.node } },
 ];

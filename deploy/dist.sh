@@ -19,7 +19,7 @@ list_licences() { # OS/ARCH...
 	for target in "$@"; do
 		CGO_ENABLED=0 GOOS=${target%/*} GOARCH=${target#*/} "$go" list -deps \
 			-f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/tickd
-	done | sort -u | cat - <(echo "Go $("$go" env GOROOT)"; echo "uPlot internal/admin/dashboard/assets/uplot") | while read -r module folder; do
+	done | sort -u | cat - <(echo "Go $("$go" env GOROOT)"; echo "lightweight-charts internal/admin/dashboard/assets/lightweight-charts") | while read -r module folder; do
 		printf '\n==== %s ====\n\n' "$module"
 		find -H "$folder" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +
 	done

@@ -1,21 +1,21 @@
 package dashboard_test
 
 import (
-	"fmt"
+	"flag"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tickd/tickd/internal/admin/dashboard"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/natstest"
 	"github.com/tickd/tickd/internal/testkit/nodetest"
-	"github.com/tickd/tickd/internal/testkit/venuetest"
 )
+
+var browser = flag.String("browser", "", "the `program` of Chromium, in which to test the page")
 
 func get(path string) *httptest.ResponseRecorder {
 	mux, reply := http.NewServeMux(), httptest.NewRecorder()
@@ -26,7 +26,7 @@ func get(path string) *httptest.ResponseRecorder {
 
 func TestFilesAreServedWithTheirTypeUnderThePolicy(t *testing.T) {
 	for path, want := range map[string]string{
-		"/": "text/html", "/assets/tickd.js": "javascript", "/assets/page.css": "text/css", "/assets/uplot/LICENSE": "text/plain",
+		"/": "text/html", "/assets/tickd.js": "javascript", "/assets/page.css": "text/css", "/assets/lightweight-charts/LICENSE": "text/plain",
 	} {
 		header := get(path).Header()
 		if got := header.Get("Content-Type"); !strings.Contains(got, want) {
@@ -40,50 +40,32 @@ func TestFilesAreServedWithTheirTypeUnderThePolicy(t *testing.T) {
 
 func TestChartLibraryIsTheLockedRelease(t *testing.T) {
 	nodetest.Require(t)
-	for name, source := range map[string]string{"LICENSE": "", "uPlot.esm.js": "dist/", "uPlot.min.css": "dist/"} {
-		source = "../../../node_modules/uplot/" + source + name
+	for name, source := range map[string]string{"LICENSE": "LICENSE", "index.js": "dist/lightweight-charts.standalone.production.mjs"} {
+		name, source = "assets/lightweight-charts/"+name, "../../../node_modules/lightweight-charts/"+source
 		if want, err := os.ReadFile(source); err != nil {
 			t.Error(err)
-		} else if get("/assets/uplot/"+name).Body.String() != string(want) {
-			t.Errorf("assets/uplot/%s differs from %s; copy that over it", name, source)
+		} else if get("/"+name).Body.String() != string(want) {
+			t.Errorf("%s differs from %s; copy that over it", name, source)
 		}
 	}
 }
 
-const (
-	hostile    = `<IMG src=/x onerror=alert(1)><script>alert(2)</script>`
-	adminToken = "a token for the dashboard's tests alone"
-)
-
-func simulator(symbols, channels string, rate float64) string {
-	return fmt.Sprintf("[[feed]]\nname = 'sim'\nvenue = 'sim'\nsymbols = [%s]\nchannels = [%s]\nsim = {rate = %g}\n", symbols, channels, rate)
-}
-
-// hostileFeed has markup for its symbol, and a venue that answers with these frames.
-func hostileFeed(t *testing.T, name string, frames ...string) string {
-	venue := venuetest.Start(t)
-	venue.Respond(func(string) []string { return frames })
-	return fmt.Sprintf("[[feed]]\nname = %q\nvenue = 'finnhub'\nkey = 'made-up-%[1]s'\nurl = %q\nsymbols = [%q]\ntimeout = '5m'\nquiet_after = '5m'\n", name, venue.URL(), hostile)
+func TestPagesArithmeticInNode(t *testing.T) {
+	nodetest.Require(t)
+	nodetest.Run(t, "test/units.js")
 }
 
 func TestPageInChromium(t *testing.T) {
-	nodetest.Require(t)
-	chromium, err := exec.LookPath("chromium")
+	if *browser == "" {
+		t.Skip("run it with make browser")
+	}
+	chromium, err := exec.LookPath(*browser)
 	if err != nil {
-		t.Skip("install Chromium, as chromium on the PATH")
+		t.Fatal(err)
 	}
-	var many strings.Builder
-	for i := range 10_000 {
-		fmt.Fprintf(&many, "'C%04d-USD',", i)
+	program, err := daemontest.Build(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
 	}
-	small := daemontest.Start(t, fmt.Sprintf("[admin]\ntoken = %q\n", adminToken)+simulator("'BTC-USD', 'ETH-USD'", "'trades', 'quotes', 'book'", 20))
-	large := daemontest.Start(t, simulator(many.String(), "'trades'", 0.001))
-	trade := fmt.Sprintf(`{"type":"trade","data":[{"s":%q,"p":1234.000000000000001,"v":1,"t":%d}]}`, hostile, time.Now().UnixMilli())
-	failure := fmt.Sprintf(`{"type":"error","msg":%q}`, hostile)
-	odd := daemontest.Start(t, hostileFeed(t, "odd", hostile, trade)+hostileFeed(t, "sick", failure))
-	cluster := fmt.Sprintf("[cluster]\nnats = 'nats://%s'\ndrain = '0s'\n", natstest.Start(t, 1, "")[0].Address)
-	owner := daemontest.Start(t, cluster+"node = 'first'\n"+simulator("'BTC-USD'", "'trades'", 20))
-	edge := daemontest.Start(t, cluster)
-	nodetest.Run(t, "test/page.js", "CHROMIUM="+chromium, "OWNER="+owner.Admin, "EDGE="+edge.Admin,
-		"SMALL="+small.Admin, "ADMIN_TOKEN="+adminToken, "LARGE="+large.Admin, "ODD="+odd.Admin, "ODD_CONFIG="+odd.Path, "HOSTILE="+hostile)
+	nodetest.Run(t, "test/page.js", "CHROMIUM="+chromium, "TICKD="+program, "NATS="+natstest.Start(t, 1, "")[0].Address)
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-const patience = 3 * time.Minute
+const patience = 9 * time.Minute
 
 // Require skips the test unless Node and the repository's npm packages are installed.
 func Require(t *testing.T) {

@@ -1,5 +1,7 @@
 // The markup is all in index.html. Scripts fill in its named parts, and only ever with text.
 
+import { isCurrent } from "./connection.js";
+
 /** @typedef {Record<string, HTMLElement>} Parts An element as `root`, and those in it by their data-part. */
 
 /** @param {HTMLElement} root @returns {Parts} */
@@ -19,15 +21,29 @@ export function write(parts, texts) {
 }
 
 const TONES = new Map(Object.entries({
-  good: ["live", "quiet", "running", "connected", "closed", "in sync"],
-  warn: ["stale", "halted", "starting", "stopping", "connecting", "degraded", "half-open"],
-  bad: ["rejected", "stopped", "down", "quarantined", "open"],
+  good: ["live", "quiet", "running", "connected", "closed", "in sync", "reading"],
+  warn: ["stale", "halted", "starting", "stopping", "connecting", "degraded", "half-open", "removed", "stalled", "closing"],
+  bad: ["rejected", "stopped", "down", "quarantined", "open", "out of sync", "cut off"],
 }).flatMap(([tone, states]) => states.map((state) => [state, tone])));
 
 /** @param {HTMLElement} root @param {string} state */
 export function showState(root, state) {
   write({ root }, { root: state });
   root.dataset.tone = TONES.get(state) ?? "idle";
+}
+
+/** Marks a panel by its stream's state. @param {Parts} parts @param {string} state */
+export function vouch(parts, state) {
+  showState(parts.state, state);
+  parts.root.classList.toggle("stale", !isCurrent(state));
+}
+
+/**
+ * Takes a double click as one, since its second half would land on whatever the first has put there.
+ * @param {HTMLElement} button @param {(event: MouseEvent) => void} act
+ */
+export function onPress(button, act) {
+  button.onclick = (event) => void (event.detail <= 1 && act(event));
 }
 
 /**
@@ -44,6 +60,7 @@ export function list(within, fill, keyOf) {
   /** @type {Map<unknown, Parts>} */
   const rows = new Map();
   return (items) => {
+    const focused = document.activeElement;
     const wanted = new Map(items.map((item, index) => [keyOf ? keyOf(item) : index, item]));
     for (const [key, row] of rows) {
       if (wanted.has(key)) continue;
@@ -59,5 +76,6 @@ export function list(within, fill, keyOf) {
       if (previous.nextElementSibling !== row.root) previous.after(row.root);
       previous = row.root;
     }
+    if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus(); // moving a row drops it
   };
 }

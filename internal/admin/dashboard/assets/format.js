@@ -1,7 +1,10 @@
 // Numbers and times as text.
 
+import { now } from "./clock.js";
+
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const clockFace = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const calendar = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
 
 /** @param {number} value */
 export const count = (value) => whole.format(value);
@@ -15,14 +18,29 @@ export const clock = (time) => clockFace.format(time);
 /** @param {number} time */
 export const fineClock = (time) => `${clock(time)}.${String(time % 1000).padStart(3, "0")}`;
 
-/** The time since then, in its two largest units. @param {number} time */
-export function age(time) {
-  const seconds = Math.max(0, Math.floor((Date.now() - time) / 1000));
+/** @param {number} time */
+export const day = (time) => calendar.format(time);
+
+/** The time of day, after the date unless that is today's. @param {number} time */
+export const moment = (time) => (new Date(time).toDateString() === new Date(now()).toDateString() ? clock(time) : `${day(time)} ${clock(time)}`);
+
+/** In its two largest units. @param {number} ms */
+export function span(ms) {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
   const [minutes, hours, days] = [60, 3600, 86_400].map((unit) => Math.floor(seconds / unit));
   if (days) return `${days}d ${hours % 24}h`;
   if (hours) return `${hours}h ${minutes % 60}m`;
   return minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
 }
+
+/** @param {number} time */
+export const age = (time) => span(now() - time);
+
+/** @param {number} time */
+export const countdown = (time) => (time - now() < 1000 ? "now" : `in ${span(time - now())}`);
+
+/** @param {string | undefined} time Of the next dial, if one is waited for. */
+export const nextTry = (time) => (time ? `next try ${countdown(Date.parse(time))}` : "");
 
 /** @param {number} size */
 export function bytes(size) {
@@ -33,29 +51,5 @@ export function bytes(size) {
 /** @param {number} seconds */
 export const lag = (seconds) => (Math.abs(seconds) < 1 ? `${(seconds * 1000).toFixed(1)} ms` : `${seconds.toFixed(1)} s`);
 
-/** Writes exact decimals to the most places that it has met, so that their points line up and stay put. */
-export class Column {
-  places = 0;
-
-  /** @param {(string | undefined)[]} decimals */
-  fit(decimals) {
-    for (const decimal of decimals) this.places = Math.max(this.places, decimal?.split(".")[1]?.length ?? 0);
-  }
-
-  /** @param {string | undefined} decimal */
-  format(decimal) {
-    if (!decimal) return "";
-    this.fit([decimal]);
-    const [units, fraction = ""] = decimal.split(".");
-    return units.replace(/\B(?=(\d{3})+$)/g, ",") + (this.places ? `.${fraction.padEnd(this.places, "0")}` : "");
-  }
-
-  /** Returns a - b, exactly. @param {string} a @param {string} b */
-  difference(a, b) {
-    this.fit([a, b]);
-    const [from, less] = [a, b].map((decimal) => BigInt(this.format(decimal).replace(/[,.]/g, "")));
-    const digits = String(from < less ? less - from : from - less).padStart(this.places + 1, "0");
-    const point = digits.length - this.places;
-    return `${from < less ? "-" : ""}${digits.slice(0, point)}${this.places ? "." : ""}${digits.slice(point)}`;
-  }
-}
+/** Joins those that are there. @param {(string | false | undefined)[]} phrases */
+export const phrase = (...phrases) => phrases.filter(Boolean).join(" · ");

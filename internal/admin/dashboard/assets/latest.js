@@ -1,38 +1,36 @@
 // The newest value of each stream that is on screen.
 
-import { marketOptions } from "./api.js";
-import { Client } from "./tickd.js";
+import { Connection } from "./connection.js";
 
 /** @typedef {import("./tickd.js").Message} Message */
-/** @typedef {{state: string, reason?: string, value?: Message}} Reading A value outlasts its stream's going stale. */
+/**
+ * A value outlasts its stream's going stale, but not its epoch.
+ * @typedef {import("./connection.js").Standing & {value?: Message, epoch?: string}} Reading
+ */
 
-export const DEPTH = 9;
+export const DEPTH = 11;
 
-/** @param {string} state */
-export const isCurrent = (state) => state === "live" || state === "quiet";
+const VALUE_TYPES = ["trade", "correction", "quote", "book", "mark", "funding", "open_interest"];
 
-/** A trade's price, or else the best bid. @param {Message | undefined} value */
+/** A trade's or a mark's price, or else the best bid. @param {Message | undefined} value */
 export const priceOf = (value) => value?.price ?? value?.bid ?? value?.bids?.[0]?.[0];
 
 export class Latest {
-  /** @type {Map<string, Omit<Reading, "state">>} */
+  /** @type {Map<string, {value?: Message, epoch?: string, valueEpoch?: string}>} */
   #readings = new Map();
   /** @type {Set<string>} Names that the daemon did not know when it was last asked. */
   #unknown = new Set();
-  #client;
+  #connection;
 
   /** @param {(failure: string | undefined) => void} report */
   constructor(report) {
-    this.#client = new Client({
-      ...marketOptions(),
+    this.#connection = new Connection({
       mode: "latest",
       depth: DEPTH,
       onMessage: (message) => {
-        if (message.code === "disconnected" || message.code === "refused") {
-          if (message.type === "error") report(message.message);
-        } else {
-          report(undefined);
-        }
+        const lost = message.code === "disconnected" || message.code === "refused";
+        if (!lost) report(undefined);
+        else if (message.type === "error") report(message.message);
         this.#take(message);
       },
     });
@@ -40,12 +38,20 @@ export class Latest {
 
   /** @param {Message} message */
   #take(message) {
-    if (message.code === "unknown_stream") message.streams?.forEach((name) => this.#unknown.add(name));
+    const { type, code, epoch } = message;
+    if (code === "unknown_stream") message.streams?.forEach((name) => this.#unknown.add(name));
     const reading = this.#readings.get(message.stream ?? "");
     if (!reading) return;
-    if (message.type === "status") reading.reason = message.reason;
-    else if (["trade", "correction", "quote", "book"].includes(message.type)) reading.value = message;
-    else if (message.type === "reset" || message.type === "cancel") reading.value = undefined;
+    if (VALUE_TYPES.includes(type)) {
+      Object.assign(reading, { value: message, valueEpoch: undefined });
+    } else if (type === "reset" || type === "cancel") {
+      reading.value = undefined;
+    } else if (type === "status" && code) {
+      reading.valueEpoch ??= reading.epoch; // no reset will say if the daemon has started afresh meanwhile
+    } else if (type === "status") {
+      if (reading.valueEpoch && reading.valueEpoch !== epoch) reading.value = undefined;
+      Object.assign(reading, { epoch, valueEpoch: undefined });
+    }
   }
 
   /** Follows these streams and no others. @param {string[]} streams */
@@ -54,18 +60,18 @@ export class Latest {
     const added = [...new Set(streams)].filter((name) => !this.#readings.has(name));
     for (const name of dropped) this.#readings.delete(name);
     for (const name of added) this.#readings.set(name, {});
-    this.#client.unsubscribe(dropped);
-    this.#client.subscribe(added);
+    this.#connection.unsubscribe(dropped);
+    this.#connection.subscribe(added);
   }
 
   /** Asks again for streams that a reload may have brought back. */
   retry() {
-    this.#client.subscribe([...this.#unknown].filter((name) => this.#readings.has(name)));
+    this.#connection.subscribe([...this.#unknown].filter((name) => this.#readings.has(name)));
     this.#unknown.clear();
   }
 
   /** @param {string} stream @returns {Reading} */
   read(stream) {
-    return { ...this.#readings.get(stream), state: this.#client.state(stream) };
+    return { ...this.#readings.get(stream), ...this.#connection.standing(stream) };
   }
 }

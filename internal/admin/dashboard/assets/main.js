@@ -1,12 +1,13 @@
 // Wires the admin routes and the market streams to the panels.
 
 import { call, poll } from "./api.js";
-import { showCluster } from "./cluster.js";
-import { panel } from "./dom.js";
+import { leadOf } from "./catalog.js";
+import { distrustAll } from "./connection.js";
 import { assessFeeds, showFeeds } from "./feeds.js";
-import { showHealth } from "./health.js";
+import { doubtOf, showHealth } from "./health.js";
 import { InstrumentView } from "./instrument.js";
 import { Latest } from "./latest.js";
+import { remember } from "./memory.js";
 import { showRejects } from "./rejects.js";
 import { showSubscribers } from "./subscribers.js";
 import { flatten, showTree } from "./tree.js";
@@ -15,11 +16,13 @@ import { Watchlist } from "./watchlist.js";
 const DRAW_MS = 250;
 const POLL_MS = 1000;
 
+remember({ token: undefined }); // a cookie now stands for it, so that the URL is safe to pass on
+
 /** @type {import("./health.js").Picture} */
-const picture = { feeds: [], cluster: null, failures: new Map() };
+const picture = { feeds: [], failures: new Map() };
 
 /** Returns a function that records whether something could be had. @param {string} name */
-const reporter = (name) => (/** @type {string | undefined} */ failure) => {
+const reporter = (name) => (/** @type {unknown} */ failure) => {
   if (failure) picture.failures.set(name, failure);
   else picture.failures.delete(name);
   document.getElementById(name)?.classList.toggle("behind", Boolean(failure));
@@ -28,9 +31,9 @@ const reporter = (name) => (/** @type {string | undefined} */ failure) => {
 const latest = new Latest(reporter("live prices"));
 const instrument = new InstrumentView(latest);
 const watchlist = new Watchlist(latest, () => {
-  const { chosen, shown } = watchlist;
-  latest.follow([...shown.map(({ lead }) => lead), ...Object.values(chosen?.streams ?? {}).filter((name) => name !== undefined)]);
-  instrument.choose(chosen);
+  const { chosen, shown, instruments } = watchlist;
+  if (chosen) instrument.choose(chosen, instruments.values());
+  latest.follow([...shown.flatMap((row) => leadOf(row) ?? []), ...instrument.streams]);
   drawMarket();
 });
 
@@ -46,14 +49,13 @@ poll(POLL_MS, async () => {
   const [tree, feeds, cluster, problems] = await Promise.all([call("v1/tree"), call("v1/feeds"), call("v1/cluster"), call("v1/problems")]);
   const children = flatten(tree);
   picture.problems = problems;
-  picture.cluster = cluster;
-  picture.feeds = assessFeeds(feeds, children);
+  picture.feeds = assessFeeds(feeds, cluster, children, problems);
   showTree(children);
-  showFeeds(picture.feeds);
-  showCluster(cluster);
-  panel("feeds").root.hidden = Boolean(cluster) && !feeds.length;
+  showFeeds(picture.feeds, cluster);
 }, (failure) => {
   picture.unreachable = failure;
+  distrustAll(doubtOf(picture));
+  drawMarket();
   showHealth(picture);
 });
 
@@ -66,9 +68,9 @@ poll(POLL_MS, async () => {
 }, reporter("streams"));
 
 poll(2 * POLL_MS, async () => {
-  const subscribers = await call("v1/subscribers");
-  picture.subscribers = subscribers.length;
-  showSubscribers(subscribers);
+  const [connected, closed] = await Promise.all([call("v1/subscribers"), call("v1/subscribers?closed")]);
+  picture.subscribers = connected.length;
+  showSubscribers(connected, closed);
   showHealth(picture);
 }, reporter("subscribers"));
 
