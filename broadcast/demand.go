@@ -194,19 +194,25 @@ func withAdvice(status record.Status, advice string) record.Status {
 	return status
 }
 
-// demanded returns the feed's symbols that are named and could be served, the first to be named first.
+// demanded returns the feed's symbols that are asked for and could be served: those of consolidated feeds, and
+// then subscribers', the first to be named first.
 // Without a list there are none: a name lingers on the board, and only the list bounds how many there can be.
 func (h *Hub) demanded(f *feed, list *instrument.List) (symbols []string) {
 	var named map[*stream]uint64
 	var offer *instrument.Offer
+	var asked []string
 	h.locked(func() {
 		if offer = f.Offer; offer != nil && offer.OnDemand > 0 {
-			named = maps.Clone(h.named[f.name])
+			named, asked = maps.Clone(h.named[f.name]), h.consolidatedSymbols(f)
 		}
 	})
-	taken := map[string]bool{}
+	slices.Sort(asked)
 	for _, s := range slices.SortedFunc(maps.Keys(named), func(a, b *stream) int { return cmp.Compare(named[a], named[b]) }) {
-		if symbol := s.id.Symbol; !taken[symbol] && offer.Demands(symbol) && list.Trades(symbol) {
+		asked = append(asked, s.id.Symbol)
+	}
+	taken := map[string]bool{}
+	for _, symbol := range asked {
+		if !taken[symbol] && offer.Demands(symbol) && list.Trades(symbol) {
 			taken[symbol], symbols = true, append(symbols, symbol)
 		}
 	}

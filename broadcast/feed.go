@@ -52,6 +52,8 @@ type feed struct {
 	sink   Sink
 	// inherits means that the streams are still those of another validator.
 	inherits bool
+	// consolidation is set while this node makes the feed from others. Either lock is enough to read the pointer.
+	consolidation *consolidation
 }
 
 // follows reports whether the feed's records come numbered from another node.
@@ -181,6 +183,7 @@ func (h *Hub) applyStatus(f *feed, s *stream, r *record.Record, status record.St
 		h.streams.list(s)
 		s.exportStatus()
 		h.offerToPatterns(s)
+		s.offerStatus()
 	default:
 		h.bind(s, r.Slot)
 		s.setStatus(status, r.Received)

@@ -206,6 +206,7 @@ func (h *Hub) enterStatus(f *feed, s *stream, r *record.Record, numbered *record
 		o.greet(s)
 	}
 	h.offerToPatterns(s)
+	s.offerStatus()
 	return nil
 }
 

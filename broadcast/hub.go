@@ -17,6 +17,7 @@ import (
 	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/naming"
 	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/internal/venue/scan"
 	"github.com/tickd/tickd/internal/wake"
 	"github.com/tickd/tickd/internal/yield"
 	"github.com/tickd/tickd/market"
@@ -63,6 +64,9 @@ type Hub struct {
 	// named has, by feed, the streams that are subscribed to by name, and the order in which they came to be.
 	named   map[string]map[*stream]uint64
 	namings uint64
+	// legs are what consolidated feeds draw on, by the name of the stream. scanner reads their quotes.
+	legs    map[market.Stream][]*leg
+	scanner scan.Scanner
 	// historyBytes is that of all feeds.
 	historyBytes int
 	// exports wait for sink until the lock is released, so that it gets a value and its status together.
@@ -84,6 +88,7 @@ func NewHub(options Options) *Hub {
 		feeds:    map[string]*feed{},
 		streams:  directory{exact: map[market.Stream]*stream{}, folded: map[market.Stream][]*stream{}},
 		patterns: glob.Set[map[*Outbox]struct{}]{},
+		legs:     map[market.Stream][]*leg{},
 		started:  time.Now(),
 		wanted:   map[string]chan struct{}{},
 
@@ -109,6 +114,7 @@ func (h *Hub) want(f *feed) {
 	if f != nil && !f.wanted && h.feeds[f.name] == f {
 		f.wanted = true
 		close(h.wantedSignal(f.name))
+		h.wantSources(f)
 	}
 }
 

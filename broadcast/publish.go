@@ -22,7 +22,7 @@ const (
 func (h *Hub) Publish(b *record.Batch) {
 	h.writeTo(b.Feed.Name, func(f *feed) {
 		abandoned := func() bool { return b.Abandoned != nil && b.Abandoned.Load() }
-		if abandoned() || f.follows() || f.inherits && len(b.Records) == 0 && b.Feed.Offer == nil {
+		if abandoned() || f.follows() || f.consolidation != nil || f.inherits && len(b.Records) == 0 && b.Feed.Offer == nil {
 			return
 		}
 		h.describe(f, b)

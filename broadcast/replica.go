@@ -88,6 +88,9 @@ func (r Replica) Lead(sink Sink) {
 func (r Replica) Resign(reason string) {
 	r.hub.writeTo(r.name, func(f *feed) {
 		r.hub.locked(func() { f.sink, f.inherits = nil, false })
+		if f.consolidation != nil {
+			r.hub.consolidate(f, Consolidation{})
+		}
 		r.hub.eachOf(f, (*stream).unbind)
 		r.hub.cut(f, reason)
 	})
@@ -111,6 +114,7 @@ func (r Replica) State(positions map[string]Position, room int, begin func()) (p
 	var values []item
 	r.hub.Expire()
 	r.hub.writeTo(r.name, func(f *feed) {
+		defer r.hub.holdStill(f)()
 		if begin(); f.follows() || f.inherits {
 			return
 		}

@@ -65,7 +65,7 @@ func (s *share) drop(index int, object []byte) {
 	s.bytes -= len(object)
 }
 
-// add takes the stream's newest object. All those of a round are of one batch.
+// add takes the stream's newest object. A round is of one batch, and of the quotes consolidated from that.
 func (r *round) add(object []byte, s *stream) {
 	seats := s.all
 	if len(seats) == 0 {
@@ -80,7 +80,10 @@ func (r *round) add(object []byte, s *stream) {
 		share.picks[word] |= bit
 		share.bytes += len(object)
 	}
-	r.positions, r.due, r.arrived = append(r.positions, position{s.epoch, s.seq}), s.feed.due, s.feed.arrived
+	if len(r.objects) == 0 || s.feed.due < r.due {
+		r.due = s.feed.due
+	}
+	r.positions, r.arrived = append(r.positions, position{s.epoch, s.seq}), s.feed.arrived
 	if r.objects = append(r.objects, object); len(r.objects) == roundSize {
 		r.commit()
 	}

@@ -39,6 +39,10 @@ type stream struct {
 	chunks chunkQueue
 	tap    Tap // or nil
 
+	// best keeps the stream up, if it is consolidated. legs are those of the streams that draw on it.
+	best *best
+	legs []*leg
+
 	all      []seat
 	latest   []*member // the first watching of these have had the newest value
 	watching int
@@ -53,7 +57,7 @@ type epoch struct {
 func newStream(h *Hub, id market.Stream) *stream {
 	// A channel that only a newer node knows is passed on as a log.
 	c := cmp.Or(channel.Named(id.Channel), &channel.Channel{Name: id.Channel})
-	return &stream{hub: h, id: id, folded: fold(id), name: id.String(), channel: c, slot: -1}
+	return &stream{hub: h, id: id, folded: fold(id), name: id.String(), channel: c, slot: -1, legs: h.legs[id]}
 }
 
 func (s *stream) hasMembers() bool { return len(s.all)+len(s.latest) > 0 }
@@ -75,6 +79,7 @@ func (s *stream) enterEpoch(name string, seq uint64, reason string) {
 	s.feed.history.forget(s)
 	s.label, s.seq, s.status, s.value = codec.NewLabel(s.name, s.feed.Simulated), seq, record.Status{}, value{}
 	s.retap(reason)
+	s.offerStatus()
 	if !s.hasMembers() {
 		return
 	}
@@ -163,6 +168,7 @@ func (s *stream) setStatus(status record.Status, since int64) {
 	for _, m := range s.latest {
 		m.tell()
 	}
+	s.offerStatus()
 }
 
 func (s *stream) noteStatus(status record.Status, since int64) {
@@ -177,6 +183,9 @@ func (s *stream) noteStatus(status record.Status, since int64) {
 	if !status.ServesValue() && (status.State != market.Stale || s.channel.Keeps != channel.Log) {
 		s.value = value{}
 	}
+	if !status.State.Actionable() {
+		s.offerStatus()
+	}
 }
 
 func (s *stream) statusObject() []byte {
@@ -190,7 +199,10 @@ func (s *stream) statusObject() []byte {
 func (s *stream) statusItem() item {
 	t := &tag{position: position{s.epoch, s.seq}, due: never, state: s.status.State}
 	if t.state.Actionable() {
-		t.due = max(s.feed.deadline, s.hub.now)
+		if t.due = s.feed.deadline; s.best != nil {
+			t.due = s.best.deadline()
+		}
+		t.due = max(t.due, s.hub.now)
 	}
 	return item{data: s.statusObject(), tag: t, account: answers}
 }

@@ -30,7 +30,7 @@ func (f *feed) isSuspended() bool { return f.suspension.State != "" }
 // Suspend makes the feed's streams stale until a batch that Restates them.
 func (h *Hub) Suspend(feed, reason string) {
 	h.locked(func() {
-		if f := h.feeds[feed]; f != nil && !f.follows() {
+		if f := h.feeds[feed]; f != nil && !f.follows() && f.consolidation == nil {
 			h.suspend(f, reason)
 		}
 	})

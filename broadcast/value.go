@@ -101,6 +101,9 @@ func (s *stream) keep(r *record.Record, object []byte, applied *market.Book) {
 		m.markDirty()
 	}
 	s.watching = 0
+	if s.legs != nil {
+		s.offerValue(r)
+	}
 }
 
 func (v *value) setBook(book *market.Book, r *record.Record) {

@@ -245,6 +245,10 @@ components:
         ask: {$ref: "#/components/schemas/decimal"}
         ask_size: {$ref: "#/components/schemas/decimal"}
         ask_exchange: {$ref: "#/components/schemas/code"}
+        sources:
+          description: In a consolidated quote, how many feeds it is the best of. Its exchanges are then the names of feeds.
+          type: integer
+          minimum: 1
     book:
       description: Changed levels, where a size of "0" deletes one; or a snapshot, with each side best first.
       type: object

@@ -47,7 +47,19 @@ type Options struct {
 	Replay string
 	Speed  float64
 	Window recording.Window
+
+	// Sources, Same and MinSources are those of a consolidated feed.
+	Sources, Same []string
+	MinSources    int
+	// Replayed means that one of those is a replay, and Paced that one waits for its slowest subscriber.
+	Replayed, Paced bool
 }
+
+// Consolidated is the venue of a feed that is made from others' quotes.
+const Consolidated = "consolidated"
+
+// IsConsolidated reports whether the feed is made from others, and so has no connection, frames or engine.
+func (o *Options) IsConsolidated() bool { return o.Venue != nil && o.Venue.Name == Consolidated }
 
 // Breaker says when to stop dialling.
 type Breaker struct {

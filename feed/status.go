@@ -36,6 +36,16 @@ type Status struct {
 	List *ListStatus `json:"list,omitzero"`
 	// Replay is nil unless the feed is a replay that has started.
 	Replay *ReplayProgress `json:"replay,omitzero"`
+	// Sources are those of a consolidated feed.
+	Sources []SourceStatus `json:"sources,omitempty"`
+}
+
+// SourceStatus is one of the feeds that a consolidated feed is made from.
+type SourceStatus struct {
+	Name string `json:"name"`
+	// Offered counts the consolidated symbols that it has quotes of, and Used those in which it counts now.
+	Offered int `json:"offered"`
+	Used    int `json:"used"`
 }
 
 // ConnectionStatus is one of the connections that a feed keeps or is trying to make.

@@ -64,6 +64,8 @@ type Message struct {
 	Ask         Decimal `json:"ask,omitzero"`
 	AskSize     Decimal `json:"ask_size,omitzero"`
 	AskExchange string  `json:"ask_exchange,omitzero"`
+	// Sources counts the feeds that a consolidated quote is the best of.
+	Sources int `json:"sources,omitzero"`
 
 	// Bids and Asks are a whole book if Snapshot is set, and otherwise the levels that changed.
 	Bids []Level `json:"bids,omitzero"`

@@ -26,6 +26,9 @@ type Stats struct {
 	Delays histogram.Totals `json:"-"`
 }
 
+// NoStats returns the totals of a feed that has had no frames.
+func NoStats() Stats { return new(Engine).Stats() }
+
 // Stats returns the feed's totals.
 func (e *Engine) Stats() Stats {
 	e.mu.Lock()

@@ -13,7 +13,7 @@
  *   & Record<"bid" | "bid_size" | "bid_exchange" | "ask" | "ask_size" | "ask_exchange", string>
  *   & Record<"index" | "rate" | "next", string> & {interval_s: number}
  *   & Record<"start" | "open" | "high" | "low" | "close" | "volume", string>
- *   & {trades: number, final: boolean, complete: boolean}
+ *   & {sources: number, trades: number, final: boolean, complete: boolean}
  *   & Record<"streams" | "flags" | "conditions", string[]>
  *   & {id: string | number, missed: number, snapshot: boolean, simulated: boolean}>} Message
  */

@@ -37,6 +37,9 @@ func check(cmd *cobra.Command, _ []string) error {
 			report(cmd.ErrOrStderr(), fmt.Sprintf("%s also serves up to %d listed symbols on demand", feed.Name, feed.Listing.OnDemand))
 		}
 	}
+	for _, remark := range settings.Remarks() {
+		report(cmd.ErrOrStderr(), remark)
+	}
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	for _, stream := range settings.Streams() {
 		fmt.Fprintln(out, stream)

@@ -89,7 +89,11 @@ func detail(m market.Message, bookOf func(stream string) *market.Book) string {
 	case "correction":
 		return fmt.Sprintf("of trade %s, now %s", m.Replaces, deal)
 	case "quote":
-		return spread(market.Level{Price: m.Bid, Size: m.BidSize}, market.Level{Price: m.Ask, Size: m.AskSize})
+		top := spread(market.Level{Price: m.Bid, Size: m.BidSize}, market.Level{Price: m.Ask, Size: m.AskSize})
+		if m.Sources > 0 {
+			top += fmt.Sprintf("  %s / %s, of %d", cmp.Or(m.BidExchange, "-"), cmp.Or(m.AskExchange, "-"), m.Sources)
+		}
+		return top
 	case "book":
 		return topOf(bookOf(m.Stream))
 	case "candle":

@@ -22,20 +22,26 @@ const (
 	flushWait = time.Second
 )
 
+// A Pipe is as much of a frame.Pipe as a change of owner needs.
+type Pipe interface {
+	Report(frame.Frame)
+	Flush(context.Context) error
+}
+
 // A Candidate is a feed's source in a cluster. It runs the real one while this node holds the lease.
 type Candidate struct {
 	feed.Source
 	node    *Node
 	name    string
 	replica broadcast.Replica
-	pipe    frame.Pipe
+	pipe    Pipe
 	removed atomic.Bool
 	// starting keeps an update out of the start of a term, where the hub would not hear of it.
 	starting sync.Mutex
 }
 
 // Candidate wraps a source whose frames go into pipe, and makes its streams exist.
-func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe frame.Pipe) *Candidate {
+func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe Pipe) *Candidate {
 	c := &Candidate{Source: source, node: n, name: settings.Name, replica: n.hub.Replica(settings.Name), pipe: pipe}
 	c.replica.Expect(settings.Streams(), settings.Offer(), noOwner)
 	n.record(c.name, func(r *feedRecord) { r.named, r.removed = true, false })

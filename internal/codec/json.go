@@ -186,6 +186,9 @@ func appendQuote(dst []byte, q *record.Quote) []byte {
 		dst = appendDecimal(appendDecimal(dst, `,"ask":"`, q.Ask.Price), `,"ask_size":"`, q.Ask.Size)
 		dst = appendText(dst, `,"ask_exchange":`, q.AskExchange)
 	}
+	if q.Sources > 0 {
+		dst = strconv.AppendInt(append(dst, `,"sources":`...), int64(q.Sources), 10)
+	}
 	return dst
 }
 

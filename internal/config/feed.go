@@ -17,7 +17,7 @@ var feedName = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
 var feedParts = []func(t *feedTable, f *Feed){
 	readGeneric, // first, since it may make the venue
 	readTopics, readCandles, readReplay, readDataset, readURLs, checkChannels, readProxy, readCredentials, readLines, readServers,
-	readListing, readWatchdogs, readRetries, readBudget, readSim, readRecord,
+	readListing, readWatchdogs, readRetries, readBudget, readSim, readRecord, refuseConsolidation,
 }
 
 // A feedTable is one [[feed]].
@@ -42,12 +42,22 @@ func (t *feedTable) unsuited(line int, format string, args ...any) {
 func readFeeds(file *table, c *Config) {
 	names := map[string]int{}
 	seats := seats{}
+	var disabled []string
+	consolidated := map[int]*feedTable{} // by place in c.Feeds
 	c.Declared = file.each("feed", func(entry *table) {
 		if !entry.boolean("enabled", true) {
 			entry.dormant = true
+			if name := entry.node.latest("name"); name != nil {
+				disabled = append(disabled, fold(name.text))
+			}
 		}
 		t := &feedTable{table: entry, clustered: file.has("cluster")}
 		f := Feed{Options: feed.Options{Name: readName(t, names), Venue: readVenue(t)}}
+		if f.IsConsolidated() {
+			consolidated[len(c.Feeds)] = t
+			c.Feeds = append(c.Feeds, f)
+			return
+		}
 		f.Limits = t.venue.Limits
 		for _, read := range feedParts {
 			read(t, &f)
@@ -57,6 +67,9 @@ func readFeeds(file *table, c *Config) {
 			c.Feeds = append(c.Feeds, f)
 		}
 	})
+	for at, t := range consolidated {
+		readConsolidated(t, &c.Feeds[at], c, disabled)
+	}
 }
 
 // readName keeps in taken the line of each enabled feed's name.
@@ -83,6 +96,9 @@ func readVenue(t *feedTable) *venue.Venue {
 	}
 	if t.described = fold(s.value) == generic.Name; t.described {
 		return nil
+	}
+	if fold(s.value) == feed.Consolidated {
+		return &venue.Venue{Name: feed.Consolidated}
 	}
 	v, err := t.venues.find(s.value)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/catalog"
 	"github.com/tickd/tickd/internal/venue/generic"
@@ -18,7 +19,7 @@ import (
 const maxFileSize = 4 << 20
 
 // sections read the file's top level. A new table is a function added here.
-var sections = []func(file *table, c *Config){readServer, readAdmin, readAccess, readFeeds, readCluster, readStore}
+var sections = []func(file *table, c *Config){readServer, readAdmin, readAccess, readCluster, readFeeds, readStore}
 
 // A venueCatalog is where venues are looked up.
 type venueCatalog struct {
@@ -26,7 +27,7 @@ type venueCatalog struct {
 	names  func() []string
 }
 
-var builtInVenues = venueCatalog{catalog.Lookup, func() []string { return append(catalog.Names(), generic.Name) }}
+var builtInVenues = venueCatalog{catalog.Lookup, func() []string { return append(catalog.Names(), generic.Name, feed.Consolidated) }}
 
 // Load reads and checks a file. If there is none, the error wraps fs.ErrNotExist.
 func Load(path string) (*Config, error) { return Reload(path) }

@@ -7,6 +7,8 @@ import (
 	"github.com/tickd/tickd/internal/venue"
 )
 
+const defaultMaxLag = 10 * time.Second
+
 func readWatchdogs(t *feedTable, f *Feed) {
 	redialAfter := 5 * time.Minute
 	if t.venue.Stocks {
@@ -15,7 +17,7 @@ func readWatchdogs(t *feedTable, f *Feed) {
 	f.Timeout = t.duration("timeout", 15*time.Second)
 	f.QuietAfter = t.durationOrOff("quiet_after", time.Minute)
 	f.RedialAfter = t.durationOrOff("redial_after", redialAfter)
-	f.MaxLag = t.durationOrOff("max_lag", 10*time.Second)
+	f.MaxLag = t.durationOrOff("max_lag", defaultMaxLag)
 	f.Backfill = t.durationOrOff("backfill", 3*time.Second)
 	f.Limits.MaxAge = t.durationOrOff("max_age", f.Limits.MaxAge)
 }

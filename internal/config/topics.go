@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/internal/venue/generic"
@@ -50,6 +51,9 @@ func (c venueCatalog) find(typed string) (*venue.Venue, error) {
 	}
 	if fold(typed) == generic.Name {
 		return nil, errors.New("a generic venue exists only in a config; describe it under [feed.generic], and give that feed the capture as replay")
+	}
+	if fold(typed) == feed.Consolidated {
+		return nil, errors.New("a consolidated feed exists only in a config; name it there, with sources that replay the captures")
 	}
 	return nil, fmt.Errorf("unknown venue %.60q%s; use %s", typed, didYouMean(fold(typed), c.names()), series(c.names(), "or"))
 }

@@ -25,10 +25,16 @@ import (
 // flushLimit bounds the wait for a change to reach subscribers, in case the pipeline is down.
 const flushLimit = time.Second
 
+// An engine takes a feed's streams to the hub.
+type engine interface {
+	cluster.Pipe
+	Stats() pipeline.Stats
+}
+
 type runningFeed struct {
 	settings config.Feed
 	source   feed.Source
-	engine   *pipeline.Engine
+	engine   engine
 	child    *feedChild
 }
 
@@ -65,10 +71,11 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 	}
 	f.clocks.Expect(options)
 	kept := map[string]runningFeed{}
-	var touched []*pipeline.Engine
+	var touched []engine
 	for _, old := range *f.running.Load() {
 		name := old.settings.Name
-		at := slices.IndexFunc(wanted, func(w config.Feed) bool { return w.Name == name })
+		// A feed that becomes consolidated, or ceases to be, is another feed: it has another engine.
+		at := slices.IndexFunc(wanted, func(w config.Feed) bool { return w.Name == name && w.IsConsolidated() == old.settings.IsConsolidated() })
 		switch {
 		case at < 0:
 			changes.Removed = append(changes.Removed, name)
@@ -129,29 +136,38 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 	}
 	err = errors.Join(err, f.recorders.stopOthers(wanted))
 	f.pipeline.KeepOnly(func(name string) bool {
-		return slices.ContainsFunc(wanted, func(w config.Feed) bool { return w.Name == name })
+		return slices.ContainsFunc(wanted, func(w config.Feed) bool { return w.Name == name && !w.IsConsolidated() })
 	})
 	return changes, err
 }
 
 func (f *feeds) build(settings config.Feed, mayDial <-chan struct{}) runningFeed {
-	built := runningFeed{settings: settings, engine: f.pipeline.Open(settings.Name)}
-	log := f.log.With().Str("feed", settings.Name).Logger()
-	if settings.Venue.Simulated {
-		log = log.With().Bool("simulated", true).Logger()
-	}
-	if settings.Replay != "" {
-		host := feed.ReplayHost{Wanted: f.wanted(settings.Name), Clocks: &f.clocks, Readers: f.hub.Readers}
-		built.source = feed.NewReplay(settings.Options, built.engine, host, log)
+	built := runningFeed{settings: settings}
+	if settings.IsConsolidated() {
+		both := &consolidated{hub: f.hub, settings: settings.Options}
+		built.source, built.engine = both, both
 	} else {
-		simulate := func() (feed.Simulator, error) { return simulator.Listen(settings.Sim) }
-		built.source = feed.New(settings.Options, built.engine, f.budgets, simulate, log).DialAfter(mayDial).Consult(f.hub.Lists())
+		engine := f.pipeline.Open(settings.Name)
+		built.source, built.engine = f.newSource(settings, engine, mayDial), engine
 	}
 	if f.node != nil {
 		built.source = f.node.Candidate(settings, built.source, built.engine)
 	}
 	built.child = &feedChild{source: built.source}
 	return built
+}
+
+func (f *feeds) newSource(settings config.Feed, pipe *pipeline.Engine, mayDial <-chan struct{}) feed.Source {
+	log := f.log.With().Str("feed", settings.Name).Logger()
+	if settings.Venue.Simulated {
+		log = log.With().Bool("simulated", true).Logger()
+	}
+	if settings.Replay != "" {
+		host := feed.ReplayHost{Wanted: f.wanted(settings.Name), Clocks: &f.clocks, Readers: f.hub.Readers}
+		return feed.NewReplay(settings.Options, pipe, host, log)
+	}
+	simulate := func() (feed.Simulator, error) { return simulator.Listen(settings.Sim) }
+	return feed.New(settings.Options, pipe, f.budgets, simulate, log).DialAfter(mayDial).Consult(f.hub.Lists())
 }
 
 // rebuildIfStopped gives new settings to a feed that an operator has stopped, and leaves it stopped.

@@ -84,3 +84,17 @@ func checkSymbol(symbol string) error {
 	}
 	return nil
 }
+
+// Alike returns the symbol and, if its quote currency is among same, its pairs with the others.
+func Alike(symbol string, same []string) []string {
+	alike, parts := []string{symbol}, strings.Split(symbol, "-")
+	if len(parts) < 2 || !slices.Contains(same, parts[1]) {
+		return alike
+	}
+	for _, parts[1] = range same {
+		if other := strings.Join(parts, "-"); other != symbol {
+			alike = append(alike, other)
+		}
+	}
+	return alike
+}

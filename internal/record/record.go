@@ -48,6 +48,20 @@ type Trade struct {
 type Quote struct {
 	Bid, Ask                 market.Level
 	BidExchange, AskExchange string
+	// Sources counts the feeds that a consolidated quote is the best of, and is 0 in any other.
+	Sources int
+}
+
+// IsCrossed reports whether the bid is above the ask.
+func (q *Quote) IsCrossed() bool {
+	return !IsEmpty(q.Bid) && !IsEmpty(q.Ask) && q.Bid.Price.Cmp(q.Ask.Price) > 0
+}
+
+// Equal reports whether the two would be written alike.
+func (q *Quote) Equal(other *Quote) bool {
+	same := func(a, b market.Level) bool { return a.Price.Cmp(b.Price) == 0 && a.Size.Cmp(b.Size) == 0 }
+	return same(q.Bid, other.Bid) && same(q.Ask, other.Ask) &&
+		q.BidExchange == other.BidExchange && q.AskExchange == other.AskExchange && q.Sources == other.Sources
 }
 
 // IsEmpty reports whether a quote's side has no order. A price of 0 alone is no sign of that.

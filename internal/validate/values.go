@@ -106,10 +106,11 @@ func (v *values) publish(e *event.Event) {
 		return
 	}
 	var flags record.Flags
-	if !record.IsEmpty(e.Bid) && !record.IsEmpty(e.Ask) && e.Bid.Price.Cmp(e.Ask.Price) > 0 {
+	quote := record.Quote{Bid: e.Bid, Ask: e.Ask, BidExchange: e.Exchange, AskExchange: e.AskExchange}
+	if quote.IsCrossed() {
 		flags = record.Crossed
 	}
-	v.deliver(e, v.validator.out.Quote(record.Quote{Bid: e.Bid, Ask: e.Ask, BidExchange: e.Exchange, AskExchange: e.AskExchange}), flags)
+	v.deliver(e, v.validator.out.Quote(quote), flags)
 }
 
 // served returns the value that subscribers hold, or would if it were not late.

@@ -109,10 +109,10 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 	i := inspector{loadSpecification(t), t, map[string]bool{}}
 	crypto, stocks := binance(t), alpaca.start(t, alpaca.serves)
 	d := daemontest.Start(t, feedOn(crypto, "c", `channels = ["trades", "quotes"]`, `candles = ["1m"]`)+
-		alpaca.feed(stocks, 1, `channels = ["trades", "quotes"]`)+
+		alpaca.feed(stocks, 1, `channels = ["trades", "quotes"]`)+bestOf("['c']")+
 		"[[feed]]\nname = 'sim'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['trades', 'quotes', 'book']\n"+
 		"[[feed]]\nname = 'perps'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['mark', 'funding', 'open_interest', 'liquidations']\nsim.rate = 20\n")
-	idle, s := d.Dial(""), d.Dial("streams=c:*:*,x:*:*")
+	idle, s := d.Dial(""), d.Dial("streams=c:*:*,x:*:*,best:*:*")
 	i.until(s, `"subscribed"`)
 
 	accept(crypto).Send(trades(1)[0], venuetest.BinanceQuote("BTCUSDT", 1, "100.50", "1", "100.40", "2"),

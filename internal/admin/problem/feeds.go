@@ -38,6 +38,7 @@ func (s *Survey) checkFeed(feed *admin.Feed) {
 	default:
 		s.checkConnections(feed, shared.Since)
 		s.checkList(feed)
+		s.checkSources(feed)
 		return
 	}
 	s.explained[feed.Name] = true

@@ -106,6 +106,9 @@ func TestProblemsComeAndGoOnTime(t *testing.T) {
 			last := time.Now().Add(-time.Duration(second) * time.Second)
 			r.feed.Connections[0].Transport = &transport.Report{Sockets: []transport.SocketReport{{HeardAt: time.Now()}, {HeardAt: last}}}
 		}, "5:line_down"},
+		"absent source": {func(r *rig, second int) {
+			r.feed.Connections, r.feed.Sources = nil, []feed.SourceStatus{{Name: "a", Offered: 1}, {Name: "b", Offered: second / 30}}
+		}, "10:source_missing 30:"},
 		"held up":       {atStart(func(r *rig) { r.heldUp = "the pipeline is down" }), "0:feed_held_up"},
 		"quarantine":    {atStart(func(r *rig) { r.feed.Quarantined = true }), "0:feed_quarantined"},
 		"idle replay":   {atStart(func(r *rig) { r.feed.Status = feed.Status{Name: "x"}; r.spoil(market.Books, market.Waiting, "") }), ""},
