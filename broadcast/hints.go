@@ -62,7 +62,8 @@ func advise(typed market.Stream, streams []*stream) string {
 		if word == market.Any {
 			return word, true
 		}
-		fits, found := func(s *stream) bool { return part(s) == word }, false
+		var found bool
+		fits := func(s *stream) bool { return part(s) == word }
 		if strings.Contains(word, market.Any) {
 			folded := market.FoldSymbol(word)
 			fits = func(s *stream) bool { return glob.Match(folded, market.FoldSymbol(part(s))) }
