@@ -57,9 +57,16 @@ func TestOutageOfALogIsAGapOnlyIfItLostSomething(t *testing.T) {
 		sleepUntil(70)
 		r.tap.Object(r.encode(&record.Gap{Reason: "trade ids skipped", Missed: 3}))
 		r.trade(6)
-		if gap := r.expect("t1 t2 gap(50-70) t6")[2]; gap.Missed != 3 || gap.Seq != 3 || gap.Epoch != "e1" {
+		if gap := r.expect("t1 t2 gap(40-70) t6")[2]; gap.Missed != 3 || gap.Seq != 3 || gap.Epoch != "e1" {
 			t.Errorf("the gap is %+v, want the stream's own", gap)
 		}
+
+		sleepUntil(100)
+		r.status(market.Stale)
+		sleepUntil(110)
+		r.tap.Object(r.encode(&record.Gap{Reason: "reconnected"}))
+		r.trade(7)
+		r.expect("t1 t2 gap(40-70) t6 gap(90-110) t7")
 	})
 }
 

@@ -19,6 +19,9 @@ func isGap(object []byte) bool     { return bytes.HasPrefix(object, []byte(`{"ty
 func seqOf(object []byte) uint64   { return gjson.GetBytes(object, "seq").Uint() }
 func epochOf(object []byte) string { return gjson.GetBytes(object, "epoch").Str }
 
+// isCounted reports whether a gap says how many it stands for. Those could lie anywhere since the previous object.
+func isCounted(gap []byte) bool { return gjson.GetBytes(gap, "missed").Exists() }
+
 // timeOf returns a field in Unix nanoseconds, or 0 if the object lacks it.
 func timeOf(object []byte, field string) int64 {
 	at := gjson.GetBytes(object, field).Time()

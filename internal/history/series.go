@@ -170,7 +170,7 @@ func (s *series) take(c change) error {
 		}
 	}
 	previous := s.known()
-	if s.Doubt {
+	if s.Doubt && !isCounted(c.object) {
 		previous = s.From
 	}
 	s.epoch, s.seq, s.received = t.epoch, seq, max(s.received, received)
@@ -196,7 +196,8 @@ func (s *series) take(c change) error {
 	return s.put(Entry{Position{s.floor, seq}, object})
 }
 
-// takeGap writes one of the stream's own gaps. It reaches back to the start of the outage, or else to the previous object.
+// takeGap writes one of the stream's own gaps. It reaches back to the previous object, or, if
+// it is only a suspicion, to the start of the outage.
 func (s *series) takeGap(object []byte, from int64) error {
 	s.floor = max(s.floor, cmp.Or(from, s.received))
 	s.gapsEnd = max(s.gapsEnd, s.floor, s.received)
