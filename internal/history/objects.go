@@ -32,8 +32,9 @@ func timeOf(object []byte, field string) int64 {
 }
 
 func withEpoch(object []byte, epoch string) []byte {
-	quoted, _ := json.Marshal(epoch) // a string can always be encoded
-	return slices.Concat(object[:len(object)-1], []byte(`,"epoch":`), quoted, []byte("}"))
+	const key = `,"epoch":`
+	grown := append(make([]byte, 0, len(object)+len(key)+len(epoch)+len(`""`)), object[:len(object)-1]...)
+	return append(gjson.AppendJSONString(append(grown, key...), epoch), '}')
 }
 
 func withSpan(gap []byte, from, to int64) []byte {

@@ -170,7 +170,7 @@ func (s *series) take(c change) error {
 		}
 	}
 	previous := s.known()
-	if s.Doubt && !isCounted(c.object) {
+	if s.Doubt && isGap(c.object) && !isCounted(c.object) {
 		previous = s.From
 	}
 	s.epoch, s.seq, s.received = t.epoch, seq, max(s.received, received)

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"sort"
 	"testing"
 	"time"
 
@@ -40,14 +42,13 @@ func minute(n int) int64 { return firstMinute.Add(time.Duration(n) * time.Minute
 func openFilled(b *testing.B, objects int) filled {
 	shelf := open(b, filepath.Join(cmp.Or(*storesFolder, b.TempDir()), fmt.Sprint(objects)), vfs.Default)
 	f := filled{serve(b, shelf), objects / symbols}
-	if f.hour(b, symbols-1, f.minutes-60) < 60 {
-		f.fill(b)
-	}
+	f.fill(b)
 	return f
 }
 
-// fill writes as a daemon does: minute by minute, with all symbols mixed.
+// fill writes as a daemon does: minute by minute, with all symbols mixed. It goes on where an earlier run stopped.
 func (f filled) fill(b *testing.B) {
+	done := sort.Search(f.minutes, func(n int) bool { return f.hour(b, symbols-1, n) == 0 })
 	var encoder codec.JSON
 	var taps [symbols]broadcast.Tap
 	var labels [symbols]codec.Label
@@ -56,7 +57,7 @@ func (f filled) fill(b *testing.B) {
 		taps[i].Status(record.Status{State: market.Live}, minute(0))
 	}
 	price := func() market.Decimal { return market.NewDecimal(7_000_000+rand.Int64N(10_000), 2) }
-	for n := range f.minutes {
+	for n := done; n < f.minutes; n++ {
 		for i, tap := range taps {
 			tap.Object(encoder.Append(make([]byte, 0, 320), labels[i], uint64(n+1), &record.Record{
 				Channel: channel.CandlesOf(time.Minute), Received: minute(n+1) + rand.Int64N(1e9),
@@ -66,19 +67,24 @@ func (f filled) fill(b *testing.B) {
 				},
 			}))
 		}
-		for n%100 == 99 && f.StoreStats().Written+50_000 < uint64(n*symbols) {
+		for n%100 == 99 && f.StoreStats().Written+50_000 < uint64((n-done)*symbols) {
 			f.hour(b, 0, 0) // which waits for the writer
 		}
 	}
-	for f.StoreStats().Written < uint64(f.minutes*symbols) {
+	for f.StoreStats().Written < uint64((f.minutes-done)*symbols) {
 		f.hour(b, 0, 0)
 	}
 }
 
-func (f filled) hour(b *testing.B, symbol, from int) (objects int) {
+func (f filled) hour(b *testing.B, symbol, from int) (candles int) {
 	page, err := f.Read(b.Context(), new(record.Feed), streamOf(symbol), history.Query{From: minute(from), To: minute(from + 60), Limit: 1000})
 	must(b, err)
-	return len(page.Objects)
+	for _, object := range page.Objects {
+		if bytes.HasPrefix(object, []byte(`{"type":"candle"`)) { // each opening of the store leaves a gap
+			candles++
+		}
+	}
+	return candles
 }
 
 // BenchmarkHourOfCandles reads any hour of any symbol, from stores of 1 and 10 million objects in turn.

@@ -19,7 +19,10 @@ import (
 )
 
 const (
-	memtableSize = 16 << 20
+	// Pebble takes its memtables out of the cache, and the rest should hold the indexes.
+	memtableSize, cacheSize = 16 << 20, 64 << 20
+	// Large tables and blocks keep a large store's files open and its indexes cached, so it reads as fast as a small one.
+	tableSize, blockSize = 16 << 20, 32 << 10
 	// maxOpenFiles must fit in what the daemon sets aside for a store.
 	maxOpenFiles = 100
 	// separator follows a list's name in a key. No UTF-8 holds it.
@@ -69,6 +72,9 @@ func (s *Store) Open() error {
 		FS: s.disk, Lock: s.lock, Logger: log,
 		FormatMajorVersion: pebble.FormatTableFormatV6, // a change to it is one to formatVersion
 		MemTableSize:       memtableSize,
+		CacheSize:          cacheSize,
+		TargetFileSizes:    [7]int64{tableSize}, // doubled at each level
+		Levels:             [7]pebble.LevelOptions{{BlockSize: blockSize}},
 		MaxOpenFiles:       maxOpenFiles,
 		// Expired data leaves the disk even if nothing else is written.
 		FlushDelayDeleteRange: time.Minute,
