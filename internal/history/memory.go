@@ -80,7 +80,10 @@ func search(entries []Entry, p Position) (at int, found bool) {
 
 func (m *memory) Trim(name string, before Position) error {
 	kept := list{packer: m.packer}
-	for e := range m.Scan(name, before, end, OldestFirst) {
+	for e, err := range m.Scan(name, before, end, OldestFirst) {
+		if err != nil {
+			return err
+		}
 		kept.put(e)
 	}
 	m.mu.Lock()

@@ -56,9 +56,10 @@ func (r *rig) disturb(dice *rand.Rand) {
 
 func touches(m market.Message, q Query) bool {
 	first, last := m.Received, m.Received
-	if m.Type == "candle" {
+	switch m.Type {
+	case "candle":
 		first, last = m.Start, m.Start
-	} else if m.Type == "gap" {
+	case "gap":
 		first, last = m.From, m.To
 	}
 	return (last.IsZero() || last.UnixNano() >= q.From) && (q.To == 0 || first.UnixNano() < q.To)

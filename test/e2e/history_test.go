@@ -71,8 +71,8 @@ func TestCandlesComeFromMemoryInPagesAndWindows(t *testing.T) {
 	start := time.Now().Truncate(time.Second)
 	sellEachSecond(accept(v), d.Subscribe(storedCandles), start, 1, 2, 3, 4, 5)
 
-	at := func(second time.Duration) string {
-		return start.Add(second * time.Second).In(time.FixedZone("", 3600)).Format(time.RFC3339) // with a + that is not escaped
+	at := func(second int) string {
+		return start.Add(time.Duration(second) * time.Second).In(time.FixedZone("", 3600)).Format(time.RFC3339) // with a + that is not escaped
 	}
 	for query, want := range map[string]string{
 		"":                               "1 2 3 4 5",
@@ -123,7 +123,9 @@ func TestEveryNodeHasHistoryThroughAFailover(t *testing.T) {
 	}
 	equal(t, "the edge's candles", volumes(wholeHistory(t, edge, storedCandles)), "1 2 3 4")
 	must(t, owner.Process.Kill())
-	sellEachSecond(accept(v), far, start, 20, 21)
+	conn = accept(v)
+	far.Until("waiting") // or the edge's gap may take in the first trades too
+	sellEachSecond(conn, far, start, 20, 21)
 
 	for name, d := range map[string]*daemontest.Daemon{"standby": standby, "edge": edge} {
 		candles := wholeHistory(t, d, storedCandles)
