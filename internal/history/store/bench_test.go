@@ -87,14 +87,20 @@ func (f filled) hour(b *testing.B, symbol, from int) (candles int) {
 	return candles
 }
 
-// BenchmarkHourOfCandles reads any hour of any symbol, from stores of 1 and 10 million objects in turn.
+// BenchmarkHourOfCandles reads a random hour of a random symbol, from stores of 1 and 10 million objects in
+// turn. The hours are those that both have, and then all that each has, of which less fits in a cache.
 func BenchmarkHourOfCandles(b *testing.B) {
 	stores := [...]filled{openFilled(b, 1e6), openFilled(b, 1e7)}
+	b.Run("same", func(b *testing.B) { compare(b, stores, stores[0].minutes) })
+	b.Run("any", func(b *testing.B) { compare(b, stores, stores[1].minutes) })
+}
+
+func compare(b *testing.B, stores [2]filled, minutes int) {
 	var took [len(stores)]time.Duration
 	for b.Loop() {
 		for i, f := range stores {
 			began := time.Now()
-			if got := f.hour(b, rand.N(symbols), rand.N(f.minutes-61)); got != 60 {
+			if got := f.hour(b, rand.N(symbols), rand.N(min(minutes, f.minutes)-61)); got != 60 {
 				b.Fatalf("an hour has %d candles, want 60", got)
 			}
 			took[i] += time.Since(began)
