@@ -50,6 +50,7 @@ type file struct {
 	size  int64
 	text  *bufio.Reader
 	limit int
+	usual usualReader
 	// progress, if set, is told how many more bytes of the source have been read.
 	progress func(int)
 	unzstd   *zstd.Decoder
@@ -135,7 +136,10 @@ func (f *file) next() (l line, err error) {
 	text, err := f.nextText()
 	switch {
 	case err == nil:
-		l, err = parseLine(text, f)
+		var isUsual bool
+		if l, isUsual = f.usual.read(text); !isUsual {
+			l, err = parseLine(text, f)
+		}
 	case errors.Is(err, errLongHeader):
 		f.own, f.end = true, nil
 		l, err = parseOwn(f.restOfLine(text), f)

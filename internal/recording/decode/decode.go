@@ -1,4 +1,4 @@
-// Package decode runs captures through the daemon's pipeline, on one goroutine and with no clock,
+// Package decode runs captures through the daemon's pipeline, which it does on one goroutine and with no clock,
 // so that the same captures give the same output every time.
 package decode
 
@@ -28,6 +28,8 @@ import (
 const (
 	// takeBytes is how much output is taken at a time.
 	takeBytes = 1 << 20
+	// history lets the hub pack objects into large chunks. Nobody resumes from it.
+	history = 256 << 10
 	// quietAfter is a configured feed's default.
 	quietAfter = time.Minute
 )
@@ -47,7 +49,8 @@ type Options struct {
 	// Warn is told of files that are cut short or overlap, of holes and, at the end, of what was rejected,
 	// and of what was passed over if no data came out.
 	Warn func(warning string)
-	// Progress, if set, is told how many bytes of the files have been read, and how many they have.
+	// Progress, if set, is told how many bytes of the files have been read, and how many they have. Its calls
+	// come one at a time, but from other goroutines.
 	Progress func(read, total int64)
 }
 
@@ -83,7 +86,7 @@ func Each(ctx context.Context, options Options, take func(objects [][]byte) erro
 		return err
 	}
 	for _, feed := range in.feeds() {
-		reader := recording.OpenFiles(in.own[feed], reading)
+		reader, _ := readAheadOf(reading, func(o recording.Options) (*recording.Reader, error) { return recording.OpenFiles(in.own[feed], o), nil })
 		if err := d.captures.add(&source{feed: feed, reader: reader}); err != nil {
 			return err
 		}
@@ -188,7 +191,7 @@ func (d *decoder) openPlain(ctx context.Context, in inputs, options Options, rea
 	topics := feed.Topics()
 	for i, path := range in.plain {
 		reading.Conn, reading.Topics, reading.Venue = uint32(i+1), topics, feed.Venue
-		reader, err := recording.Open(path, reading)
+		reader, err := readAheadOf(reading, func(o recording.Options) (*recording.Reader, error) { return recording.Open(path, o) })
 		if err == nil {
 			err = d.captures.add(&source{feed: feed.Name, topics: topics, reader: reader})
 		}
@@ -220,15 +223,17 @@ func (d *decoder) put(ctx context.Context, feed string, frame frame.Frame) error
 	if sample := d.barren[feed]; sample != nil && frame.IsPayload() {
 		sample.add(frame.Data)
 	}
-	_, err := d.engine.Put(ctx, withCandles(frame, d.candles))
+	_, err := d.engine.Put(ctx, adapted(frame, d.candles))
 	return err
 }
 
-// withCandles gives the candles, if there are any, to the feed that a frame describes.
-func withCandles(f frame.Frame, candles []*channel.Channel) frame.Frame {
-	if f.Kind == frame.Described && len(candles) > 0 {
+// adapted gives a history, and the candles if there are any, to the feed that a frame describes.
+func adapted(f frame.Frame, candles []*channel.Channel) frame.Frame {
+	if f.Kind == frame.Described {
 		f.Detail = &frame.Detail{Description: new(*f.Description)}
-		f.Description.Candles = candles
+		if f.Description.History = history; len(candles) > 0 {
+			f.Description.Candles = candles
+		}
 	}
 	return f
 }

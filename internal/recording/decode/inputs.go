@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/internal/recording/native"
@@ -132,8 +133,11 @@ func (in inputs) progress(tell func(read, total int64)) func(int) {
 	if tell == nil {
 		return nil
 	}
+	var mu sync.Mutex
 	var read int64
 	return func(more int) {
+		mu.Lock()
+		defer mu.Unlock()
 		read += int64(more)
 		tell(read, in.size)
 	}

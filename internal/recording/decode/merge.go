@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tickd/tickd/internal/frame"
-	"github.com/tickd/tickd/internal/recording"
 	"github.com/tickd/tickd/internal/venue"
 )
 
@@ -22,13 +21,13 @@ type merger struct {
 type source struct {
 	feed   string
 	topics []venue.Topic // of that connection
-	reader *recording.Reader
+	reader *readAhead
 	rank   int
 	frame  frame.Frame
 }
 
 func (s *source) advance() (err error) {
-	s.frame, err = s.reader.Next()
+	s.frame, err = s.reader.next()
 	return err
 }
 
@@ -54,7 +53,7 @@ func (m *merger) has(feed string) bool {
 
 func (m *merger) close() {
 	for _, s := range m.sources {
-		s.reader.Close()
+		s.reader.close()
 	}
 }
 
@@ -76,6 +75,7 @@ func (m *merger) next() (feed string, f frame.Frame, err error) {
 	first := m.sources[0]
 	f = first.frame
 	if m.given = f.Kind != frame.Ended; !m.given {
+		first.reader.close()
 		if m.sources = m.sources[1:]; m.has(first.feed) {
 			f.Kind, f.Detail = frame.Dropped, &frame.Detail{Topics: first.topics, Reason: "a capture has ended"}
 		}
