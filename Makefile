@@ -100,8 +100,12 @@ clean:
 	rm -rf bin dist .tools
 
 # Linux, two CPUs or more, and npm for Bun. SERVERS=tickd,bun leaves out the peers that are slow to build.
+# With TICKD_CAPTURES, it also times `tickd decode` beside tardis-dev.
+COMMA := ,
+
 bench: build
 	bench/run $(BENCH)
+	$(if $(TICKD_CAPTURES),SERVERS=tickd$(COMMA)tardis bench/run -runs 7 -decode "$(TICKD_CAPTURES)/binance/btcusdt-2024-08-08.jsonl.gz")
 	$(GO) test -run '^$$' -bench 'RealTraffic|Symbols|IdleSubscriber|BookUpdate' -cpu 1 ./pipeline ./subscriber ./market
 
 # Renews the profile. It is worth doing when the hot path has changed.

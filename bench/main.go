@@ -74,9 +74,16 @@ func main() {
 	length := flag.Duration("time", 4*time.Second, "measured time per run")
 	runs := flag.Int("runs", 3, "runs per server, interleaved; medians are printed, faults are summed")
 	asJSON := flag.Bool("json", false, "print JSON Lines")
+	capture := flag.String("decode", "", "in place of the loads, time the decoding of this gzipped capture of Binance's BTC-USDT")
 	flag.Parse()
 
-	if err := run(strings.Split(*names, ","), strings.Split(*loads, ","), *length, *runs, *asJSON); err != nil {
+	var err error
+	if *capture != "" {
+		err = compareDecoders(strings.Split(*names, ","), *capture, *runs)
+	} else {
+		err = run(strings.Split(*names, ","), strings.Split(*loads, ","), *length, *runs, *asJSON)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
