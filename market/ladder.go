@@ -22,6 +22,9 @@ type Ladder struct {
 	length int
 	// worse is what Cmp gives for a price that is further from the market.
 	worse int
+	// Unless they are mixed, all of its prices are short and have these places, as at most venues.
+	places uint8
+	mixed  bool
 }
 
 // A node is a leaf with levels or a branch with children, best first.
@@ -106,6 +109,10 @@ func (l *Ladder) apply(levels []Level) {
 	var path [maxHeight]int
 	for i := range levels {
 		level := &levels[i]
+		if l.length == 0 {
+			l.places, l.mixed = level.Price.places, false
+		}
+		l.mixed = l.mixed || level.Price.places != l.places || !level.Price.isShort()
 		for n, depth := &l.root, 0; ; depth++ {
 			n.unshare()
 			at := l.childOf(n, &level.Price, path[depth])
@@ -170,15 +177,8 @@ func (l *Ladder) childOf(n *node, price *Decimal, guess int) int {
 // setInLeaf reports whether the leaf needs repair: it is full or sparse, or has lost its last level.
 func (l *Ladder) setInLeaf(n *node, level *Level) bool {
 	n.unshare()
-	levels, i := n.levels, 0
-	for high := len(levels) - 1; i < high; {
-		if middle := int(uint(i+high) / 2); l.isBeyond(&level.Price, &levels[middle].Price) {
-			i = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	switch found := compare(&level.Price, &levels[i].Price) == 0; {
+	levels := n.levels
+	switch i, found := l.findInLeaf(levels, &level.Price); {
 	case found && level.Size.IsZero():
 		n.levels = append(levels[:i], levels[i+1:]...)
 		l.length--
@@ -192,6 +192,25 @@ func (l *Ladder) setInLeaf(n *node, level *Level) bool {
 		l.length++
 	}
 	return len(n.levels) == leafSize
+}
+
+// findInLeaf returns the first level that reaches as far as price, which the last one does.
+func (l *Ladder) findInLeaf(levels []Level, price *Decimal) (i int, found bool) {
+	if !l.mixed { // a scan of whole numbers has one branch to guess wrong, and a search has five
+		flip := uint64(l.worse >> 1) // all ones for bids
+		for price.lo^flip > levels[i].Price.lo^flip {
+			i++
+		}
+		return i, price.lo == levels[i].Price.lo
+	}
+	for high := len(levels) - 1; i < high; {
+		if middle := int(uint(i+high) / 2); l.isBeyond(price, &levels[middle].Price) {
+			i = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return i, compare(price, &levels[i].Price) == 0
 }
 
 func newLeaf(levels ...Level) node {

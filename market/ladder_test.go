@@ -31,6 +31,9 @@ func TestLaddersAndTheirClonesAgreeWithAMap(t *testing.T) {
 					size = 0
 				}
 				places := random.IntN(3)
+				if seed%2 == 0 && step < 300 { // these ladders are mixed only later
+					places = 2
+				}
 				levels = append(levels, Level{Decimal{lo: price * powersOfTen[places], places: uint8(places)}, Decimal{lo: size}})
 				if p.sizes[price] = size; size == 0 {
 					delete(p.sizes, price)
