@@ -77,19 +77,15 @@ func (c *Candidate) Serve(ctx context.Context) error {
 	n := c.node
 	var vacated wake.Signal
 	n.record(c.name, func(r *feedRecord) { r.candidate, vacated = true, r.vacated })
-	defer n.record(c.name, func(r *feedRecord) { r.candidate = false })
+	defer n.record(c.name, func(r *feedRecord) { r.candidate, r.fit = false, false })
 	supervise.Ready(ctx)
 
+	var seen sighting
 	for ctx.Err() == nil {
-		if n.isConnected() && !n.isLeaving() && n.pipelineRuns(c.name) {
-			held, err := n.leases.acquire(context.WithoutCancel(ctx), c.name)
-			n.noteError("cannot ask for a lease", err)
-			if held != nil {
-				if err := c.own(ctx, held); err != nil {
-					return err
-				}
-			} else if err == nil {
-				n.announce(c.name)
+		fit := n.isConnected() && !n.isLeaving() && n.pipelineRuns(c.name)
+		if n.record(c.name, func(r *feedRecord) { r.fit = fit }); fit {
+			if err := c.contend(ctx, &seen); err != nil {
+				return err
 			}
 		}
 		select {
@@ -97,6 +93,35 @@ func (c *Candidate) Serve(ctx context.Context) error {
 		case <-vacated:
 		case <-ctx.Done():
 		}
+	}
+	return nil
+}
+
+// contend asks for the lease, unless a promise stands in the way, and runs the feed if it gets it.
+func (c *Candidate) contend(ctx context.Context, seen *sighting) error {
+	n, asking, free := c.node, context.WithoutCancel(ctx), false
+	n.record(c.name, func(r *feedRecord) {
+		free = time.Since(r.promised) >= takeAfter
+		r.contends = free
+	})
+	defer n.record(c.name, func(r *feedRecord) { r.contends = false })
+	var held *lease
+	var err error
+	if free && seen.revision != 0 && time.Since(seen.since) >= takeAfter {
+		held, err = n.leases.take(asking, c.name, newTerm(), seen.revision)
+	}
+	if free && held == nil && err == nil {
+		held, err = n.leases.take(asking, c.name, newTerm(), 0)
+	}
+	if held != nil {
+		*seen = sighting{}
+		return c.own(ctx, held)
+	}
+	if err == nil {
+		err = n.leases.look(asking, c.name, seen)
+	}
+	if n.noteError("cannot ask for a lease", err); err == nil {
+		n.announce(c.name)
 	}
 	return nil
 }
@@ -119,7 +144,8 @@ func (c *Candidate) own(ctx context.Context, held *lease) error {
 			return nil
 		})
 	}
-	spawn(func() { held.keep(term, stop) })
+	spawn(func() { held.keep(term) })
+	spawn(func() { held.watch(term) })
 	spawn(func() { n.awaitUnfit(term, c.name) })
 	defer func() {
 		flush, cancel := context.WithTimeout(term, flushWait)

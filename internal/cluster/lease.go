@@ -1,10 +1,13 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -12,14 +15,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A lease that is not renewed expires after leaseTTL. Its holder stops after leaseHold, counted from
-// before it sent the renewal, so the feed is closed before anyone else can have it.
 const (
-	leaseTTL   = 6 * time.Second
-	leaseHold  = 4500 * time.Millisecond
-	renewEvery = time.Second
-	// tryEvery is how often a standby asks for the lease, and how soon a failed renewal is repeated.
-	tryEvery       = 400 * time.Millisecond
+	renewEvery = 500 * time.Millisecond
+	// tryEvery is how often a standby looks at the lease, and how soon a failed renewal is repeated.
+	tryEvery       = 200 * time.Millisecond
 	requestTimeout = time.Second
 )
 
@@ -106,19 +105,24 @@ func checkTTL(ctx context.Context, bucket jetstream.KeyValue) error {
 // A lease is the right to run one feed.
 type lease struct {
 	*leases
+	*tenure
 	feed, term string
 	// rank is the revision that it began with, and revision the newest.
 	rank, revision uint64
-	began          time.Time
-	// until is when its holder must stop, as an age.
-	until atomic.Int64
 }
 
-// acquire returns nil, and no error, if another node has the lease.
-func (l *leases) acquire(ctx context.Context, feed string) (*lease, error) {
-	held := &lease{leases: l, feed: feed, term: rand.Text()[:12], began: time.Now()}
+func newTerm() string { return rand.Text()[:12] }
+
+// take writes a lease over that revision, or where there is none if that is 0. It returns nil, and no
+// error, if another write came first.
+func (l *leases) take(ctx context.Context, feed, term string, revision uint64) (*lease, error) {
+	held := &lease{leases: l, tenure: newTenure(), feed: feed, term: term}
 	err := l.with(ctx, func(ctx context.Context, bucket jetstream.KeyValue) (err error) {
-		held.rank, err = bucket.Create(ctx, feed, held.value())
+		if revision == 0 {
+			held.rank, err = bucket.Create(ctx, feed, held.value(nil))
+		} else {
+			held.rank, err = bucket.Update(ctx, feed, held.value(nil), revision)
+		}
 		return err
 	})
 	if isTaken(err) {
@@ -127,46 +131,76 @@ func (l *leases) acquire(ctx context.Context, feed string) (*lease, error) {
 		return nil, err
 	}
 	held.revision = held.rank
-	held.until.Store(int64(leaseHold))
 	return held, nil
 }
 
-func (l *lease) value() []byte { return []byte(l.node.settings.Node + " " + l.term) }
+// A sighting is a revision of another node's lease that names this node, and when that was first seen.
+type sighting struct {
+	revision uint64
+	since    time.Time
+}
 
-func (l *lease) left() time.Duration { return time.Duration(l.until.Load()) - time.Since(l.began) }
-
-// keep renews the lease until ctx ends, and calls lost if it cannot. The deadline has a timer of its
-// own, since a write to NATS can block for longer than it was given.
-func (l *lease) keep(ctx context.Context, lost func()) {
-	deadline := time.AfterFunc(l.left(), lost)
-	defer deadline.Stop()
-	for pause := renewEvery; l.left() > 0; {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
-		sent := time.Since(l.began)
-		err := l.with(context.WithoutCancel(ctx), l.renew)
+// look brings a sighting up to date.
+func (l *leases) look(ctx context.Context, feed string, seen *sighting) error {
+	return l.with(ctx, func(ctx context.Context, bucket jetstream.KeyValue) error {
+		entry, err := bucket.Get(ctx, feed)
 		switch {
-		case errors.Is(err, errLeaseLost), l.left() <= 0:
-			l.until.Store(0)
+		case errors.Is(err, jetstream.ErrKeyNotFound), err == nil && !slices.Contains(strings.Fields(string(entry.Value())), l.node.id):
+			*seen = sighting{}
+			return nil
+		case err == nil && entry.Revision() != seen.revision:
+			*seen = sighting{entry.Revision(), time.Now()}
+		}
+		return err
+	})
+}
+
+// value is the holder's name, its term, and the ids of the standbys that may take the lease early.
+func (l *lease) value(heirs []string) []byte {
+	return []byte(strings.Join(append([]string{l.node.settings.Node, l.term}, heirs...), " "))
+}
+
+// watch returns when the lease is lost, or ctx ends. It is apart from keep, since a write to NATS can
+// block for longer than it was given.
+func (l *lease) watch(ctx context.Context) {
+	for l.left() > 0 && pause(ctx, min(l.left(), tryEvery)) {
+	}
+}
+
+// keep renews the lease until it is lost, or ctx ends.
+func (l *lease) keep(ctx context.Context) {
+	for wait := renewEvery; pause(ctx, wait) && l.left() > 0; {
+		switch err := l.with(context.WithoutCancel(ctx), l.renew); {
+		case errors.Is(err, errLeaseLost):
+			l.end()
 		case err != nil:
-			pause = tryEvery
+			wait = tryEvery
 			l.node.noteError("cannot renew a lease", err)
 		default:
-			pause = renewEvery
-			l.until.Store(int64(sent + leaseHold))
-			deadline.Reset(l.left())
+			wait = renewEvery
 		}
 	}
-	lost()
+}
+
+// pause reports whether the time has passed before ctx ended.
+func pause(ctx context.Context, span time.Duration) bool {
+	select {
+	case <-time.After(span):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 func (l *lease) renew(ctx context.Context, bucket jetstream.KeyValue) error {
-	revision, err := bucket.Update(ctx, l.feed, l.value(), l.revision)
+	heirs, stored := l.renewal()
+	revision, err := bucket.Update(ctx, l.feed, l.value(heirs), l.revision)
+	if isTaken(err) && l.isOnPromises() {
+		revision, err = bucket.Create(ctx, l.feed, l.value(heirs))
+	}
 	if err == nil {
 		l.revision = revision
+		stored()
 	}
 	if !isTaken(err) {
 		return err
@@ -174,7 +208,7 @@ func (l *lease) renew(ctx context.Context, bucket jetstream.KeyValue) error {
 	// A renewal that timed out may have been stored all the same.
 	entry, readErr := bucket.Get(ctx, l.feed)
 	switch {
-	case errors.Is(readErr, jetstream.ErrKeyNotFound), readErr == nil && string(entry.Value()) != string(l.value()):
+	case errors.Is(readErr, jetstream.ErrKeyNotFound) && !l.isOnPromises(), readErr == nil && !bytes.HasPrefix(entry.Value(), l.value(nil)):
 		return errLeaseLost
 	case readErr == nil:
 		l.revision = entry.Revision()

@@ -16,7 +16,11 @@ import (
 	"github.com/tickd/tickd/supervise"
 )
 
-const redialPause = 250 * time.Millisecond
+const (
+	redialPause = 250 * time.Millisecond
+	// pingEvery finds a server that has gone silent in time to reach another within shortHold.
+	pingEvery = 300 * time.Millisecond
+)
 
 // A link is one run of the connection to NATS. Nothing may rely on one, since it can be restarted alone.
 type link struct {
@@ -55,7 +59,7 @@ func (n *Node) connect(ctx context.Context) error {
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.CustomReconnectDelay(n.planDial),
 		nats.ReconnectBufSize(-1), // what could not be sent is repaired by a sync, and must not arrive late
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(silence),
+		nats.PingInterval(pingEvery), nats.MaxPingsOutstanding(3), nats.FlusherTimeout(silence),
 		nats.ConnectHandler(connected), nats.ReconnectHandler(connected), nats.DisconnectErrHandler(disconnected),
 		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { n.noteError("cannot reach NATS", err) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { n.noteError("NATS reports", err) }),

@@ -36,9 +36,10 @@ type mirror struct {
 	replica broadcast.Replica
 	reader  *replication.Reader
 
-	term  string
-	rank  uint64
-	heard time.Time
+	term string
+	rank uint64
+	// heard is when the owner last was, and promised when it was last answered.
+	heard, promised time.Time
 	// began is when the term did on our clock, by the quickest message so far.
 	began time.Time
 	// delay is how much longer than that one the newest message took.
@@ -82,6 +83,7 @@ func (m *mirror) takeEnd(e *envelope) {
 		if e.Removed {
 			r.removeAt = time.Now().Add(successorWait)
 		}
+		r.promised = time.Time{}
 		r.vacated.Send()
 	})
 }
@@ -92,6 +94,10 @@ func (m *mirror) takeJournal(e *envelope, part []byte) {
 		*m = mirror{node: m.node, feed: m.feed, replica: m.replica, reader: m.reader, term: e.Term, rank: e.Rank}
 	}
 	late := m.isLate(e)
+	if m.heard.Sub(m.promised) >= promiseEvery {
+		m.promised = m.heard
+		m.node.promise(m.feed, e)
+	}
 	switch {
 	case late:
 		m.cut("this node has fallen behind the feed's owner")

@@ -60,7 +60,7 @@ func (s *sender) run(ctx context.Context) {
 	listener.listen(subject)
 	defer listener.listen()
 	s.askers = map[string]*asker{}
-	s.standbys = standbys{heard: time.Now(), unannounced: map[string]bool{}}
+	s.standbys = standbys{lease: s.lease, heard: time.Now(), unannounced: map[string]bool{}}
 	reviews := time.NewTicker(reviewEvery)
 	defer reviews.Stop()
 	heartbeat := time.NewTicker(heartbeatEvery)

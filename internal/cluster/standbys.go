@@ -9,6 +9,7 @@ import (
 const (
 	// standbySilence is how long an owner may hear no standby before it says that there is none.
 	standbySilence = 3 * time.Second
+	promiseEvery   = 100 * time.Millisecond
 	reviewEvery    = time.Second
 	// noResponders is the status with which NATS answers a request that nobody is subscribed to.
 	noResponders = "503"
@@ -20,8 +21,22 @@ func (n *Node) announce(feed string) {
 	_ = n.send(n.syncSubject(feed, n.id), envelope{Kind: standbyKind}, nil) // it is said again
 }
 
+// promise answers a journal: this node will not ask for the lease within takeAfter.
+func (n *Node) promise(feed string, journal *envelope) {
+	var due bool
+	n.record(feed, func(r *feedRecord) {
+		if due = r.fit && !r.contends; due {
+			r.promised = time.Now()
+		}
+	})
+	if due {
+		_ = n.send(n.syncSubject(feed, n.id), envelope{Kind: standbyKind, Heard: journal.Term, Age: journal.Age}, nil) // it is said again
+	}
+}
+
 // standbys is what an owner knows of the nodes that could take its feed over.
 type standbys struct {
+	lease *lease
 	// heard is when there last was one, or the term began.
 	heard time.Time
 	// unannounced are the nodes of a release that does not announce itself. Any may be a standby.
@@ -33,8 +48,12 @@ func (s *standbys) note(node string, e *envelope) {
 	switch {
 	case e.Kind == standbyKind:
 		s.heard = time.Now()
+		if s.lease.noteStandby(node, 0); e.Heard == s.lease.term {
+			s.lease.noteStandby(node, e.Age)
+		}
 	case e.Kind == syncKind && e.Node == "":
 		s.unannounced[node] = true
+		s.lease.noteUnannounced(true)
 	}
 }
 
@@ -43,6 +62,7 @@ func (s *standbys) noteGone(message *nats.Msg) bool {
 	gone := message.Header.Get("Status") == noResponders
 	if gone {
 		delete(s.unannounced, lastToken(message.Subject))
+		s.lease.noteUnannounced(len(s.unannounced) > 0)
 	}
 	return gone
 }

@@ -59,6 +59,10 @@ type feedRecord struct {
 	FeedStatus
 	// named means that the config has the feed, and candidate that its service runs.
 	named, candidate, owned, removed bool
+	// fit means that the candidate could run the feed, and contends that it is asking for the lease or has it.
+	fit, contends bool
+	// promised is when this node last told the owner that it would leave the lease alone.
+	promised time.Time
 	// removeAt is when the streams end, unless some node still has the feed.
 	removeAt time.Time
 	// vacated rings when the owner has given its lease up.

@@ -49,6 +49,8 @@ type envelope struct {
 	Number uint64 `json:"n,omitzero"`
 	// Attempt is the sync that a state answers.
 	Attempt uint64 `json:"attempt,omitzero"`
+	// Heard makes a standby's message a promise. It is the term of the journal whose Age it repeats.
+	Heard string `json:"heard,omitzero"`
 	// Age is the term's, on the owner's clock.
 	Age  time.Duration `json:"age,omitzero"`
 	Part int           `json:"part,omitzero"`
