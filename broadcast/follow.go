@@ -89,16 +89,16 @@ type Timing struct {
 
 // Follow applies records that the leader has numbered, a run at a time. After an error it must be Cut.
 func (r Replica) Follow(runs iter.Seq2[[]record.Record, error], timing Timing) error {
-	return r.follow(runs, timing, nil)
+	return r.follow(runs, timing, Span{}, nil)
 }
 
-// Restore is Follow for the leader's State, which ends a Cut.
-func (r Replica) Restore(runs iter.Seq2[[]record.Record, error], timing Timing) error {
-	return r.follow(runs, timing, map[*stream]bool{})
+// Restore is Follow for the leader's State, whose first span ends a Cut. The streams beyond stay stale.
+func (r Replica) Restore(runs iter.Seq2[[]record.Record, error], timing Timing, span Span) error {
+	return r.follow(runs, timing, span, map[*stream]bool{})
 }
 
 // follow notes in restored, if that is not nil, the streams that the records name.
-func (r Replica) follow(runs iter.Seq2[[]record.Record, error], timing Timing, restored map[*stream]bool) error {
+func (r Replica) follow(runs iter.Seq2[[]record.Record, error], timing Timing, span Span, restored map[*stream]bool) error {
 	h, arrived, err := r.hub, time.Now(), errCut
 	r.whileFollowing(func(f *feed) {
 		renew := func() {
@@ -112,7 +112,7 @@ func (r Replica) follow(runs iter.Seq2[[]record.Record, error], timing Timing, r
 			}
 		}
 		h.locked(func() {
-			if restored != nil {
+			if restored != nil && span.After == "" {
 				f.resume()
 			}
 			renew()
@@ -136,7 +136,7 @@ func (r Replica) follow(runs iter.Seq2[[]record.Record, error], timing Timing, r
 			}
 		}
 		if restored != nil && err == nil {
-			h.retire(f, func(s *stream) bool { return !restored[s] })
+			h.retire(f, func(s *stream) bool { return !restored[s] && span.has(s.name) })
 		}
 	})
 	return err
@@ -154,7 +154,10 @@ func (h *Hub) enter(f *feed, r *record.Record, applied *market.Book, restored ma
 	s := h.find(f, r)
 	switch body := r.Body.(type) {
 	case *record.Reset:
-		h.adopt(f, r, body.Epoch)
+		if uint64(len(body.Past)) > r.Seq {
+			return fmt.Errorf("%.20s:%.100s has more past than seq %d allows", r.Channel.Name, r.Symbol, r.Seq)
+		}
+		h.adopt(f, r, body.Epoch).recall(body.Past)
 		return nil
 	case *record.NumberedStatus:
 		return h.enterStatus(f, s, r, body, restored)
@@ -208,6 +211,15 @@ func (h *Hub) enterStatus(f *feed, s *stream, r *record.Record, numbered *record
 	h.offerToPatterns(s)
 	s.offerStatus()
 	return nil
+}
+
+// recall puts the objects that lead up to the stream's seq in its history, which is empty.
+func (s *stream) recall(past [][]byte) {
+	s.seq -= uint64(len(past))
+	for _, object := range past {
+		s.seq++
+		s.feed.history.add(s, object, false)
+	}
 }
 
 // adopt puts a stream at the leader's epoch and seq. Its subscribers are greeted with its status.

@@ -140,6 +140,18 @@ func (q *chunkQueue) after(seq uint64) (runs [][]byte, size int, held bool) {
 	return runs, size, held
 }
 
+// newest returns the objects of as many of the last chunks as cost no more than room.
+func (q *chunkQueue) newest(room int) [][]byte {
+	first := len(q.held)
+	for ; first > 0 && room >= q.held[first-1].cost(); first-- {
+		room -= q.held[first-1].cost()
+	}
+	if first == len(q.held) {
+		return nil
+	}
+	return q.objectsAfter(q.held[first].first - 1)
+}
+
 // objectsAfter is after, object by object.
 func (q *chunkQueue) objectsAfter(seq uint64) (objects [][]byte) {
 	chunks, _ := q.since(seq)

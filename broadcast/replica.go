@@ -2,6 +2,8 @@ package broadcast
 
 import (
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/tickd/tickd/internal/codec"
 	"github.com/tickd/tickd/internal/record"
@@ -103,37 +105,92 @@ type StreamState struct {
 	// Resumed means that Missed are all the objects since the other node's position.
 	Resumed bool
 	Missed  [][]byte
+	// Past are the newest objects of a stream that is not resumed, for its history alone.
+	Past [][]byte
 	// Value is the last value, or nil.
 	Value, Status []byte
 }
 
-// State returns the feed's profile and streams, for a node at the given positions, with at most room
-// bytes of missed objects. It calls begin at the moment that they stand for: the sink then has had
-// every record that they take in, and no other. The profile is nil until the pipeline has described the feed.
-func (r Replica) State(positions map[string]Position, room int, begin func()) (profile *record.Profile, states []StreamState) {
-	var values []item
+// A Span is the streams whose names come after After, up to and including Upto. An empty one is no bound.
+type Span struct{ After, Upto string }
+
+func (s Span) has(name string) bool { return name > s.After && (s.Upto == "" || name <= s.Upto) }
+
+// A Question is what another node wants of State.
+type Question struct {
+	Positions map[string]Position
+	// After names the last stream that it has been given, and Page is about how many bytes it takes at
+	// once. With no Page, it is given all the streams.
+	After string
+	Page  int
+	// Past means that it wants the history of the streams that it cannot resume.
+	Past bool
+}
+
+// A State is one answer to a Question. Its Profile is nil until the pipeline has described the feed.
+type State struct {
+	Span
+	Profile *record.Profile
+	Streams []StreamState
+}
+
+// State answers with at most room bytes of missed objects, and as much of history in all its pages. It calls
+// begin at the moment that it stands for: the sink then has had every record that it takes in, and no other.
+func (r Replica) State(q Question, room int, begin func()) State {
+	var streams []*stream
+	states, values := map[*stream]StreamState{}, map[*stream]item{}
+	state := State{Span: Span{After: q.After}}
 	r.hub.Expire()
 	r.hub.writeTo(r.name, func(f *feed) {
 		defer r.hub.holdStill(f)()
 		if begin(); f.follows() || f.inherits {
 			return
 		}
-		r.hub.locked(func() { profile = f.profile() })
+		var share float64
+		r.hub.locked(func() { state.Profile, share = f.profile(), float64(room)/float64(max(f.history.bytes, room, 1)) })
 		r.hub.eachOf(f, func(s *stream) {
-			if !s.present {
+			if s.present && state.has(s.name) {
+				streams = append(streams, s)
+			}
+		})
+		size, byName := 0, slices.SortedFunc(slices.Values(streams), func(a, b *stream) int { return strings.Compare(a.name, b.name) })
+		inSlices(r.hub, byName, func(s *stream) {
+			if state.Upto != "" {
 				return
 			}
 			value, _ := s.lastValue(wholeBook)
 			if s.value.retracted && s.status.ServesValue() {
 				value.data = s.value.markedObject() // for those who hold the trade
 			}
-			states, values = append(states, s.stateFor(positions[s.name], &room)), append(values, value)
+			one := s.stateFor(q.Positions[s.name], &room)
+			if q.Past && !one.Resumed {
+				one.Past = s.chunks.newest(int(share * float64(s.chunks.bytes)))
+			}
+			states[s], values[s] = one, value
+			if size += one.size(value); q.Page > 0 && size >= q.Page {
+				state.Upto = s.name
+			}
 		})
 	})
-	for i := range states {
-		states[i].Value = values[i].encoded()
+	for _, s := range streams { // in the order in which they are listed
+		if one, found := states[s]; found {
+			value := values[s]
+			one.Value = value.encoded()
+			state.Streams = append(state.Streams, one)
+		}
 	}
-	return profile, states
+	return state
+}
+
+func (s *StreamState) size(value item) int {
+	size := len(s.Status) + len(value.data)
+	if value.tag != nil {
+		size += value.tag.snapshot.estimate
+	}
+	for _, object := range slices.Concat(s.Missed, s.Past) {
+		size += len(object)
+	}
+	return size
 }
 
 func (s *stream) stateFor(at Position, room *int) StreamState {

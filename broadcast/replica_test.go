@@ -23,6 +23,7 @@ type node struct {
 	replica Replica
 	journal *replication.Journal
 	inSync  bool
+	upto    string
 }
 
 // A wire carries the journal from the first of its nodes to the others.
@@ -46,7 +47,7 @@ func runs(body []byte) iter.Seq2[[]record.Record, error] {
 }
 
 func (n *node) follow(body []byte) error {
-	return n.replica.Follow(runs(body), Timing{Silence: time.Hour})
+	return n.replica.Follow((&replication.Reader{Feed: "x", Upto: n.upto}).Runs(body), Timing{Silence: time.Hour})
 }
 
 func (n *node) lead() {
@@ -72,14 +73,22 @@ func (w *wire) deliver(journal [][]byte, whole bool) {
 
 func (w *wire) sync(n *node) {
 	w.t.Helper()
-	journal, whole, state := w.nodes[0].journal.Sync(w.nodes[0].replica, n.replica.Positions())
+	w.ask(n, Question{})
+}
+
+// ask returns the last stream of the answer, if more follow.
+func (w *wire) ask(n *node, q Question) (upto string) {
+	w.t.Helper()
+	q.Positions = n.replica.Positions()
+	journal, whole, state, span := w.nodes[0].journal.Sync(w.nodes[0].replica, q)
 	if w.deliver(journal, whole); state == nil {
-		return
+		return ""
 	}
-	if err := n.replica.Restore(runs(lines(state)), Timing{Silence: time.Hour}); err != nil {
+	if err := n.replica.Restore(runs(lines(state)), Timing{Silence: time.Hour}, span); err != nil {
 		w.t.Fatal(err)
 	}
-	n.inSync = true
+	n.inSync, n.upto = true, span.Upto
+	return span.Upto
 }
 
 func (n *node) cut() {
@@ -344,4 +353,45 @@ func TestMirrorIsStaleBeforeRecordsThatTookOverMaxLag(t *testing.T) {
 		t.Error("the records were taken, want an error")
 	}
 	c.expect("stale A 1")
+}
+
+func TestNewMirrorHonoursAResumeFromBeforeItJoined(t *testing.T) {
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.begin("trades:A", "book:A")
+	leader.send("trades:A", trade(1), live, trade(2), trade(3))
+	leader.send("book:A", fullBook("1=1"), live, update("2=2"), update("3=3"))
+	w.ask(mirror, Question{Past: true})
+	leader.send("trades:A", trade(4))
+	w.carry()
+	for _, name := range []string{"x:trades:A", "x:book:A"} {
+		epoch := subscribe(t, leader.source, all(name)).messages()[2].Epoch
+		want, got := subscribe(t, leader.source, resuming(name, epoch, 1)).raw(), subscribe(t, mirror.source, resuming(name, epoch, 1)).raw()
+		if got != want || strings.Contains(got, "reset") {
+			t.Errorf("the mirror sent\n%s\nwant, with no reset\n%s", got, want)
+		}
+	}
+}
+
+func TestStateInPagesBringsEachStreamBackInItsTurn(t *testing.T) {
+	w := newWire(t, 2)
+	leader, mirror := w.nodes[0], w.nodes[1]
+	leader.begin("trades:A", "trades:B", "trades:C")
+	leader.send("trades:A", trade(1), live)
+	leader.send("trades:C", trade(1), live)
+	w.sync(mirror)
+	c := follow(t, mirror.source, all("x:trades:*"))
+	mirror.cut()
+	c.messages()
+
+	upto := w.ask(mirror, Question{Page: 1})
+	leader.send("trades:A", trade(2))
+	leader.send("trades:B", removed)
+	leader.send("trades:C", trade(2))
+	w.carry()
+	c.expect("live A 1", "trade A 2")
+	for upto != "" {
+		upto = w.ask(mirror, Question{Page: 1, After: upto})
+	}
+	c.expect("trade C 2", "live C 2", "removed B 0")
 }

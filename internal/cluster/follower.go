@@ -91,7 +91,7 @@ func (f *follower) check(connected bool) (synced bool) {
 			m.cut("this node is cut off from NATS")
 		case !m.isHeard():
 			m.cut("the feed's owner has gone silent")
-		case !m.inSync:
+		case m.lacksState():
 			synced = false
 		}
 	}

@@ -22,8 +22,15 @@ const (
 	steady = 10 * time.Second
 	// successorWait is how long a feed that its owner has removed waits for another node to have it.
 	successorWait = 3 * time.Second
+	// pageBytes is about how much of a state is asked for at once.
+	pageBytes = 4 << 20
 	// clockDrift is far more than two clocks differ by, as one part in so many.
 	clockDrift = 1000
+)
+
+const (
+	behindOwner = "this node has fallen behind the feed's owner"
+	lostMessage = "a message from the feed's owner was lost"
 )
 
 var errLateState = errors.New("the owner's state took over 2 s to arrive; this node, or its link to NATS, is too slow for the feed")
@@ -45,7 +52,9 @@ type mirror struct {
 	// delay is how much longer than that one the newest message took.
 	delay time.Duration
 
+	// inSync means that journals are applied: to the streams up to the name upto, if that is not empty.
 	inSync         bool
+	upto           string
 	number         uint64 // of the last journal applied
 	journal, state assembly
 	outlook        outlook
@@ -62,11 +71,14 @@ func newMirror(node *Node, feed string) *mirror {
 
 func (m *mirror) isHeard() bool { return time.Since(m.heard) < silence }
 
+// lacksState reports whether there are streams that the journal does not keep up.
+func (m *mirror) lacksState() bool { return !m.inSync || m.upto != "" }
+
 func (m *mirror) take(e *envelope, part []byte) {
 	switch {
 	case e.Kind == endKind:
 		m.takeEnd(e)
-	case e.Kind == stateKind && e.Term == m.term && e.Attempt == m.attempt && !m.inSync:
+	case e.Kind == stateKind && e.Term == m.term && e.Attempt == m.attempt && m.lacksState():
 		m.takeState(e, part)
 	case e.Kind == journalKind && (e.Term == m.term || e.Rank > m.rank || !m.isHeard()):
 		m.takeJournal(e, part)
@@ -100,12 +112,12 @@ func (m *mirror) takeJournal(e *envelope, part []byte) {
 	}
 	switch {
 	case late:
-		m.cut("this node has fallen behind the feed's owner")
+		m.cut(behindOwner)
 	case !m.inSync:
 	case e.Number != m.number+1:
-		m.cut("a message from the feed's owner was lost")
+		m.cut(lostMessage)
 	default:
-		if m.apply(&m.journal, e, part, m.replica.Follow) {
+		if m.reader.Upto = m.upto; m.apply(&m.journal, e, part, m.replica.Follow) {
 			m.number++
 		}
 		if e.outlook != m.outlook {
@@ -113,7 +125,8 @@ func (m *mirror) takeJournal(e *envelope, part []byte) {
 			m.node.record(m.feed, func(r *feedRecord) { r.noteOutlook(e.outlook, m.began) })
 		}
 	}
-	if waited := time.Since(m.asked); !m.inSync && waited >= m.patience && (!late || waited >= steady) {
+	if waited := time.Since(m.asked); m.lacksState() && waited >= m.patience && (!late || waited >= steady) {
+		m.patience = min(max(askEvery, 2*m.patience), askAtLeastEvery)
 		m.ask()
 	}
 }
@@ -140,12 +153,23 @@ func (m *mirror) takeState(e *envelope, part []byte) {
 	if m.asked = time.Now(); m.isLate(e) { // a long answer is given its time, but an old one is not served
 		m.attempt, m.state = 0, assembly{}
 		m.node.noteError("cannot follow "+m.feed, errLateState)
+		m.cut(behindOwner)
 		return
 	}
-	if !m.apply(&m.state, e, part, m.replica.Restore) {
+	if m.inSync && e.Number != m.number {
+		m.cut(lostMessage)
 		return
 	}
-	m.inSync, m.number, m.attempt = true, e.Number, 0
+	restore := func(runs iter.Seq2[[]record.Record, error], timing broadcast.Timing) error {
+		return m.replica.Restore(runs, timing, broadcast.Span{After: m.upto, Upto: e.Upto})
+	}
+	if m.reader.Upto = ""; !m.apply(&m.state, e, part, restore) {
+		return
+	}
+	if m.inSync, m.upto, m.number, m.attempt = true, e.Upto, e.Number, 0; m.lacksState() {
+		m.ask()
+		return
+	}
 	m.node.record(m.feed, func(r *feedRecord) {
 		r.Owner, r.Syncs, r.removed = e.Node, r.Syncs+1, false
 		r.note(true, "")
@@ -161,19 +185,19 @@ func (m *mirror) apply(a *assembly, e *envelope, part []byte, into func(iter.Seq
 	}
 	if err != nil {
 		m.node.noteError("cannot follow "+m.feed, err)
-		m.inSync, m.attempt = true, 0 // a part may have been applied
+		m.inSync = true // a part may have been applied
 		m.cut("a message from the feed's owner could not be applied")
 	}
 	return whole && err == nil
 }
 
 func (m *mirror) ask() {
-	m.asked, m.patience = time.Now(), min(max(askEvery, 2*m.patience), askAtLeastEvery)
-	if m.attempt == 0 {
+	if m.asked = time.Now(); m.attempt == 0 {
 		m.attempt, m.firstAsked = 1+rand.Uint64()>>12, m.asked
 	}
 	positions, _ := json.Marshal(m.replica.Positions()) // it holds nothing that cannot be encoded
-	request := envelope{Kind: syncKind, Term: m.term, Node: m.node.settings.Node, Number: m.attempt}
+	request := envelope{Kind: syncKind, Term: m.term, Node: m.node.settings.Node, Number: m.attempt, Page: pageBytes, After: m.upto}
+	m.node.record(m.feed, func(r *feedRecord) { request.Past = r.Syncs+r.Terms == 0 })
 	_ = m.node.send(m.node.syncSubject(m.feed, m.node.id), request, positions) // it is asked again
 }
 
@@ -181,7 +205,7 @@ func (m *mirror) cut(reason string) {
 	if !m.inSync {
 		return
 	}
-	m.inSync, m.journal, m.outlook = false, assembly{}, outlook{}
+	m.inSync, m.upto, m.attempt, m.journal, m.state, m.outlook = false, "", 0, assembly{}, assembly{}, outlook{}
 	if time.Since(m.asked) >= steady {
 		m.patience = 0
 	}

@@ -46,6 +46,7 @@ type asker struct {
 	node      string
 	arriving  assembly
 	attempt   uint64
+	question  broadcast.Question
 	positions []byte
 	waits     bool
 	// heard is when it last sent anything, or was answered.
@@ -138,6 +139,7 @@ func (s *sender) admit(message *nats.Msg) {
 		if !a.waits {
 			s.waiting = append(s.waiting, a)
 		}
+		a.question = broadcast.Question{After: request.After, Page: request.Page, Past: request.Past}
 		a.attempt, a.positions, a.waits, a.answered = request.Number, body, true, false
 	}
 }
@@ -145,14 +147,13 @@ func (s *sender) admit(message *nats.Msg) {
 func (s *sender) answerOldest() {
 	a := s.waiting[0]
 	a.waits, s.waiting = false, s.waiting[1:]
-	var positions map[string]broadcast.Position
-	if json.Unmarshal(a.positions, &positions) != nil {
+	if json.Unmarshal(a.positions, &a.question.Positions) != nil {
 		return
 	}
-	journal, whole, state := s.journal.Sync(s.replica, positions)
+	journal, whole, state, span := s.journal.Sync(s.replica, a.question)
 	if s.sendJournal(journal, whole); state != nil && s.lease.left() > 0 {
 		reply := s.envelope(stateKind)
-		reply.Attempt = a.attempt
+		reply.Attempt, reply.Upto = a.attempt, span.Upto
 		_ = s.node.send(s.node.stateSubject(a.node, s.lease.feed), reply, bytes.Join(state, []byte("\n")))
 		a.answered, a.heard = true, time.Now()
 	}

@@ -18,8 +18,8 @@ const version = 1
 const (
 	// maxPart keeps one large message from holding up the rest, whatever NATS would allow.
 	maxPart = 64 << 10
-	// envelopeRoom is more than any envelope takes.
-	envelopeRoom = 768
+	// envelopeRoom is more than any envelope takes, but for a stream's name, which may grow by jsonGrowth.
+	envelopeRoom, jsonGrowth = 768, 6
 	// maxBody is more than the state of any feed.
 	maxBody = 1 << 30
 )
@@ -55,6 +55,12 @@ type envelope struct {
 	Age  time.Duration `json:"age,omitzero"`
 	Part int           `json:"part,omitzero"`
 	More bool          `json:"more,omitzero"`
+	// Page, After and Past are a sync's, as in broadcast.Question. Upto is the last stream of a state
+	// that leaves the rest to another.
+	Page  int    `json:"page,omitzero"`
+	After string `json:"after,omitzero"`
+	Past  bool   `json:"past,omitzero"`
+	Upto  string `json:"upto,omitzero"`
 	// Removed says, at an end, that the feed has left the owner's config.
 	Removed bool `json:"removed,omitzero"`
 	outlook
@@ -82,7 +88,7 @@ func (n *Node) send(subject string, e envelope, body []byte) error {
 	if conn == nil {
 		return nats.ErrDisconnected
 	}
-	size := min(int(conn.MaxPayload())-envelopeRoom, maxPart)
+	size := min(int(conn.MaxPayload())-envelopeRoom-jsonGrowth*len(e.After+e.Upto), maxPart)
 	if size <= 0 {
 		return errors.New("not connected, or max_payload is under 1 KB")
 	}

@@ -101,9 +101,14 @@ func Reset(label Label, reason string) []byte {
 	return append(appendText(appendType(nil, "reset", label), `,"reason":`, reason), '}')
 }
 
-// ResetTo returns the reset by which one node gives another a stream's position.
-func ResetTo(label Label, epoch string, seq uint64) []byte {
-	return append(appendSeq(appendText(appendType(nil, "reset", label), `,"epoch":`, epoch), seq), '}')
+// ResetTo returns the reset by which one node gives another a stream's position. Past counts the
+// objects of its history that follow.
+func ResetTo(label Label, epoch string, seq uint64, past int) []byte {
+	dst := appendSeq(appendText(appendType(nil, "reset", label), `,"epoch":`, epoch), seq)
+	if past > 0 {
+		dst = strconv.AppendInt(append(dst, `,"past":`...), int64(past), 10)
+	}
+	return append(dst, '}')
 }
 
 // Reply returns the answer, of that kind, to the request with that id, which may be nil.

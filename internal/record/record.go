@@ -122,7 +122,11 @@ type NumberedStatus struct {
 }
 
 // A Reset puts a stream at its record's Seq in an epoch, whatever came before.
-type Reset struct{ Epoch string }
+type Reset struct {
+	Epoch string
+	// Past are the objects that lead up to there, if they are known.
+	Past [][]byte
+}
 
 // A Profile is what a hub knows of a feed as a whole. Its record names no stream.
 type Profile struct {

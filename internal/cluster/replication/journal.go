@@ -17,7 +17,7 @@ import (
 const (
 	// maxJournal bounds what waits to be sent to other nodes. Past it, they must sync.
 	maxJournal = 64 << 20
-	// maxRefill bounds the history in one sync. Streams beyond it are reset.
+	// maxRefill bounds the history in one state. Streams beyond it are reset.
 	maxRefill = 32 << 20
 )
 
@@ -63,25 +63,25 @@ func (j *Journal) Take() (objects [][]byte, whole bool) {
 	return objects, whole
 }
 
-// Sync is Take, and also returns what brings another node from its positions to the end of those
-// objects. Per stream that is the objects missed or else a reset, then the last value and the status.
+// Sync is Take, and also returns what brings a span of another node's streams to the end of those objects.
+// Per stream that is the objects missed, or else a reset and any past; then the last value and the status.
 // It returns no state until the pipeline has described the feed.
-func (j *Journal) Sync(replica broadcast.Replica, positions map[string]broadcast.Position) (objects [][]byte, whole bool, state [][]byte) {
-	profile, streams := replica.State(positions, maxRefill, func() { objects, whole = j.Take() })
-	if profile == nil {
-		return objects, whole, nil
+func (j *Journal) Sync(replica broadcast.Replica, q broadcast.Question) (objects [][]byte, whole bool, state [][]byte, span broadcast.Span) {
+	answer := replica.State(q, maxRefill, func() { objects, whole = j.Take() })
+	if answer.Profile == nil {
+		return objects, whole, nil, span
 	}
-	state = append(state, encodeProfile(profile))
-	for _, s := range streams {
+	state = append(state, encodeProfile(answer.Profile))
+	for _, s := range answer.Streams {
 		if state = append(state, s.Missed...); !s.Resumed {
-			state = append(state, codec.ResetTo(s.Label, s.Epoch, s.Seq))
+			state = append(append(state, codec.ResetTo(s.Label, s.Epoch, s.Seq, len(s.Past))), s.Past...)
 		}
 		if s.Value != nil {
 			state = append(state, s.Value)
 		}
 		state = append(state, s.Status)
 	}
-	return objects, whole, state
+	return objects, whole, state, answer.Span
 }
 
 // A profileObject is what a journal says of the feed as a whole.

@@ -16,13 +16,20 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-// runLength is about how many objects are read before they are applied.
-const runLength = 128
+// About runLength objects, or runBytes of them, are read before they are applied.
+const runLength, runBytes = 128, 256 << 10
+
+var errBeyond = errors.New("the stream is beyond Upto")
 
 // A Reader turns one feed's journal back into records. Each keeps its object, which is passed on as it
 // is, so only as much is read of that as a hub needs.
 type Reader struct {
-	Feed    string
+	Feed string
+	// Upto, unless it is empty, is the last name that is wanted. Other streams' objects are passed over.
+	Upto string
+
+	// rest is what follows the object in hand.
+	rest    []byte
 	scanner scan.Scanner
 	list    record.List
 	levels  event.List
@@ -31,6 +38,7 @@ type Reader struct {
 // Runs yields the records of a body that has one object a line.
 func (rd *Reader) Runs(lines []byte) iter.Seq2[[]record.Record, error] {
 	return func(yield func([]record.Record, error) bool) {
+		defer rd.release()
 		for len(lines) > 0 {
 			var err error
 			if lines, err = rd.readRun(lines); err != nil {
@@ -44,19 +52,27 @@ func (rd *Reader) Runs(lines []byte) iter.Seq2[[]record.Record, error] {
 	}
 }
 
-func (rd *Reader) readRun(lines []byte) (rest []byte, err error) {
+// release lets go of all that points into a body.
+func (rd *Reader) release() {
 	rd.list.Reset()
 	rd.levels.Reset()
-	for len(lines) > 0 {
-		object, rest, _ := bytes.Cut(lines, []byte("\n"))
-		r := record.Record{Object: object, Slot: -1}
-		if err := rd.parse(&r); err != nil {
-			return nil, fmt.Errorf("%.100q: %w", object, err)
+	rd.rest = nil
+}
+
+func (rd *Reader) readRun(lines []byte) (rest []byte, err error) {
+	rd.release()
+	for start := len(lines); len(lines) > 0; lines = rd.rest {
+		r := record.Record{Slot: -1}
+		r.Object, rd.rest, _ = bytes.Cut(lines, []byte("\n"))
+		if err := rd.parse(&r); errors.Is(err, errBeyond) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("%.100q: %w", r.Object, err)
 		}
-		if n := len(rd.list.Records); n >= runLength && record.Separable(&rd.list.Records[n-1], &r) {
+		if n := len(rd.list.Records); n > 0 && (n >= runLength || start-len(lines) >= runBytes) && record.Separable(&rd.list.Records[n-1], &r) {
 			break
 		}
-		rd.list.Records, lines = append(rd.list.Records, r), rest
+		rd.list.Records = append(rd.list.Records, r)
 	}
 	return lines, nil
 }
@@ -72,7 +88,11 @@ func (rd *Reader) parse(r *record.Record) error {
 		r.Body, err = decodeProfile(rd.Feed, r.Object)
 		return err
 	}
-	feed, rest, _ := strings.Cut(object.Get("stream").Text(), ":")
+	stream := object.Get("stream").Text()
+	if rd.Upto != "" && stream > rd.Upto {
+		return errBeyond
+	}
+	feed, rest, _ := strings.Cut(stream, ":")
 	name, symbol, _ := strings.Cut(rest, ":")
 	if feed != rd.Feed {
 		return errors.New("it is not of this feed")
@@ -97,7 +117,7 @@ func (rd *Reader) parseBody(kind string, object scan.Value, r *record.Record) re
 		status := record.Status{State: market.State(strings.Clone(object.Get("state").String())), Reason: strings.Clone(object.Get("reason").String())}
 		return &record.NumberedStatus{Status: status, Epoch: strings.Clone(object.Get("epoch").Text())}
 	case "reset":
-		return &record.Reset{Epoch: strings.Clone(object.Get("epoch").Text())}
+		return rd.reset(object)
 	case "gap":
 		return &record.Gap{}
 	case "trade":
@@ -124,6 +144,19 @@ func (rd *Reader) parseBody(kind string, object scan.Value, r *record.Record) re
 		return record.Figures(nil)
 	}
 	return nil
+}
+
+// reset takes the stream's past with it, unread.
+func (rd *Reader) reset(object scan.Value) record.Body {
+	reset := &record.Reset{Epoch: strings.Clone(object.Get("epoch").Text())}
+	if past := object.Get("past"); past.Present() {
+		for left := past.Uint(); left > 0 && len(rd.rest) > 0; left-- {
+			var line []byte
+			line, rd.rest, _ = bytes.Cut(rd.rest, []byte("\n"))
+			reset.Past = append(reset.Past, line)
+		}
+	}
+	return reset
 }
 
 // trade reads only what says which trade is meant.
