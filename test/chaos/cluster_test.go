@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -29,16 +30,21 @@ type fleet struct {
 type member struct {
 	*daemontest.Daemon
 	config string
+	// paths lead to each of the servers.
+	paths []*natstest.Relay
 }
 
 func newFleet(t *testing.T, feeds ...Feed) *fleet {
 	f := &fleet{t: t, program: subject().program(t), servers: natstest.Start(t, 3, ""), World: New(t, seed(), feeds...)}
-	var urls []string
-	for _, server := range f.servers {
-		urls = append(urls, "nats://"+server.Address)
-	}
+	f.CompareClients()
 	for i, name := range []string{"a", "b", "edge-1", "edge-2"} {
-		m := &member{config: fmt.Sprintf("[server]\nlisten = %q\n[cluster]\nnode = %q\nnats = %q\ndrain = '300ms'\n", daemontest.FreeAddress(t), name, strings.Join(urls, ","))}
+		m := new(member)
+		var urls []string
+		for _, server := range f.servers {
+			path := server.Relay(t)
+			m.paths, urls = append(m.paths, path), append(urls, "nats://"+path.Address)
+		}
+		m.config = fmt.Sprintf("[server]\nlisten = %q\n[cluster]\nnode = %q\nnats = %q\ndrain = '300ms'\n", daemontest.FreeAddress(t), name, strings.Join(urls, ","))
 		for _, v := range f.venues {
 			if i < 2 {
 				m.config += v.Config()
@@ -56,8 +62,7 @@ func (f *fleet) start(m *member) { m.Daemon = daemontest.Exec(f.t, f.program, m.
 func (f *fleet) owner() (found *member) {
 	testkit.Eventually(f.t, "a node owns the feed", func() bool {
 		for _, found = range f.nodes[:2] {
-			var status cluster.Status
-			if found.Call("GET /v1/cluster", &status); status.Feeds[0].Role == cluster.Owner {
+			if found.firstFeed().Role == cluster.Owner {
 				return true
 			}
 		}
@@ -65,6 +70,8 @@ func (f *fleet) owner() (found *member) {
 	})
 	return found
 }
+
+func (f *fleet) standby() *member { return f.nodes[1-slices.Index(f.nodes, f.owner())] }
 
 // leaseServer returns the server that leads the bucket of leases, or one that does not.
 func (f *fleet) leaseServer(leads bool) *natstest.Server {
@@ -115,6 +122,43 @@ var pauses = []blow{
 	{"SIGSTOP of an edge for 4 s", func(f *fleet) (strike, mend func()) { return f.pausing(f.nodes[2], 4*time.Second) }},
 }
 
+// cuts are left to the long run too. Each takes one node off the network, in one direction or both.
+func cuts() (all []blow) {
+	nodes := map[string]func(*fleet) *member{"the owner": (*fleet).owner, "the standby": (*fleet).standby, "an edge": func(f *fleet) *member { return f.nodes[2] }}
+	directions := map[string][]natstest.Way{"to and from": nil, "from": {natstest.ToServer}, "to": {natstest.ToNode}}
+	for _, node := range slices.Sorted(maps.Keys(nodes)) {
+		for _, direction := range slices.Sorted(maps.Keys(directions)) {
+			all = append(all, blow{"a cut of all " + direction + " " + node, func(f *fleet) (strike, mend func()) {
+				m := nodes[node](f)
+				return func() {
+					for _, path := range m.paths {
+						defer path.Stall(directions[direction]...)()
+					}
+					f.watchOwners(time.Duration(1000+f.dice.IntN(6000)) * time.Millisecond)
+				}, func() {}
+			}})
+		}
+	}
+	return all
+}
+
+// watchOwners fails if the first feed has two owners. The nodes are asked in turn, so one must say so on
+// both sides of the other.
+func (f *fleet) watchOwners(span time.Duration) {
+	for end := time.Now().Add(span); time.Now().Before(end); must(f.t, f.Wait(20*time.Millisecond)) {
+		before, other, after := f.nodes[0].firstFeed(), f.nodes[1].firstFeed(), f.nodes[0].firstFeed()
+		if before.Role == cluster.Owner && other.Role == cluster.Owner && after.Role == cluster.Owner && before.Terms == after.Terms {
+			f.t.Fatalf("the feed has two owners: %+v and %+v", before, other)
+		}
+	}
+}
+
+func (m *member) firstFeed() cluster.FeedStatus {
+	var status cluster.Status
+	m.Call("GET /v1/cluster", &status)
+	return status.Feeds[0]
+}
+
 func (f *fleet) pausing(m *member, span time.Duration) (strike, mend func()) {
 	return func() {
 		defer m.Pause()()
@@ -160,7 +204,7 @@ func TestPromiseHoldsWhileAClusterLosesItsProcesses(t *testing.T) {
 	must(t, f.Recover())
 
 	for end := time.Now().Add(*longRun / 2); ; {
-		for _, b := range sized(blows, slices.Concat(blows, pauses)) {
+		for _, b := range sized(blows, slices.Concat(blows, pauses, cuts())) {
 			strike, mend := b.aim(f)
 			f.disturbFor(400 * time.Millisecond)
 			strike()

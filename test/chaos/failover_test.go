@@ -14,8 +14,10 @@ import (
 func TestFailoversAreTimed(t *testing.T) {
 	longOnly(t)
 	const samples, settling = 5, 6 * time.Second // longer than a lease can outlast its renewal
+	const election = 12 * time.Second
 	f := newFleet(t, Feed{Name: "binance", Dialect: Binance})
 	follower := blow{"kill -9 of another NATS server", func(f *fleet) (strike, mend func()) { return killingServer(f.leaseServer(false)) }}
+	leader := blows[3]
 	report := "least, median and most:\n"
 	for _, b := range append(slices.Delete(slices.Clone(blows), 1, 2), follower) {
 		var toStale, toLive []time.Duration
@@ -23,7 +25,8 @@ func TestFailoversAreTimed(t *testing.T) {
 			s := f.nodes[3].Subscribe("binance:book:BTC-USD")
 			s.Until("live")
 			strike, mend := b.aim(f)
-			time.Sleep(rand.N(time.Second)) // anywhere between two renewals
+			time.Sleep(time.Second + rand.N(time.Second)) // once the lease names the standby, and anywhere between two renewals
+			terms := f.terms()
 			var stale, live time.Duration
 			struck, done := time.Now(), make(chan error, 1)
 			go func() {
@@ -46,6 +49,12 @@ func TestFailoversAreTimed(t *testing.T) {
 			strike()
 			must(t, <-done)
 			_ = s.Socket.Close()
+			if b.name == leader.name || b.name == follower.name {
+				time.Sleep(election - min(election, time.Since(struck)))
+				if f.terms() != terms {
+					t.Errorf("%s moved the feed", b.name)
+				}
+			}
 			if mend(); stale > 0 {
 				toStale, toLive = append(toStale, stale), append(toLive, live)
 			}
@@ -54,3 +63,5 @@ func TestFailoversAreTimed(t *testing.T) {
 	}
 	t.Log(report)
 }
+
+func (f *fleet) terms() uint64 { return f.nodes[0].firstFeed().Terms + f.nodes[1].firstFeed().Terms }

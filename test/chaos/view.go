@@ -71,6 +71,9 @@ func (v *view) take(o *object) error {
 	if err == nil && o.Type != "gap" {
 		v.newest = v.listing.time(v.channel, v.number)
 	}
+	if err == nil && v.mode == All && v.epoch != "" {
+		return v.compare(o)
+	}
 	return err
 }
 

@@ -45,6 +45,8 @@ type World struct {
 	mu              sync.Mutex
 	faults, seen    map[string]int
 	oldest, slowest peak
+	// numbered is nil unless clients are compared.
+	numbered map[position]meaning
 }
 
 // New starts a venue for each feed, and their markets, until the test ends. The seed decides the

@@ -35,7 +35,8 @@ type Server struct {
 	command                 *exec.Cmd
 }
 
-// Start runs one server, or that many as a cluster. Settings are more lines for their files.
+// Start runs one server, or that many as a cluster. They do not tell clients of each other, so that no
+// node finds a way around its Relay. Settings are more lines for their files.
 func Start(t testing.TB, count int, settings string) []*Server {
 	t.Helper()
 	var servers []*Server
@@ -47,7 +48,7 @@ func Start(t testing.TB, count int, settings string) []*Server {
 	for i, s := range servers {
 		text := fmt.Sprintf("server_name: n%d\nlisten: %q\nhttp: %q\njetstream {store_dir: %q}\n%s\n", i, s.Address, s.monitor, s.folder, settings)
 		if count > 1 {
-			text += fmt.Sprintf("cluster {name: test, listen: %q, routes: [%s]}\n", s.routed, strings.Join(routes, ","))
+			text += fmt.Sprintf("cluster {name: test, no_advertise: true, listen: %q, routes: [%s]}\n", s.routed, strings.Join(routes, ","))
 		}
 		if err := os.WriteFile(filepath.Join(s.folder, "nats.conf"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)

@@ -10,12 +10,21 @@ import (
 type Relay struct {
 	Address string
 
-	// flowing is held for writing during a stall.
-	flowing sync.RWMutex
+	// flowing is by Way, and held for writing during a stall.
+	flowing [2]sync.RWMutex
 	mu      sync.Mutex
 	open    []net.Conn
 	severed bool
 }
+
+// A Way is one direction of a path.
+type Way int
+
+// The ways.
+const (
+	ToServer Way = iota
+	ToNode
+)
 
 // Relay returns a new path to the server.
 func (s *Server) Relay(t testing.TB) *Relay {
@@ -43,21 +52,21 @@ func (r *Relay) join(near net.Conn, address string) {
 	if !r.severed {
 		if far, err := net.Dial("tcp", address); err == nil {
 			r.open = append(r.open, near, far)
-			go r.carry(near, far)
-			go r.carry(far, near)
+			go r.carry(near, far, &r.flowing[ToServer])
+			go r.carry(far, near, &r.flowing[ToNode])
 			return
 		}
 	}
 	_ = near.Close()
 }
 
-func (r *Relay) carry(from, to net.Conn) {
+func (r *Relay) carry(from, to net.Conn, flowing *sync.RWMutex) {
 	defer to.Close()
 	buffer := make([]byte, 64<<10)
 	for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
-		r.flowing.RLock()
+		flowing.RLock()
 		_, _ = to.Write(buffer[:n]) // the other direction finds the end
-		r.flowing.RUnlock()
+		flowing.RUnlock()
 	}
 }
 
@@ -76,8 +85,17 @@ func (r *Relay) Sever() (mend func()) {
 	}
 }
 
-// Stall holds back what either side sends, and delivers it late, once release is called.
-func (r *Relay) Stall() (release func()) {
-	r.flowing.Lock()
-	return sync.OnceFunc(r.flowing.Unlock)
+// Stall holds back what goes those ways, or both if none is named, and delivers it late, once release is called.
+func (r *Relay) Stall(ways ...Way) (release func()) {
+	if len(ways) == 0 {
+		ways = []Way{ToServer, ToNode}
+	}
+	for _, way := range ways {
+		r.flowing[way].Lock()
+	}
+	return sync.OnceFunc(func() {
+		for _, way := range ways {
+			r.flowing[way].Unlock()
+		}
+	})
 }
