@@ -21,7 +21,7 @@ const returnReason = "the stream is new, or was removed and has come back"
 type feed struct {
 	name string
 	// writing is held by whoever publishes to the feed, and is taken before the hub's lock. It alone
-	// guards inherits, and either lock is enough to read sink.
+	// guards inherits and continues, and either lock is enough to read sink.
 	writing sync.Mutex
 
 	record.Feed
@@ -52,6 +52,8 @@ type feed struct {
 	sink   Sink
 	// inherits means that the streams are still those of another validator.
 	inherits bool
+	// continues means the same, but that they keep their epochs.
+	continues bool
 	// consolidation is set while this node makes the feed from others. Either lock is enough to read the pointer.
 	consolidation *consolidation
 }
@@ -85,9 +87,9 @@ func (h *Hub) feedNamed(name string) *feed {
 func (h *Hub) describe(f *feed, b *record.Batch) {
 	d := b.Feed
 	f.inherits = f.inherits || b.Afresh
-	moved := f.inherits || f.Origin != d.Origin || f.Simulated != d.Simulated || f.Replay != d.Replay
+	moved := f.inherits || f.Origin != d.Origin && !f.continues || f.Simulated != d.Simulated || f.Replay != d.Replay
 	h.locked(func() {
-		if moved || f.Name == "" || f.History != d.History || f.MaxLag != d.MaxLag || f.Offer != d.Offer || !slices.Equal(f.Wildcard, d.Wildcard) {
+		if moved || f.continues || f.Name == "" || f.History != d.History || f.MaxLag != d.MaxLag || f.Offer != d.Offer || !slices.Equal(f.Wildcard, d.Wildcard) {
 			h.setFeed(f, d)
 			h.exportProfile(f)
 		}

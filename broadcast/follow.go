@@ -103,7 +103,7 @@ func (r Replica) follow(runs iter.Seq2[[]record.Record, error], timing Timing, s
 	r.whileFollowing(func(f *feed) {
 		renew := func() {
 			h.setDeadlines(f, arrived, timing.Delay, false)
-			h.setDeadline(f, h.now+min(timing.Silence, max(cmp.Or(f.MaxLag, never), leastSilence)))
+			h.allowSilence(f, timing.Silence)
 			if f.MaxLag > 0 && timing.Delay > f.MaxLag {
 				h.suspend(f, behindReason)
 			}
@@ -140,6 +140,11 @@ func (r Replica) follow(runs iter.Seq2[[]record.Record, error], timing Timing, s
 		}
 	})
 	return err
+}
+
+// allowSilence sets by when the leader must be heard again.
+func (h *Hub) allowSilence(f *feed, silence time.Duration) {
+	h.setDeadline(f, h.now+min(silence, max(cmp.Or(f.MaxLag, never), leastSilence)))
 }
 
 func (h *Hub) enter(f *feed, r *record.Record, applied *market.Book, restored map[*stream]bool) error {

@@ -46,6 +46,9 @@ type Hub struct {
 	lists         instrument.Board
 	demandChanged wake.Signal
 
+	// clustered is set once any feed is one of a cluster's.
+	clustered atomic.Bool
+
 	started time.Time
 	// nextDeadline is a time on the clock before which no feed needs expire's attention.
 	nextDeadline atomic.Int64

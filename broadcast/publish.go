@@ -22,7 +22,8 @@ const (
 func (h *Hub) Publish(b *record.Batch) {
 	h.writeTo(b.Feed.Name, func(f *feed) {
 		abandoned := func() bool { return b.Abandoned != nil && b.Abandoned.Load() }
-		if abandoned() || f.follows() || f.consolidation != nil || f.inherits && len(b.Records) == 0 && b.Feed.Offer == nil {
+		tooEarly := f.continues && !b.Continues || f.inherits && len(b.Records) == 0 && b.Feed.Offer == nil
+		if abandoned() || f.follows() || f.consolidation != nil || tooEarly {
 			return
 		}
 		h.describe(f, b)
@@ -33,8 +34,8 @@ func (h *Hub) Publish(b *record.Batch) {
 			h.publish(f, r, applied)
 			return nil
 		})
-		if f.inherits { // the streams that this batch did not state were only the last validator's
-			f.inherits = false
+		if f.inherits || f.continues { // the streams that this batch did not state were only the last validator's
+			f.inherits, f.continues = false, false
 			h.retire(f, func(s *stream) bool { return s.slot < 0 })
 		}
 	})

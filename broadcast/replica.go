@@ -64,6 +64,7 @@ type Replica struct {
 
 // Replica makes the named feed one of a cluster's, for as long as the hub lives.
 func (h *Hub) Replica(name string) Replica {
+	h.clustered.Store(true)
 	h.writeTo(name, func(f *feed) {
 		h.locked(func() {
 			if !f.shared {
@@ -89,13 +90,18 @@ func (r Replica) Lead(sink Sink) {
 // Resign shuts the pipeline out again, and cuts the feed.
 func (r Replica) Resign(reason string) {
 	r.hub.writeTo(r.name, func(f *feed) {
-		r.hub.locked(func() { f.sink, f.inherits = nil, false })
-		if f.consolidation != nil {
-			r.hub.consolidate(f, Consolidation{})
-		}
-		r.hub.eachOf(f, (*stream).unbind)
+		r.hub.locked(func() { f.sink, f.inherits, f.continues = nil, false, false })
+		r.hub.letGo(f)
 		r.hub.cut(f, reason)
 	})
+}
+
+// letGo ends what ties a feed that now follows to this node's pipeline, or to its sources.
+func (h *Hub) letGo(f *feed) {
+	if f.consolidation != nil {
+		h.consolidate(f, Consolidation{})
+	}
+	h.eachOf(f, (*stream).unbind)
 }
 
 // A StreamState is what brings another node's copy of a stream up to date.
@@ -143,7 +149,7 @@ func (r Replica) State(q Question, room int, begin func()) State {
 	r.hub.Expire()
 	r.hub.writeTo(r.name, func(f *feed) {
 		defer r.hub.holdStill(f)()
-		if begin(); f.follows() || f.inherits {
+		if begin(); f.follows() || f.inherits || f.continues {
 			return
 		}
 		var share float64

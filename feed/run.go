@@ -213,6 +213,8 @@ func (f *Feed) forgetFailures() {
 
 func whyStopped(cause error) string {
 	switch {
+	case errors.Is(cause, ErrMoving):
+		return ErrMoving.Error()
 	case errors.Is(cause, supervise.ErrShutdown):
 		return "the feed is shutting down"
 	case errors.Is(cause, supervise.ErrTerminated), errors.Is(cause, context.Canceled):

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/handover"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
 )
@@ -67,6 +68,10 @@ func (b *batch) isFull() bool {
 }
 
 func (b *batch) restates() bool { return len(b.frames) > 0 && b.frames[0].Kind == frame.CaughtUp }
+
+func (b *batch) continues() bool {
+	return len(b.frames) > 0 && b.frames[0].Kind == frame.Handover && b.frames[0].Step.Action == handover.Continue && b.frames[0].Step.Done
+}
 
 func (p *Pipeline) takeResults() *results {
 	select {

@@ -129,7 +129,7 @@ func (e *Engine) append(f frame.Frame) *batch {
 	case f.Kind == frame.Removed && e.description != nil:
 		e.description = e.description.Emptied()
 	}
-	b := e.openBatch(f.Kind == frame.Described || f.Kind == frame.Removed || f.Kind == frame.CaughtUp)
+	b := e.openBatch(f.Kind == frame.Described || f.Kind == frame.Removed || f.Kind == frame.CaughtUp || f.Kind == frame.Handover)
 	// A frame may have waited since it was read: for room, or through a pause of the process.
 	if d := e.description; d != nil && d.Live && f.Time != 0 && f.Time < b.arrived.UnixNano() {
 		b.arrived = b.arrived.Add(time.Duration(f.Time - b.arrived.UnixNano()))

@@ -50,7 +50,7 @@ func (e *Engine) validate(b *batch, validator *validate.Validator) {
 			recorder.Begin(f.Time, description, state)
 		}
 		validator.Check(&b.checked, &f, b.parsed.Events[result.first:result.end], result.unreadable)
-		if recorder != nil && !b.abandoned.Load() {
+		if recorder != nil && !b.abandoned.Load() && f.Kind != frame.Handover {
 			recorder.Record(&f)
 		}
 		b.sound = len(b.checked.Records)
@@ -58,7 +58,7 @@ func (e *Engine) validate(b *batch, validator *validate.Validator) {
 	e.validated.Store(b.number)
 	b.out = record.Batch{
 		Feed: validator.Feed(), Records: b.checked.Records, Arrived: b.arrived, Delay: validator.TakeDelay(),
-		Connected: validator.Connected(), Restates: b.restates(), Afresh: b.afresh, Abandoned: &b.abandoned,
+		Connected: validator.Connected(), Restates: b.restates(), Continues: b.continues(), Afresh: b.afresh, Abandoned: &b.abandoned,
 	}
 }
 

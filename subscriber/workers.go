@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/internal/yield"
@@ -14,6 +15,10 @@ const (
 	smallBytes = 4 << 10
 	smallNames = 16
 )
+
+// A resume from a node that was a little ahead of this one waits, with no worker, for pauses that double
+// between these.
+const leastCatchUp, mostCatchUp = 10 * time.Millisecond, 320 * time.Millisecond
 
 // workers limit how many requests are carried out at once. Thousands queue up here, with no goroutine
 // each, and not in the scheduler, ahead of market data.
@@ -157,7 +162,15 @@ func (c *session) submitNext(freed int) {
 	}
 	var r request
 	var refusal *broadcast.Refusal
-	carryOut := func() {
+	var carryOut func()
+	pause := leastCatchUp
+	carryOut = func() {
+		if pause <= mostCatchUp && refusal == nil && c.outbox.IsAhead(r.Resume) {
+			wait := pause
+			pause *= 2
+			time.AfterFunc(wait, func() { c.server.largeWorkers.submit(job{c, carryOut}) })
+			return
+		}
 		defer c.submitNext(p.size + pendingOverhead)
 		c.requesting.Lock()
 		defer c.requesting.Unlock()

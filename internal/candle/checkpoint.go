@@ -1,6 +1,11 @@
 package candle
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/market"
+)
 
 // Save returns a copy of the chart's state that shares no memory with it.
 func (ch *Chart) Save() State {
@@ -46,4 +51,23 @@ func (s *Series) isSound() bool {
 		}
 	}
 	return len(s.Candles) <= maxKept
+}
+
+// Continue takes up the state of another node, whose clock is skew behind, and gives each stream the status
+// that it has there.
+func (ch *Chart) Continue(out Output, saved *State, skew int64, status record.Status) {
+	ch.Restore(saved)
+	if ch.Lag != 0 {
+		ch.Lag += skew
+	}
+	if ch.Hole.Open {
+		ch.Hole.Until += skew
+	}
+	for i := range ch.Series {
+		s, own := &ch.Series[i], status
+		if s.Sent += skew; own.State == market.Live && len(s.Candles) == 0 {
+			own.State = market.Quiet
+		}
+		ch.emit(out, s, &own)
+	}
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/feed"
-	"github.com/tickd/tickd/internal/cluster/replication"
 	"github.com/tickd/tickd/internal/config"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/handover"
 	"github.com/tickd/tickd/internal/wake"
 	"github.com/tickd/tickd/supervise"
 )
@@ -35,21 +35,29 @@ type Candidate struct {
 	name    string
 	replica broadcast.Replica
 	pipe    Pipe
-	removed atomic.Bool
+	// removed means that the feed has left the config, and hurried that a reload waits for the stop.
+	removed, hurried atomic.Bool
+	// patience is how long the venue may be out of reach before the feed is offered to a standby.
+	patience time.Duration
 	// starting keeps an update out of the start of a term, where the hub would not hear of it.
 	starting sync.Mutex
+	settings feed.Options // under starting
 }
 
 // Candidate wraps a source whose frames go into pipe, and makes its streams exist.
 func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe Pipe) *Candidate {
-	c := &Candidate{Source: source, node: n, name: settings.Name, replica: n.hub.Replica(settings.Name), pipe: pipe}
+	c := &Candidate{Source: source, node: n, name: settings.Name, replica: n.hub.Replica(settings.Name), pipe: pipe, settings: settings.Options}
 	c.replica.Expect(settings.Streams(), settings.Offer(), noOwner)
 	n.record(c.name, func(r *feedRecord) { r.named, r.removed = true, false })
 	return c
 }
 
+// Hurry says, before the service is stopped, that no standby is to be given time to get in step.
+func (c *Candidate) Hurry() { c.hurried.Store(true) }
+
 // Withdraw says, before the service is stopped, that the feed has left this node's config.
 func (c *Candidate) Withdraw() {
+	c.Hurry()
 	c.removed.Store(true)
 	var stopped bool
 	c.node.record(c.name, func(r *feedRecord) { r.named, r.removeAt, stopped = false, time.Now().Add(successorWait), !r.candidate })
@@ -62,7 +70,17 @@ func (c *Candidate) Withdraw() {
 func (c *Candidate) Update(settings feed.Options) bool {
 	c.starting.Lock()
 	defer c.starting.Unlock()
-	return c.Source.Update(settings)
+	applied := c.Source.Update(settings)
+	if applied {
+		c.settings = settings
+	}
+	return applied
+}
+
+func (c *Candidate) options() feed.Options {
+	c.starting.Lock()
+	defer c.starting.Unlock()
+	return c.settings
 }
 
 // Status is the source's, and says if it is idle because another node serves the feed.
@@ -73,28 +91,47 @@ func (c *Candidate) Status() feed.Status {
 }
 
 // Serve stands by for the lease until ctx ends.
-func (c *Candidate) Serve(ctx context.Context) error {
+func (c *Candidate) Serve(ctx context.Context) (err error) {
 	n := c.node
 	var vacated wake.Signal
-	n.record(c.name, func(r *feedRecord) { r.candidate, vacated = true, r.vacated })
+	var passes chan *pass
+	n.record(c.name, func(r *feedRecord) { r.candidate, vacated, passes = true, r.vacated, r.passes })
 	defer n.record(c.name, func(r *feedRecord) { r.candidate, r.fit = false, false })
 	supervise.Ready(ctx)
 
 	var seen sighting
 	for ctx.Err() == nil {
-		fit := n.isConnected() && !n.isLeaving() && n.pipelineRuns(c.name)
-		if n.record(c.name, func(r *feedRecord) { r.fit = fit }); fit {
-			if err := c.contend(ctx, &seen); err != nil {
-				return err
-			}
+		if fit, offer := c.review(); offer != "" {
+			err = c.shadow(ctx, &seen, passes)
+		} else if fit {
+			err = c.contend(ctx, &seen)
+		}
+		if err != nil {
+			return err
 		}
 		select {
+		case p := <-passes:
+			if err := c.succeed(ctx, p, nil); err != nil {
+				return err
+			}
 		case <-time.After(tryEvery):
 		case <-vacated:
 		case <-ctx.Done():
 		}
 	}
 	return nil
+}
+
+// review reports whether this node could run the feed, and if so, which term's owner has offered it.
+func (c *Candidate) review() (fit bool, offer string) {
+	n := c.node
+	fit = n.isConnected() && !n.isLeaving() && n.pipelineRuns(c.name)
+	n.record(c.name, func(r *feedRecord) {
+		if r.fit = fit; fit {
+			offer = r.offered
+		}
+	})
+	return fit, offer
 }
 
 // contend asks for the lease, unless a promise stands in the way, and runs the feed if it gets it.
@@ -115,7 +152,7 @@ func (c *Candidate) contend(ctx context.Context, seen *sighting) error {
 	}
 	if held != nil {
 		*seen = sighting{}
-		return c.own(ctx, held)
+		return c.own(ctx, held, nil, nil)
 	}
 	if err == nil {
 		err = n.leases.look(asking, c.name, seen)
@@ -126,88 +163,54 @@ func (c *Candidate) contend(ctx context.Context, seen *sighting) error {
 	return nil
 }
 
-// own runs the feed for one term. The lease is kept until the feed has stopped, and freed before
-// the end is announced, so that a standby can take it at once.
-func (c *Candidate) own(ctx context.Context, held *lease) error {
-	n, log := c.node, c.node.log.With().Str("feed", c.name).Logger()
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	term, end := context.WithCancel(context.WithoutCancel(ctx))
-	sender := &sender{node: n, lease: held, replica: c.replica, journal: replication.NewJournal(), source: c.Source}
-	var helpers sync.WaitGroup
-	spawn := func(do func()) {
-		helpers.Add(1)
-		supervise.Go(ctx, func(context.Context) error {
-			defer helpers.Done()
-			defer stop()
-			do()
-			return nil
-		})
-	}
-	spawn(func() { held.keep(term) })
-	spawn(func() { held.watch(term) })
-	spawn(func() { n.awaitUnfit(term, c.name) })
-	defer func() {
-		flush, cancel := context.WithTimeout(term, flushWait)
-		_ = c.pipe.Flush(flush) // what does not get through is lost with the epoch
-		cancel()
-		end()
-		helpers.Wait()
+// A run is one call of the source's Serve. It outlasts the candidate's context, to allow for a handover.
+type run struct {
+	stop context.CancelCauseFunc
+	done chan struct{}
+	// err is set, once it is done, if it was not stopped.
+	err error
+}
 
-		reason := "this node has given the feed up"
-		if held.left() <= 0 {
-			reason = errLeaseLost.Error()
+func (c *Candidate) start(ctx context.Context) *run {
+	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	r := &run{stop: stop, done: make(chan struct{})}
+	supervise.Go(running, func(context.Context) error {
+		defer close(r.done)
+		if err := c.Source.Serve(running); running.Err() == nil {
+			r.err = errors.Join(errors.New("the feed ended by itself"), err)
 		}
-		n.record(c.name, func(r *feedRecord) {
-			r.owned = false
-			r.note(false, reason)
-		})
-		c.replica.Resign(reason) // only now can the mirror be in sync, and note it
-		log.Info().Str("reason", reason).Msg("no longer the feed's owner")
-		held.release()
-		sender.end(c.removed.Load())
-	}()
+		return nil
+	})
+	return r
+}
 
-	if held.left() <= 0 || !c.lead(running, sender.journal) {
+// end stops a run, which may be nil, and waits for it.
+func (r *run) end(cause error) error {
+	if r == nil {
 		return nil
 	}
-	n.record(c.name, func(r *feedRecord) {
-		r.owned, r.Owner, r.Terms = true, n.settings.Node, r.Terms+1
-		r.note(true, "")
-	})
-	log.Info().Msg("now the feed's owner")
-	spawn(func() { sender.run(term) })
-
-	if err := c.Source.Serve(running); running.Err() == nil {
-		return errors.Join(errors.New("the feed ended by itself"), err)
-	}
-	return nil
+	r.stop(cause)
+	<-r.done
+	return r.err
 }
 
-// awaitUnfit returns when the feed is better left to others, or ctx ends.
-func (n *Node) awaitUnfit(ctx context.Context, feed string) {
-	for n.pipelineRuns(feed) {
-		select {
-		case <-time.After(tryEvery):
-		case <-n.leaving:
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// lead has the validator start from nothing, so that its first batch states every stream. It fails
-// if the pipeline is down, and then the feed is better left to another node.
-func (c *Candidate) lead(ctx context.Context, sink broadcast.Sink) bool {
-	c.starting.Lock()
-	defer c.starting.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, flushWait)
+// flush reports whether all that has been put in the pipe has come through, in a short time.
+func (c *Candidate) flush() bool {
+	ctx, cancel := context.WithTimeout(context.Background(), flushWait)
 	defer cancel()
+	return c.pipe.Flush(ctx) == nil
+}
+
+// clear has the validator start from nothing.
+func (c *Candidate) clear() {
 	c.pipe.Report(frame.Frame{Kind: frame.Removed, Time: time.Now().UnixNano()})
-	if c.pipe.Flush(ctx) != nil {
-		return false
+}
+
+// ask returns the validator's answer to a step, which is not Done if the pipeline is down.
+func (c *Candidate) ask(step handover.Step) handover.Step {
+	c.pipe.Report(frame.Frame{Kind: frame.Handover, Time: time.Now().UnixNano(), Detail: &frame.Detail{Step: &step}})
+	if !c.flush() {
+		return handover.Step{}
 	}
-	c.replica.Lead(sink)
-	return true
+	return step
 }

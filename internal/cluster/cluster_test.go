@@ -41,8 +41,9 @@ func newRig(t *testing.T, natsSettings string) *rig {
 	return r
 }
 
+// joining gives a node whose feeds start afresh wherever they move.
 func joining(address, node string) string {
-	return fmt.Sprintf("[cluster]\nnats = 'nats://%s'\nnode = %q\ndrain = '0s'\n", address, node)
+	return fmt.Sprintf("[cluster]\nnats = 'nats://%s'\nnode = %q\ndrain = '0s'\nhandover = '0s'\n", address, node)
 }
 
 func (r *rig) node(name, more string) *daemontest.Daemon {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -32,7 +33,7 @@ func (n *Node) follow(ctx context.Context) error {
 	supervise.Go(ctx, n.inbox.fill)
 	supervise.Go(ctx, n.exchangeLists)
 	f.subscribe()
-	defer f.stop()
+	defer func() { f.stop(context.Cause(ctx)) }()
 	checks := time.NewTicker(checkEvery)
 	defer checks.Stop()
 	started := time.Now()
@@ -83,6 +84,9 @@ func (f *follower) wants(feed string) bool { return f.feeds == nil || slices.Con
 func (f *follower) check(connected bool) (synced bool) {
 	synced = true
 	for feed, m := range f.mirrors {
+		if !connected || !m.isHeard() || !f.wants(feed) {
+			m.noteOffer(false)
+		}
 		switch {
 		case !f.wants(feed):
 			m.cut("this node no longer follows the feed")
@@ -131,10 +135,13 @@ func (f *follower) take(message *nats.Msg) {
 	f.mirrors[feed].take(&e, part)
 }
 
-func (f *follower) stop() {
+func (f *follower) stop(cause error) {
 	f.node.settled.Store(false)
 	for _, m := range f.mirrors {
-		m.cut("this node has stopped following the cluster")
+		// The subscribers of a node that leaves are about to be closed, and resume elsewhere from where they are.
+		if m.noteOffer(false); !f.node.isLeaving() || !errors.Is(cause, supervise.ErrShutdown) {
+			m.cut("this node has stopped following the cluster")
+		}
 	}
 	f.listener.listen()
 }

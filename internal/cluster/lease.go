@@ -216,6 +216,20 @@ func (l *lease) renew(ctx context.Context, bucket jetstream.KeyValue) error {
 	return err
 }
 
+// isTakenWithin waits for another node to write the lease.
+func (l *lease) isTakenWithin(limit time.Duration) (taken bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	for !taken && pause(ctx, stepEvery) {
+		_ = l.with(ctx, func(ctx context.Context, bucket jetstream.KeyValue) error { // it is asked again
+			entry, err := bucket.Get(ctx, l.feed)
+			taken = err == nil && entry.Revision() > l.revision
+			return err
+		})
+	}
+	return taken
+}
+
 // release frees the lease at once, if it is still ours. Otherwise it expires.
 func (l *lease) release() {
 	_ = l.with(context.Background(), func(ctx context.Context, bucket jetstream.KeyValue) error {

@@ -59,6 +59,12 @@ type mirror struct {
 	journal, state assembly
 	outlook        outlook
 
+	// offered means that the owner's last journal asked this node to get in step.
+	offered bool
+	passing assembly
+	// early are the next term's journals that have overtaken this one's last.
+	early []earlyJournal
+
 	// attempt names the sync that is under way, or is 0. Asking again keeps it, so that a slow answer counts.
 	attempt           uint64
 	firstAsked, asked time.Time
@@ -78,10 +84,18 @@ func (m *mirror) take(e *envelope, part []byte) {
 	switch {
 	case e.Kind == endKind:
 		m.takeEnd(e)
+	case e.Kind == passKind && e.Term == m.term:
+		m.takePass(e, part)
+	case e.Kind == passedKind:
+		m.enterTerm(e)
+		m.inSync, m.number, m.heard = true, e.Number, time.Now()
+	case e.Kind == journalKind && m.isEarly(e):
+		m.early = append(m.early, earlyJournal{*e, part})
 	case e.Kind == stateKind && e.Term == m.term && e.Attempt == m.attempt && m.lacksState():
 		m.takeState(e, part)
 	case e.Kind == journalKind && (e.Term == m.term || e.Rank > m.rank || !m.isHeard()):
 		m.takeJournal(e, part)
+		m.takeEarly()
 	}
 }
 
@@ -91,6 +105,7 @@ func (m *mirror) takeEnd(e *envelope) {
 	}
 	m.cut("the feed's owner has given it up")
 	m.heard = time.Time{}
+	m.noteOffer(false)
 	m.node.record(m.feed, func(r *feedRecord) {
 		if e.Removed {
 			r.removeAt = time.Now().Add(successorWait)
@@ -102,9 +117,9 @@ func (m *mirror) takeEnd(e *envelope) {
 
 func (m *mirror) takeJournal(e *envelope, part []byte) {
 	if e.Term != m.term {
-		m.cut("the feed has a new owner")
-		*m = mirror{node: m.node, feed: m.feed, replica: m.replica, reader: m.reader, term: e.Term, rank: e.Rank}
+		m.changeTerm(e)
 	}
+	m.noteOffer(e.Successor == m.node.id)
 	late := m.isLate(e)
 	if m.heard.Sub(m.promised) >= promiseEvery {
 		m.promised = m.heard
@@ -202,7 +217,7 @@ func (m *mirror) ask() {
 }
 
 func (m *mirror) cut(reason string) {
-	if !m.inSync {
+	if m.early = nil; !m.inSync {
 		return
 	}
 	m.inSync, m.upto, m.attempt, m.journal, m.state, m.outlook = false, "", 0, assembly{}, assembly{}, outlook{}

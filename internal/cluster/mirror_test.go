@@ -91,3 +91,28 @@ func TestMirrorThatKeepsLosingMessagesAsksLessOften(t *testing.T) {
 		}
 	})
 }
+
+func TestMirrorGoesOnWithASuccessorOnlyFromItsOwnersLastJournal(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, after int // how many of the owner's last two journals come before the successor's, and after
+		want          bool
+	}{"in order": {2, 0, true}, "overtaken": {0, 2, true}, "one is lost": {1, 0, false}} {
+		synctest.Test(t, func(t *testing.T) {
+			p := newPuppet()
+			p.beat()
+			p.answer(0)
+			first := envelope{Kind: journalKind, Term: "u", Rank: 1, Number: 1, Follows: "t", At: p.sent + 2}
+			for range c.before {
+				p.beat()
+			}
+			p.take(&first, nil)
+			p.take(&envelope{Kind: journalKind, Term: "u", Rank: 1, Number: 2}, nil)
+			for range c.after {
+				p.beat()
+			}
+			if got := p.inSync && p.term == "u" && p.number == 2; got != c.want {
+				t.Errorf("%s: in sync with the successor = %v, want %v", name, got, c.want)
+			}
+		})
+	}
+}

@@ -38,9 +38,9 @@ type Node struct {
 	// place among the journal.
 	inbox *inbox
 
-	leaving        chan struct{}
-	settled        atomic.Bool
-	sent, received atomic.Uint64
+	leaving          chan struct{}
+	settled, stoodBy atomic.Bool
+	sent, received   atomic.Uint64
 
 	mu        sync.Mutex
 	feeds     map[string]*feedRecord
@@ -71,15 +71,33 @@ func (n *Node) Supervisor() *supervise.Supervisor { return n.supervisor }
 
 // Ready reports whether the node is connected, has taken up the feeds that it found on joining,
 // and is not leaving.
-func (n *Node) Ready() bool { return n.isConnected() && n.settled.Load() && !n.isLeaving() }
+func (n *Node) Ready() bool {
+	return n.isConnected() && n.settled.Load() && !n.isLeaving() && n.hasStoodBy()
+}
 
-// Leave gives up every lease, and returns after the drain time. Meanwhile the node is not ready, but
-// serves its subscribers from the new owners, so that they can resume elsewhere.
+// hasStoodBy reports whether the owners have heard, since this node started, that they can hand over to it.
+func (n *Node) hasStoodBy() bool {
+	unheard := func(r *feedRecord) bool { return r.candidate && !r.owned && r.InSync && r.promised.IsZero() }
+	if !n.stoodBy.Load() && len(n.feedsWhere(unheard)) == 0 {
+		n.stoodBy.Store(true)
+	}
+	return n.stoodBy.Load()
+}
+
+// Leave hands every feed over, and returns the drain time after that. Meanwhile the node is not ready, but
+// serves its subscribers, so that they can resume elsewhere.
 func (n *Node) Leave() {
 	close(n.leaving)
 	n.log.Info().Stringer("drain", n.settings.Drain).Msg("leaving the cluster")
+	holds := func(r *feedRecord) bool { return r.contends }
+	for end := time.Now().Add(n.StopLimit()); len(n.feedsWhere(holds)) > 0 && time.Now().Before(end); {
+		time.Sleep(stepEvery)
+	}
 	time.Sleep(n.settings.Drain)
 }
+
+// StopLimit is the longest that a Candidate may take to stop.
+func (n *Node) StopLimit() time.Duration { return n.settings.Handover + 5*time.Second }
 
 func (n *Node) isLeaving() bool {
 	select {

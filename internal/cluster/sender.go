@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,6 +33,12 @@ type sender struct {
 
 	standbys standbys
 	outlook  outlook
+
+	// from is where the term's streams began, unless they are in new epochs.
+	from *pass
+	// successor is the id of the standby that is offered the feed, and answer its newest word.
+	successor atomic.Pointer[string]
+	answer    atomic.Pointer[answer]
 
 	number uint64
 	body   []byte
@@ -111,7 +118,14 @@ func (s *sender) sendJournal(objects [][]byte, whole bool) {
 	for _, object := range objects {
 		s.body = append(append(s.body, object...), '\n')
 	}
-	_ = s.node.send(s.node.journalSubject(s.lease.feed), s.envelope(journalKind), s.body)
+	e := s.envelope(journalKind)
+	if successor := s.successor.Load(); successor != nil {
+		e.Successor = *successor
+	}
+	if s.number == 1 && s.from != nil {
+		e.Follows, e.At = s.from.Term, s.from.Number
+	}
+	_ = s.node.send(s.node.journalSubject(s.lease.feed), e, s.body)
 }
 
 // admit passes over a request that is damaged or meant for another term. Its mirror asks again.
@@ -124,6 +138,10 @@ func (s *sender) admit(message *nats.Msg) {
 		return
 	}
 	node := lastToken(message.Subject)
+	if request.Kind == standbyKind && request.Successor != "" && request.Term == s.lease.term {
+		s.answer.Store(&answer{node, request.Subscribed, request.InStep})
+		return
+	}
 	if s.standbys.note(node, &request); request.Term != s.lease.term {
 		return
 	}

@@ -48,6 +48,10 @@ type FeedStatus struct {
 	// Syncs counts the times that this node was brought up to date, and Terms those it became the owner.
 	Syncs uint64 `json:"syncs"`
 	Terms uint64 `json:"terms"`
+	// Handovers counts the terms in which it went on with another's epochs.
+	Handovers uint64 `json:"handovers"`
+	// HandingOver means that this node is passing the feed on, or is getting in step to take it.
+	HandingOver bool `json:"handing_over,omitzero"`
 	// NoStandbySince is set while the owner knows that no node would take over, and NextAttempt while it
 	// waits to dial the venue.
 	NoStandbySince time.Time `json:"no_standby_since,omitzero"`
@@ -63,9 +67,12 @@ type feedRecord struct {
 	fit, contends bool
 	// promised is when this node last told the owner that it would leave the lease alone.
 	promised time.Time
+	// offered is the term whose owner wants this node to get in step, and passes brings that owner's last word.
+	offered string
+	passes  chan *pass
 	// removeAt is when the streams end, unless some node still has the feed.
 	removeAt time.Time
-	// vacated rings when the owner has given its lease up.
+	// vacated rings when the owner has given its lease up, or has offered it.
 	vacated wake.Signal
 }
 
@@ -82,7 +89,7 @@ func (n *Node) record(feed string, change func(*feedRecord)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.feeds[feed] == nil {
-		n.feeds[feed] = &feedRecord{FeedStatus: FeedStatus{Name: feed, Since: time.Now().UTC(), Reason: noOwner}, vacated: wake.NewSignal()}
+		n.feeds[feed] = &feedRecord{FeedStatus: FeedStatus{Name: feed, Since: time.Now().UTC(), Reason: noOwner}, vacated: wake.NewSignal(), passes: make(chan *pass, 1)}
 	}
 	change(n.feeds[feed])
 }

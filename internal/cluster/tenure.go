@@ -105,6 +105,12 @@ func (t *tenure) heirs() (ids []string) {
 	return ids
 }
 
+// mayHaveHeirs reports whether some standby has been heard, or has hardly had the time.
+func (t *tenure) mayHaveHeirs() (may bool) {
+	t.change(func() { may = len(t.rivals) > 0 || t.age() < standbyGone })
+	return may
+}
+
 // renewal returns whom the renewal that is about to be sent names, and what to call if it is stored.
 func (t *tenure) renewal() (heirs []string, stored func()) {
 	heirs, sent := t.heirs(), t.age()

@@ -19,7 +19,7 @@ const (
 	// maxPart keeps one large message from holding up the rest, whatever NATS would allow.
 	maxPart = 64 << 10
 	// envelopeRoom is more than any envelope takes, but for a stream's name, which may grow by jsonGrowth.
-	envelopeRoom, jsonGrowth = 768, 6
+	envelopeRoom, jsonGrowth = 896, 6
 	// maxBody is more than the state of any feed.
 	maxBody = 1 << 30
 )
@@ -28,6 +28,8 @@ const (
 const (
 	journalKind = "journal" // the next objects, or none to show that the owner is there
 	endKind     = "end"     // the owner has given the feed up
+	passKind    = "pass"    // the owner has stopped, and leaves its lease and its state to this node
+	passedKind  = "passed"  // this node has passed the feed on; it is said only to its own mirror
 	syncKind    = "sync"    // a mirror's positions
 	stateKind   = "state"   // the answer
 	standbyKind = "standby" // the node would take the feed over
@@ -63,6 +65,17 @@ type envelope struct {
 	Upto  string `json:"upto,omitzero"`
 	// Removed says, at an end, that the feed has left the owner's config.
 	Removed bool `json:"removed,omitzero"`
+	// Successor, in a journal, is the id of the standby that is asked to get in step.
+	Successor string `json:"successor,omitzero"`
+	// Subscribed and InStep are that standby's answer. Subscribed is on its own clock, and a pass repeats it
+	// if the two connections overlap.
+	Subscribed int64 `json:"subscribed,omitzero"`
+	InStep     bool  `json:"in_step,omitzero"`
+	// Revision, in a pass, is the lease's last.
+	Revision uint64 `json:"revision,omitzero"`
+	// Follows, in a term's first journal, is the term whose streams it continues, from the journal At.
+	Follows string `json:"follows,omitzero"`
+	At      uint64 `json:"at,omitzero"`
 	outlook
 }
 

@@ -19,6 +19,8 @@ type Cluster struct {
 	// Replicas is how many NATS servers keep the leases, or 0 to go by whether NATS is clustered.
 	Replicas int
 	Drain    time.Duration
+	// Handover is how long a standby is given to get in step, or 0 if a feed always starts afresh there.
+	Handover time.Duration
 
 	// Credentials is the path of a .creds file.
 	Credentials string
@@ -40,7 +42,7 @@ func readCluster(file *table, c *Config) {
 	host, _ := os.Hostname() // a node with no name works all the same
 	cluster := Cluster{
 		Name: "tickd", Node: host[:min(len(host), 64)],
-		Replicas: t.integer("replicas", 0, 1, 5), Drain: t.durationOrOff("drain", 2*time.Second),
+		Replicas: t.integer("replicas", 0, 1, 5), Drain: t.durationOrOff("drain", 2*time.Second), Handover: t.durationOrOff("handover", 10*time.Second),
 		Credentials: t.existingPath("credentials"), TLSCA: t.existingPath("tls_ca"),
 		Login: Login{User: t.secret("user"), Password: t.secret("password"), Token: t.secret("token")},
 	}

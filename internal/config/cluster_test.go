@@ -8,7 +8,7 @@ import (
 )
 
 func TestClusterTakesServersAsNATSToolsDo(t *testing.T) {
-	want := Cluster{URLs: []string{"nats://a:4222", "tls://b"}, Name: "tickd", Node: "n", Login: Login{User: "u", Password: "p@ss"}, Drain: 2 * time.Second}
+	want := Cluster{URLs: []string{"nats://a:4222", "tls://b"}, Name: "tickd", Node: "n", Login: Login{User: "u", Password: "p@ss"}, Drain: 2 * time.Second, Handover: 10 * time.Second}
 	for _, text := range []string{
 		`nats = ["nats://a:4222", "tls://b"]` + "\nuser = 'u'\npassword = 'p@ss'",
 		`nats = " NATS://u:p%40ss@A:4222, tls://u:p%40ss@b"`,

@@ -95,9 +95,12 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 			changes.Changed = append(changes.Changed, name)
 			if next, stopped := f.rebuildIfStopped(old, wanted[at]); stopped {
 				kept[name] = next
-			} else {
-				err = errors.Join(err, f.supervisor.Remove(name))
+				break
 			}
+			if candidate, ok := old.source.(*cluster.Candidate); ok {
+				candidate.Hurry()
+			}
+			err = errors.Join(err, f.supervisor.Remove(name))
 		}
 		touched = append(touched, old.engine)
 	}
@@ -117,7 +120,11 @@ func (f *feeds) apply(wanted []config.Feed) (changes admin.Changes, err error) {
 			if !slices.Contains(changes.Changed, settings.Name) {
 				changes.Added, added = append(changes.Added, settings.Name), append(added, next)
 			}
-			if failed := f.supervisor.Add(supervise.Child{Name: settings.Name, Service: next.child, AwaitReady: true}); failed != nil {
+			child := supervise.Child{Name: settings.Name, Service: next.child, AwaitReady: true}
+			if f.node != nil {
+				child.Shutdown = f.node.StopLimit()
+			}
+			if failed := f.supervisor.Add(child); failed != nil {
 				err = errors.Join(err, failed)
 				continue
 			}

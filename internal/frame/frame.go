@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tickd/tickd/internal/channel"
+	"github.com/tickd/tickd/internal/handover"
 	"github.com/tickd/tickd/internal/instrument"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
 	"github.com/tickd/tickd/internal/venue"
@@ -61,6 +62,8 @@ const (
 	FetchFailed
 	// Overdue says that Reason may be why Topics have had no data on Conn, if they have had none.
 	Overdue
+	// Handover is a Step in the feed's move between nodes. It is not recorded.
+	Handover
 )
 
 // A Frame is one thing that a feed has learned.
@@ -94,6 +97,7 @@ type Detail struct {
 	Topics      []venue.Topic
 	Description *Description
 	State       *checkpoint.State
+	Step        *handover.Step
 }
 
 // IsPayload reports whether the frame's Data is for a decoder.

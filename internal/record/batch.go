@@ -45,6 +45,8 @@ type Batch struct {
 	Restates bool
 	// Afresh means that its validator has no past. It gives every stream's status, in a new epoch.
 	Afresh bool
+	// Continues means that its validator goes on where another node's has stopped. It gives every stream's status.
+	Continues bool
 	// Abandoned is set, if it is not nil, once the rest of the batch must not be published.
 	Abandoned *atomic.Bool
 }

@@ -57,9 +57,13 @@ func (cs *charts) tradesOf(symbol string) *stream {
 	return nil
 }
 
+func (v *Validator) hasCandles() bool { return v.charts != nil || len(v.description.Candles) > 0 }
+
 // makeCandles follows the frame in hand, whose records begin at first.
 func (v *Validator) makeCandles(first int) {
-	if v.charts == nil {
+	if !v.hasCandles() {
+		return
+	} else if v.charts == nil {
 		v.charts = &charts{validator: v}
 	}
 	cs, out := v.charts, candle.Output{List: v.out, Now: v.now()}
@@ -175,16 +179,19 @@ func (cs *charts) describe(out candle.Output) {
 // Where ids count up, only the next one is proof.
 func (c *chart) tick(out candle.Output) {
 	s, sure := c.trades, c.isSure()
-	heldUp := s.reason != "" || s.isLate() || s.doubted != 0
+	heldUp := s.reason != "" || s.isLate() || s.doubted != 0 || s.splice().holdsAny()
 	if sure && !c.checker().serials.known && !heldUp && s.leader != nil && s.leader.trades.joined {
 		c.vouch(s.leader.conn)
 	}
 	c.Tick(out, sure)
 }
 
-// vouch allows for the wait that a connection may hide, which is the time between its pings.
-func (c *chart) vouch(conn *connection) {
-	c.Vouch(max(conn.pace.Stamped, conn.pace.Current-c.trades.validator.maxLag()/4) - venueSlack)
+func (c *chart) vouch(conn *connection) { c.Vouch(c.trades.validator.readThrough(conn)) }
+
+// readThrough returns the time before which all that the venue had for the connection has been read. It allows
+// for the wait that a connection may hide, which is the time between its pings.
+func (v *Validator) readThrough(conn *connection) int64 {
+	return max(conn.pace.Stamped, conn.pace.Current-v.maxLag()/4) - venueSlack
 }
 
 // confirm takes the venue's word of which trade is its newest.

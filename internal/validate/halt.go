@@ -46,7 +46,7 @@ func isRegular(quote *event.Event) bool {
 
 // haltVenue takes the venue's word that all of its matching has stopped, or has resumed.
 func (v *Validator) haltVenue(e *event.Event) {
-	if v.halt == nil && e.Kind == event.Resume {
+	if v.haltHeard = true; v.halt == nil && e.Kind == event.Resume {
 		return
 	}
 	v.halt = haltOf(e)
@@ -79,7 +79,7 @@ func (sym *symbol) checkHalt(e *event.Event) {
 		return
 	}
 	resumed := sym.halt != nil && e.Kind != event.Halt
-	sym.halt = haltOf(e)
+	sym.halt, sym.haltHeard = haltOf(e), true
 	var inSync *stream
 	for _, s := range sym.streams {
 		if !resumed || !s.condition.Actionable() {

@@ -30,6 +30,8 @@ type symbol struct {
 	name    string
 	streams []*stream
 	halt    *halt
+	// haltHeard means that the venue has said whether it is halted.
+	haltHeard bool
 	// remark is zero unless the venue's list says that the symbol does not trade.
 	remark instrument.Remark
 }

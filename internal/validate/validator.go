@@ -37,6 +37,8 @@ type Validator struct {
 	lagReason string
 	// halt is set while the whole venue is halted.
 	halt *halt
+	// haltHeard means that the venue has said whether it is halted.
+	haltHeard bool
 	// probed is when a stream of the feed was last probed, and probesPaid when the venue's limit on
 	// requests will have made up for all probes.
 	probed, probesPaid int64
@@ -46,6 +48,9 @@ type Validator struct {
 	inRepair int
 	// charts is nil unless the feed has candles.
 	charts *charts
+	// These are nil unless the feed is moving to another node, or has just come from one.
+	predecessor *predecessor
+	successor   *successor
 
 	// The frame in hand, and where its results go.
 	frame *frame.Frame
@@ -94,6 +99,10 @@ func (v *Validator) TakeDelay() time.Duration {
 // adds the results to out.
 func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event, unreadable error) {
 	v.out, v.frame, v.waited, v.restated = out, f, 0, 0
+	if f.Kind == frame.Handover {
+		v.takeStep(f.Step)
+		return
+	}
 	if v.description == nil && f.Kind != frame.Described {
 		return
 	}
@@ -137,6 +146,7 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 		v.closeAll(market.Ended, "the replay has finished")
 		v.forget()
 	case frame.Removed:
+		v.predecessor, v.successor = nil, nil
 		v.describe(v.description.Emptied())
 	case frame.Checkpoint:
 		if v.restore(f.State); unreadable != nil {
@@ -146,7 +156,9 @@ func (v *Validator) Check(out *record.List, f *frame.Frame, events []event.Event
 	case frame.Lost:
 		v.lose(f.Reason)
 	}
-	if v.charts != nil || len(v.description.Candles) > 0 {
+	if v.predecessor != nil || v.successor != nil {
+		v.followHandover(first)
+	} else if v.hasCandles() {
 		v.makeCandles(first)
 	}
 }

@@ -98,10 +98,13 @@ func (v *values) accept(from *source, e *event.Event) {
 	v.publish(e)
 }
 
-func (v *values) publish(e *event.Event) {
+func (v *values) keep(e *event.Event) {
 	v.bid, v.ask, v.received, v.figures = e.Bid, e.Ask, e.Received, slices.Clone(e.Figures)
 	v.bidExchange, v.askExchange = append(v.bidExchange[:0], e.Exchange...), append(v.askExchange[:0], e.AskExchange...)
-	if v.channel.Fields != nil {
+}
+
+func (v *values) publish(e *event.Event) {
+	if v.keep(e); v.channel.Fields != nil {
 		v.deliver(e, record.Figures(v.figures), 0)
 		return
 	}

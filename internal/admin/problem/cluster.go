@@ -26,7 +26,7 @@ func checkCluster(s *Survey) {
 		return
 	}
 	if node.Leaving {
-		s.Add(New(nodeLeaving, "cluster", "this node has been told to stop, and has given up its feeds"))
+		s.Add(New(nodeLeaving, "cluster", "this node has been told to stop, and hands its feeds over"))
 	}
 	for _, feed := range node.Feeds {
 		s.explained[feed.Name] = !feed.InSync
