@@ -192,6 +192,9 @@ func (c *client) take(text []byte) error {
 		if c.world.saw(o.Type, 1); o.State == "stale" {
 			c.world.saw(staleStatuses, 1)
 		}
+		if o.State == "stale" || o.Type == "reset" || o.Type == "gap" {
+			c.world.warning.Store(new(o))
+		}
 		v.history.add(o)
 		if err := v.take(&o); err != nil {
 			return v.explain(err)

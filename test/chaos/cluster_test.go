@@ -17,27 +17,31 @@ import (
 // nodeSilence is how long a node waits for an owner, whatever the feed's max_lag.
 const nodeSilence = 2 * time.Second
 
-// A fleet is three NATS servers, two nodes that name every feed, and two edges, each a process.
+// A fleet is NATS servers, nodes that name every feed, and some edges, each a process.
 type fleet struct {
 	*World
 	t       *testing.T
 	program string
 	servers []*natstest.Server
-	nodes   []*member
+	// nodes begin with the feedNodes.
+	nodes, feedNodes []*member
 }
 
 // A member keeps its public address when it is started again.
 type member struct {
 	*daemontest.Daemon
 	config string
+	killed bool
 	// paths lead to each of the servers.
 	paths []*natstest.Relay
 }
 
-func newFleet(t *testing.T, feeds ...Feed) *fleet {
-	f := &fleet{t: t, program: subject().program(t), servers: natstest.Start(t, 3, ""), World: New(t, seed(), feeds...)}
+var twoAndTwo = []string{"a", "b", "edge-1", "edge-2"}
+
+func newFleet(t *testing.T, servers int, names []string, feeds ...Feed) *fleet {
+	f := &fleet{t: t, program: subject().program(t), servers: natstest.Start(t, servers, ""), World: New(t, seed(), feeds...)}
 	f.CompareClients()
-	for i, name := range []string{"a", "b", "edge-1", "edge-2"} {
+	for _, name := range names {
 		m := new(member)
 		var urls []string
 		for _, server := range f.servers {
@@ -45,10 +49,11 @@ func newFleet(t *testing.T, feeds ...Feed) *fleet {
 			m.paths, urls = append(m.paths, path), append(urls, "nats://"+path.Address)
 		}
 		m.config = fmt.Sprintf("[server]\nlisten = %q\n[cluster]\nnode = %q\nnats = %q\ndrain = '300ms'\n", daemontest.FreeAddress(t), name, strings.Join(urls, ","))
-		for _, v := range f.venues {
-			if i < 2 {
+		if !strings.HasPrefix(name, "edge") {
+			for _, v := range f.venues {
 				m.config += v.Config()
 			}
+			f.feedNodes = append(f.feedNodes, m)
 		}
 		f.start(m)
 		f.nodes = append(f.nodes, m)
@@ -56,12 +61,31 @@ func newFleet(t *testing.T, feeds ...Feed) *fleet {
 	return f
 }
 
-func (f *fleet) start(m *member) { m.Daemon = daemontest.Exec(f.t, f.program, m.config) }
+// addClients starts one in mode all at each node, which moves on to the others.
+func (f *fleet) addClients() (addresses []string) {
+	for _, m := range f.nodes {
+		addresses = append(addresses, m.Public)
+	}
+	for i := range addresses {
+		f.AddClient(All, slices.Concat(addresses[i:], addresses[:i])...)
+	}
+	return addresses
+}
+
+func (f *fleet) start(m *member) {
+	m.Daemon, m.killed = daemontest.Exec(f.t, f.program, m.config), false
+	f.t.Cleanup(m.kill) // so that it does not wait to hand over
+}
+
+func (m *member) kill() {
+	_ = m.Process.Kill() // it may have ended
+	m.killed = true
+}
 
 // owner returns the node that runs the first feed.
 func (f *fleet) owner() (found *member) {
 	testkit.Eventually(f.t, "a node owns the feed", func() bool {
-		for _, found = range f.nodes[:2] {
+		for _, found = range f.feedNodes {
 			if found.firstFeed().Role == cluster.Owner {
 				return true
 			}
@@ -153,10 +177,16 @@ func (f *fleet) watchOwners(span time.Duration) {
 	}
 }
 
-func (m *member) firstFeed() cluster.FeedStatus {
+func (m *member) feeds() []cluster.FeedStatus {
 	var status cluster.Status
 	m.Call("GET /v1/cluster", &status)
-	return status.Feeds[0]
+	return status.Feeds
+}
+
+func (m *member) firstFeed() cluster.FeedStatus { return m.feeds()[0] }
+
+func (m *member) isInSync() bool {
+	return !slices.ContainsFunc(m.feeds(), func(feed cluster.FeedStatus) bool { return !feed.InSync })
 }
 
 func (f *fleet) pausing(m *member, span time.Duration) (strike, mend func()) {
@@ -167,7 +197,7 @@ func (f *fleet) pausing(m *member, span time.Duration) (strike, mend func()) {
 }
 
 func (f *fleet) killing(m *member) (strike, mend func()) {
-	return func() { must(f.t, m.Process.Kill()) }, func() { f.start(m) }
+	return m.kill, func() { f.start(m) }
 }
 
 func killingServer(server *natstest.Server) (strike, mend func()) {
@@ -188,23 +218,17 @@ func TestPromiseHoldsWhileAClusterLosesItsProcesses(t *testing.T) {
 	if *longRun == 0 {
 		t.Parallel()
 	}
-	f := newFleet(t,
+	f := newFleet(t, 3, twoAndTwo,
 		Feed{Name: "binance", Dialect: Binance, MaxLag: nodeSilence, Settings: Brisk},
 		Feed{Name: "perps", Dialect: BinanceFutures, MaxLag: nodeSilence, Settings: Brisk, Also: []channel{marks, liquidations}},
 		Feed{Name: "kraken", Dialect: Kraken, MaxLag: nodeSilence, Settings: Brisk + "lines = 2"},
 	)
-	var addresses []string
-	for _, m := range f.nodes {
-		addresses = append(addresses, m.Public)
-	}
-	for i := range addresses {
-		f.AddClient(All, slices.Concat(addresses[i:], addresses[:i])...)
-	}
+	addresses := f.addClients()
 	f.AddClient(Latest, addresses[2], addresses[1], addresses[0])
 	must(t, f.Recover())
 
 	for end := time.Now().Add(*longRun / 2); ; {
-		for _, b := range sized(blows, slices.Concat(blows, pauses, cuts())) {
+		for _, b := range sized(slices.Concat(blows, mishaps[:1]), slices.Concat(blows, mishaps, pauses, cuts())) {
 			strike, mend := b.aim(f)
 			f.disturbFor(400 * time.Millisecond)
 			strike()

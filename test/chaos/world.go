@@ -14,6 +14,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,6 +42,9 @@ type World struct {
 	// moving guards still, and is held during a step.
 	moving sync.Mutex
 	still  bool
+
+	// warning is the newest stale, reset or gap.
+	warning atomic.Pointer[object]
 
 	mu              sync.Mutex
 	faults, seen    map[string]int

@@ -94,3 +94,34 @@ func TestStandbyOfTheLastReleaseCountsUntilItIsGone(t *testing.T) {
 		owner.AwaitProblems("no_standby")
 	})
 }
+
+func TestOwnerHandsOverToTheLastReleaseInItsWay(t *testing.T) {
+	lastRelease(t, func(t *testing.T, release version) {
+		venue, cluster := startVenue(t), clusterTable(t)
+		owner := today.start(t, cluster+venue.feed())
+		follow(t, venue, owner.Public).catchUp()
+		f := follow(t, venue, release.start(t, cluster+venue.feed()).Public)
+		f.catchUp()
+		f.losses = 0
+		must(t, owner.Stop())
+		if f.catchUp(); f.losses == 0 || venue.Dials() != 2 {
+			t.Errorf("the client was told of %d losses, and the venue dialled %d times; want a reset, and 2", f.losses, venue.Dials())
+		}
+	})
+}
+
+func TestEdgeOfTheLastReleaseLosesNoTradeInAHandover(t *testing.T) {
+	lastRelease(t, func(t *testing.T, release version) {
+		venue, cluster := startVenue(t), clusterTable(t)
+		owner := today.start(t, cluster+venue.feed())
+		follow(t, venue, owner.Public).catchUp()
+		today.start(t, cluster+venue.feed())
+		f := follow(t, venue, release.start(t, cluster).Public)
+		f.catchUp()
+		f.losses = 0
+		must(t, owner.Stop())
+		if f.catchUp(); f.losses != 0 {
+			t.Errorf("the client was told of %d losses, want none", f.losses)
+		}
+	})
+}
