@@ -222,7 +222,8 @@ func TestITCHReachesAnEdgeOfTheClusterAndOutlivesItsOwner(t *testing.T) {
 	t.Parallel()
 	n, nats := nasdaqtest.Start(t, 9), natstest.Start(t, 1, "")[0].Address
 	node := func(name string) string {
-		return "[cluster]\ndrain = '0s'\nnode = '" + name + "'\nnats = 'nats://" + nats + "'\n"
+		// Two nodes of one machine cannot listen on the same ports at once.
+		return "[cluster]\ndrain = '0s'\nhandover = '0s'\nnode = '" + name + "'\nnats = 'nats://" + nats + "'\n"
 	}
 	feed := nasdaqtest.Feed("n", n.MoldURL(), n.RetransmitURL(), n.SnapshotURL())
 	owner := daemontest.Start(t, node("a")+feed)
@@ -234,4 +235,25 @@ func TestITCHReachesAnEdgeOfTheClusterAndOutlivesItsOwner(t *testing.T) {
 	w.Await("reset")
 	playInBursts(n, 10)
 	w.AwaitTruth(nasdaqStreams)
+}
+
+func TestITCHIsHandedOverWithNoBreak(t *testing.T) {
+	t.Parallel()
+	n := nasdaqtest.Start(t, 11)
+	node := "[cluster]\ndrain = '0s'\nnats = 'nats://" + natstest.Start(t, 1, "")[0].Address + "'\n" + nasdaqtest.Feed("n", n.SoupURL(), n.SnapshotURL())
+	owner := daemontest.Start(t, node)
+	n.Watch(t, owner, "n").Await(notListedYet)
+	w := n.Watch(t, daemontest.Start(t, node), "n")
+	playInBursts(n, 10)
+	w.AwaitTruth(nasdaqStreams)
+	warnings := func() int { return w.Seen("stale") + w.Seen("reset") + w.Seen("gap") }
+	before, stopped := warnings(), make(chan error, 1)
+	go func() { stopped <- owner.Stop() }()
+	testkit.Eventually(t, "the owner has stopped", func() bool {
+		n.Play(2)
+		return len(stopped) > 0
+	})
+	playInBursts(n, 10)
+	w.AwaitTruth(nasdaqStreams)
+	equal(t, "stale, reset and gap", warnings(), before)
 }
