@@ -123,29 +123,27 @@ func (t *term) startAfresh() bool {
 // end passes the lease to the successor, if there is one. Otherwise the lease is kept until the feed has
 // stopped, and freed before the end is announced, so that a standby can take it at once.
 func (t *term) end(cause error, successor *parting) error {
-	n := t.node
-	if successor == nil {
-		_ = t.run.end(cause) // it is returned below
-		t.flush()            // what does not get through is lost with the epoch
-	}
-	reason := "this node has given the feed up"
-	if t.lease.left() <= 0 {
-		reason = errLeaseLost.Error()
-	}
-	if t.run != nil {
+	n, reason := t.node, "this node has handed the feed over"
+	if successor != nil {
 		t.run.stop(cause)
+	} else {
+		_ = t.run.end(cause) // it is returned below
+		if reason = "this node has given the feed up"; t.lease.left() <= 0 {
+			reason = errLeaseLost.Error()
+		}
 	}
-	t.endHelpers()
-	t.helpers.Wait()
+	// This does not wait for the helpers, since a renewal may hang for a second after the lease is lost.
 	n.record(t.name, func(r *feedRecord) {
 		if r.owned, r.HandingOver = false, false; successor == nil {
 			r.note(false, reason)
 		}
 	})
 	if successor == nil {
+		t.flush()                // what does not get through is lost with the epoch
 		t.replica.Resign(reason) // only now can the mirror be in sync, and note it
-	} else {
-		reason = "this node has handed the feed over"
+	}
+	t.endHelpers()
+	if t.helpers.Wait(); successor != nil {
 		t.sender.pass(successor)
 	}
 	n.log.Info().Str("feed", t.name).Str("reason", reason).Msg("no longer the feed's owner")
