@@ -61,7 +61,7 @@ func (h *Hub) consolidate(f *feed, wanted Consolidation) {
 				h.remove(s, "taken out of the config", 0)
 			}
 		})
-		f.inherits = false
+		f.inherits, f.continues = false, false
 	}
 	h.locked(func() {
 		if len(c.bests) == 0 {

@@ -71,8 +71,9 @@ func (t *term) isStopping(ctx context.Context) bool { return ctx.Err() != nil ||
 func (t *term) offer(ctx context.Context, turn int) *parting {
 	settings, limit := t.options(), t.node.settings.Handover
 	// Each node has a market of its own in a replay, or in a simulator that it runs itself.
+	private := settings.Replay != "" || len(settings.URLs)+len(settings.Sources) == 0
 	crashed := func() bool { return ctx.Err() != nil && !errors.Is(context.Cause(ctx), supervise.ErrTerminated) }
-	if limit == 0 || len(settings.URLs) == 0 || settings.Replay != "" || crashed() || !t.ask(handover.Step{Action: handover.Watch}).Done {
+	if limit == 0 || private || crashed() || !t.ask(handover.Step{Action: handover.Watch}).Done {
 		return nil
 	}
 	t.node.record(t.name, func(r *feedRecord) { r.HandingOver = true })

@@ -10,6 +10,7 @@ import (
 	"github.com/tickd/tickd/broadcast"
 	"github.com/tickd/tickd/feed"
 	"github.com/tickd/tickd/internal/frame"
+	"github.com/tickd/tickd/internal/handover"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/pipeline"
 	"github.com/tickd/tickd/supervise"
@@ -61,13 +62,19 @@ func (c *consolidated) describe() broadcast.Consolidation {
 	return described
 }
 
-// Report heeds only the feed's removal. The settings stay, for a new term in a cluster.
+// Report heeds only the feed's removal and its handover. The settings stay, for a new term in a cluster.
 func (c *consolidated) Report(f frame.Frame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if described := c.describe(); f.Kind == frame.Removed {
+	switch described := c.describe(); f.Kind {
+	case frame.Removed:
 		described.Symbols = nil
 		c.hub.Consolidate(described)
+	case frame.Handover: // every node has the sources, so a successor is in step at once and needs no state
+		f.Step.Done, f.Step.Since, f.Step.State = true, c.since.UnixNano(), new(handover.State)
+		if f.Step.Action == handover.Continue {
+			c.hub.Consolidate(described)
+		}
 	}
 }
 

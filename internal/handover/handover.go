@@ -76,6 +76,9 @@ type Stream struct {
 	// Serial and Price are of the last trade.
 	Serial *checkpoint.Serial `json:"serial,omitempty"`
 	Price  market.Decimal     `json:"price,omitzero"`
+	// Key and Terms are the hashes by which REST's copy of that trade is known, where ids do not count up.
+	Key   uint64 `json:"key,omitzero"`
+	Terms uint32 `json:"terms,omitzero"`
 	// Seq is the venue's number for a last value or a book, where that is the same on every connection.
 	Seq   *uint64           `json:"seq,omitempty"`
 	Value *checkpoint.Quote `json:"value,omitempty"`

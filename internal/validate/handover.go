@@ -164,6 +164,7 @@ func (s *stream) leave(left *handover.Stream) {
 		if c.serials.known {
 			left.Serial = new(checkpoint.Serial(c.serials.last))
 		}
+		left.Key, left.Terms = c.anchor.key, uint32(c.anchor.terms)
 		left.Price, left.Idle = c.lastPrice, c.owed == "" && len(s.supply().sources) == 0
 		left.Covered = left.Covered && c.owed == "" && len(c.serials.held) == 0
 	case *entries:

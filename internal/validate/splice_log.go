@@ -26,7 +26,7 @@ func (sp *splice) hold(r *record.Record) {
 	if sp.valued = true; r.Channel.Keeps != channel.Log {
 		return
 	}
-	own, fingerprint := *r, uint64(0)
+	own, hash := *r, uint64(0)
 	switch body := r.Body.(type) {
 	case *record.Trade:
 		trade := *body
@@ -37,13 +37,13 @@ func (sp *splice) hold(r *record.Record) {
 		own.Body = slices.Clone(body)
 	}
 	if isData(r) {
-		fingerprint = sp.successor.validator.printOf(r)
+		hash = sp.successor.validator.printOf(r)
 	}
 	if len(sp.held) >= maxHeld || sp.successor.held >= maxShadowed && len(sp.held) >= tailLength {
 		sp.letGo(len(sp.held) / 2)
 		sp.overflowed, sp.covered = true, false
 	}
-	sp.held, sp.prints = append(sp.held, own), append(sp.prints, fingerprint)
+	sp.held, sp.prints = append(sp.held, own), append(sp.prints, hash)
 	sp.successor.held++
 }
 
@@ -59,7 +59,10 @@ func (sp *splice) beginLog() {
 	unsure, counted := after == 0 && !sp.covered && !left.Idle, false
 	switch c := sp.checker.(type) {
 	case *trades:
-		if counted = c.takeCount(sp.left); unsure {
+		if !sp.valued {
+			c.anchor = anchor{left.Key, fingerprint(left.Terms)}
+		}
+		if counted = c.takeCount(left); unsure {
 			if c.owed = sp.movedReason(); supplied && !counted {
 				c.settle()
 			}

@@ -3,10 +3,12 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/tickd/tickd/feed"
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 	"github.com/tickd/tickd/internal/testkit/natstest"
 	"github.com/tickd/tickd/internal/testkit/venuetest"
@@ -115,8 +117,11 @@ func TestConsolidatedFeedDrawsOnOtherNodesAndMovesToItsStandby(t *testing.T) {
 	awaitBest(s, "a 101 b 102 of 2")
 
 	equal(t, "stop", owner.Call("POST /v1/tree/stop?path=feeds/best", nil), http.StatusOK)
-	s.Until("reset")
-	awaitBest(s, "a 101 b 102 of 2")
+	testkit.Eventually(t, "the feed is handed over", func() bool { return strings.Contains(owner.Log(), "handed the feed over") })
+	connA.Send(venuetest.BinanceQuote("BTCUSDT", 3, "101.5", "1", "103", "1"))
+	for m := s.Next(); m.Bid.String() != "101.5"; m = s.Next() {
+		equal(t, "an object in the handover", m.Type, "quote")
+	}
 	former := owner.Subscribe(bestStream)
 	must(t, far.Stop())
 	awaitBest(s, "b 99 b 102 of 1")
