@@ -355,3 +355,14 @@ func TestWildcardSuccessorTakesTheSymbolsThatItHasNotMet(t *testing.T) {
 	p.next.stamped(2)
 	p.next.expect("*:waiting Y:waiting live Y:t7 Y:live t2")
 }
+
+func TestSuccessorFetchesTheTradesOfABreak(t *testing.T) {
+	for _, rules := range []venue.Rules{countedIDs, {TradeIDs: venue.Unique}} {
+		p := shadowing(newRepairRig(t, rules))
+		p.owner.put(frame.Stopped, 0, frame.Detail{Reason: "moving"})
+		p.pass()
+		p.connect().next.send(1, timed(3)...)
+		p.next.page(p.next.asked(), timed(1, 2, 3)...)
+		p.next.expect("stale waiting stale t2+backfill t3 live")
+	}
+}

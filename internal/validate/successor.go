@@ -252,7 +252,8 @@ func (n *successor) continueCandles(saved []candle.State, skew int64) {
 // leave corrects what the checker would leave to yet another node: subscribers have had nothing since the last owner.
 func (sp *splice) leave(left *handover.Stream) {
 	if was := sp.left; sp.valued || sp.channel.Keeps == channel.Log {
-		left.Changed, left.Tail, left.Time, left.Serial, left.Seq, left.Value = was.Changed, was.Tail, was.Time, was.Serial, was.Seq, was.Value
+		left.Changed, left.Tail, left.Time, left.Seq, left.Value = was.Changed, was.Tail, was.Time, was.Seq, was.Value
+		left.Serial, left.Key, left.Terms = was.Serial, was.Key, was.Terms
 		left.Covered = left.Covered && sp.channel.Keeps == channel.Log && len(sp.held) == 0
 	}
 }
