@@ -59,8 +59,9 @@ func (sp *splice) beginLog() {
 	unsure, counted := after == 0 && !sp.covered && !left.Idle, false
 	switch c := sp.checker.(type) {
 	case *trades:
-		if !sp.valued {
+		if !sp.valued && !supplied && left.Key != 0 {
 			c.anchor = anchor{left.Key, fingerprint(left.Terms)}
+			sp.validator.seen.add(c.anchor.key, c.anchor.terms)
 		}
 		if counted = c.takeCount(left); unsure {
 			if c.owed = sp.movedReason(); supplied && !counted {
