@@ -107,6 +107,7 @@ bench: build
 	bench/run $(BENCH)
 	$(if $(TICKD_CAPTURES),SERVERS=tickd$(COMMA)tardis bench/run -runs 7 -decode "$(TICKD_CAPTURES)/binance/btcusdt-2024-08-08.jsonl.gz")
 	$(GO) test -run '^$$' -bench 'RealTraffic|Symbols|IdleSubscriber|BookUpdate' -cpu 1 ./pipeline ./subscriber ./market
+	$(GO) test -run '^$$' -bench Export ./test/e2e
 
 # Renews the profile. It is worth doing when the hot path has changed.
 pgo:

@@ -86,7 +86,7 @@ Exit codes: 0 for success, 1 for a failure, 2 for bad usage or a bad config.`,
 		}
 		return cmd.Help()
 	}
-	root.AddCommand(runCommand(), checkCommand(), instrumentsCommand(), tailCommand(), statusCommand(), ctlCommand(), decodeCommand(), simulateCommand(), versionCommand())
+	root.AddCommand(runCommand(), checkCommand(), instrumentsCommand(), tailCommand(), statusCommand(), ctlCommand(), decodeCommand(), exportCommand(), simulateCommand(), versionCommand())
 	return root
 }
 

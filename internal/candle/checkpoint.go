@@ -50,7 +50,7 @@ func (s *Series) isSound() bool {
 			return false
 		}
 	}
-	return len(s.Candles) <= maxKept
+	return len(s.Candles) <= MaxKept
 }
 
 // Continue takes up the state of another node, whose clock is skew behind, and gives each stream the status

@@ -14,9 +14,9 @@ const (
 	finalAfter = int64(2 * time.Second)
 	// openEvery is the least time between two versions of a candle that is still open.
 	openEvery = int64(250 * time.Millisecond)
-	// A candle can be revised for revisable after its interval, while it is among the newest maxKept.
+	// A candle can be revised for revisable after its interval, while it is among the newest MaxKept.
 	revisable = int64(15 * time.Minute)
-	maxKept   = 60
+	MaxKept   = 60
 )
 
 // A Candle is one interval that has had a trade.
@@ -106,7 +106,7 @@ func (s *Series) covers(from, to, next int64) bool {
 // forget drops the candles that are too old to be revised, but never the newest.
 func (s *Series) forget(now int64) {
 	n := 0
-	for n < len(s.Candles)-1 && (len(s.Candles)-n > maxKept || n < s.settled && s.Candles[n].Start+s.Interval+revisable < now) {
+	for n < len(s.Candles)-1 && (len(s.Candles)-n > MaxKept || n < s.settled && s.Candles[n].Start+s.Interval+revisable < now) {
 		s.Forgotten = s.Candles[n].Start + s.Interval
 		n++
 	}
@@ -134,7 +134,7 @@ func (ch *Chart) review(out Output, s *Series, when moment, sure bool) {
 		c := &s.Candles[place]
 		end := c.Start + s.Interval
 		c.Sealed = c.Sealed || end <= ch.Through
-		final := c.Final || c.Sealed || when == onEnd || when != onFetched && end+finalAfter <= out.Now-ch.Lag || len(s.Candles)-place > maxKept
+		final := c.Final || c.Sealed || when == onEnd || when != onFetched && end+finalAfter <= out.Now-ch.Lag || len(s.Candles)-place > MaxKept
 		complete := !c.Holed && (c.Sealed || !final && sure)
 		due := final || when == onStatus || when == onTick && uint64(out.Now-s.Sent) >= uint64(openEvery)
 		if due && (c.Changed || final != c.Final || complete != c.Complete) {

@@ -21,7 +21,7 @@ func Candles(typed []string) ([]*channel.Channel, error) {
 func pickCandles(typed []string, refuse func(int, error)) (picked []*channel.Channel) {
 	wanted := map[*channel.Channel]bool{}
 	for i, one := range typed {
-		interval, err := parseDuration(one)
+		interval, err := ParseDuration(one)
 		switch c := channel.CandlesOf(interval); {
 		case strings.HasSuffix(strings.TrimSpace(one), "M"):
 			refuse(i, fmt.Errorf("the candle interval %.30q may mean months, which tickd does not have; write minutes with m", one))

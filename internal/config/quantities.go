@@ -98,7 +98,7 @@ func (t *table) durationFrom(key string, fallback, least time.Duration) time.Dur
 	if !ok {
 		return fallback
 	}
-	span, err := parseDuration(s.value)
+	span, err := ParseDuration(s.value)
 	switch {
 	case err != nil:
 		t.invalid(s.line, `%s is %s; write a number and a unit (ms, s, m, h or d), as in "15s" or "1h30m"`, key, s)
@@ -112,8 +112,8 @@ func (t *table) durationFrom(key string, fallback, least time.Duration) time.Dur
 
 var inDays = regexp.MustCompile(`^([\d.]+)d([\d.].*)?$`)
 
-// parseDuration is time.ParseDuration, with days of 24 hours in front if there are any.
-func parseDuration(typed string) (time.Duration, error) {
+// ParseDuration is time.ParseDuration, with days of 24 hours in front if there are any.
+func ParseDuration(typed string) (time.Duration, error) {
 	typed = squeeze(typed)
 	match := inDays.FindStringSubmatch(typed)
 	if match == nil {
@@ -156,7 +156,7 @@ func (t *table) rate(key string, fallback venue.Rate) venue.Rate {
 		span = "1" + span
 	}
 	count, countErr := strconv.Atoi(number)
-	per, spanErr := parseDuration(span)
+	per, spanErr := ParseDuration(span)
 	if countErr != nil || spanErr != nil || count < 1 || count > 1e6 || per < time.Millisecond || per > maxDuration {
 		t.invalid(s.line, `%s is %s; write a count from 1 to 1000000 and a duration, as in "300/5m"`, key, s)
 		return fallback

@@ -46,7 +46,7 @@ func readKeep(t *feedTable) recording.Keep {
 	if _, err := humanize.ParseBytes(s.value); err == nil {
 		return recording.Keep{Bytes: int64(t.sizeOf(key, s, defaultKeep, 1<<10))}
 	}
-	age, err := parseDuration(s.value)
+	age, err := ParseDuration(s.value)
 	if err != nil || age < minKeepAge || age > maxKeepAge {
 		t.invalid(s.line, `%s is %s; write a size, as in "10GiB", or an age from "1h" to "%dd", as in "30d"`, key, s, maxKeepAge/day)
 	}

@@ -49,7 +49,7 @@ func readStoreKeep(t *table) time.Duration {
 	if !ok {
 		return 30 * day
 	}
-	age, err := parseDuration(s.value)
+	age, err := ParseDuration(s.value)
 	if err != nil || age < time.Second || age > maxKeepAge {
 		t.invalid(s.line, `keep is %s; write an age from "1s" to "%dd", as in "30d"`, s, maxKeepAge/day)
 	}
