@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,9 +78,11 @@ func TestReplayOfARecordingGivesWhatSubscribersSaw(t *testing.T) {
 	seen := s.Until("t3")
 	quotes.Send(venuetest.BinanceQuote("BTCUSDT", 1, "100", "1", "101", "1"))
 	seen = append(seen, s.Until("q100")...)
+	a.Refuse(http.StatusBadGateway, nil) // or one line may be back before the other's loss is seen
 	first.Drop()
 	second.Drop()
 	seen = append(seen, s.Until("stale")...)
+	a.Admit()
 	accept(a).Send(trades(9)...)
 	seen = append(seen, s.Until("t9")...)
 	go func() { _ = d.Stop() }() // checked when the test ends
