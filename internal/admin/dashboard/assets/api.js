@@ -37,7 +37,7 @@ export async function call(path, method = "GET") {
   const reply = await fetch(address(path), { method, signal, headers, cache: "no-store" });
   setByReply(reply, sent);
   if (reply.ok) return reply.json();
-  if (reply.status === 401) throw new SignedOut("the admin token is needed");
+  if (reply.status === 401) throw new SignedOut("Sign in with the new one");
   const refusal = await reply.json().catch(() => ({}));
   throw new Error(refusal.error ?? refusal[0]?.message ?? `${reply.status} ${reply.statusText}`);
 }

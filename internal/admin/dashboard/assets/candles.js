@@ -53,7 +53,7 @@ export class Candles {
         /** @type {Message[]} */
         const page = await call(`market/v1/history?${query}`);
         const oldest = page.find(({ type }) => type === "candle")?.start;
-        series.addPast(page.filter((object) => object.simulated === simulated)); // a store may hold an earlier venue's
+        series.addPast(page.filter((object) => object.type === "gap" || object.simulated === simulated)); // a store may hold an earlier venue's
         series.failure = undefined;
         if (!oldest) return;
         query.set("to", oldest);

@@ -94,7 +94,7 @@ const showRows = list(parts.root, (row, /** @type {FeedView} */ { name, state, s
     owner: shared?.owner || "none",
     role: shared?.role === "owner" ? "this node" : `${shared?.role ?? "standby"} here`,
     rate: rate === undefined ? "–" : count(rate),
-    lag: own?.connected && own.events ? lag(own.lag_seconds) : "–",
+    lag: own?.connected && own.events && own.connections.length ? lag(own.lag_seconds) : "–", // a replay or a consolidated feed has none
     error,
   });
   for (const [column, value] of Object.entries({ reconnects, gaps, resyncs, rejects })) {

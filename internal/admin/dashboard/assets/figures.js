@@ -6,7 +6,7 @@ import { list, panel, showState, write } from "./dom.js";
 import { countdown, phrase, plural, span } from "./format.js";
 
 /** @typedef {import("./catalog.js").Instrument} Instrument */
-/** @typedef {import("./tickd.js").Message & {sources?: number}} Value */
+/** @typedef {import("./tickd.js").Message} Value */
 /** @typedef {{label: string, value?: string, note?: string, side?: string}} Figure */
 /** @typedef {(value: Value, prices: import("./decimal.js").Column) => Figure[]} Reader */
 
@@ -63,7 +63,7 @@ const showRows = list(panel("figures").root, (row, /** @type {Figure & import(".
  * @param {import("./decimal.js").Column} prices
  */
 export function showFigures(own, candidates, read, prices) {
-  const consolidated = candidates.filter((stream) => /** @type {Value | undefined} */ (read(stream).value)?.sources);
+  const consolidated = candidates.filter((stream) => read(stream).value?.sources);
   showRows([...own, ...consolidated].flatMap((stream) => {
     const { state, reason, value = { type: "" } } = read(stream);
     return READERS[stream.split(":")[1]](value, prices).map((figure) => ({ ...figure, state, reason, stream }));

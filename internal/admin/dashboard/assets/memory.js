@@ -12,7 +12,7 @@ export function remember(values) {
     if (value === undefined) url.searchParams.delete(name);
     else url.searchParams.set(name, value);
   }
-  if (url.href !== location.href) history.replaceState(null, "", url);
+  if (url.href !== location.href) history.replaceState(null, "", url.pathname + url.search); // a whole URL is refused if the page's had a password
 }
 
 /** The keys of the pinned instruments, which all tabs share. */

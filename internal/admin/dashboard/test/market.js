@@ -14,6 +14,8 @@ describe("prices", () => {
     config = venue.feed("spot", ["TINY-USD", "ODD-USD", "NEW-USD"], ["trades", "quotes", "book"])
       + venue.feed("perps", ["BTC-USD"], ["trades", "quotes", "mark", "funding", "open_interest"])
       + venue.feed(LONG_NAME, TWINS, ["trades"])
+      + venue.feed("other", ["BTC-USD"], ["quotes"])
+      + '[[feed]]\nname = "best"\nvenue = "consolidated"\nsources = ["perps", "other"]\nsymbols = ["BTC-USD"]\n'
       + venue.stockFeed("us", ["IBM"]);
     daemon = await startDaemon(config + simulator("sim"));
   });
@@ -79,6 +81,23 @@ describe("prices", () => {
     await fits();
   });
 
+  test("the consolidated quote says who holds each side, and drops a source that fails", async (t) => {
+    const { page, shows, fits, plots } = await open(t, daemon.admin, { query: "?feed=perps&symbol=BTC-USD" });
+    await venue.send("perps", quote("BTC-USD", "70000.25", "70000.5", "2"));
+    await venue.send("other", quote("BTC-USD", "70000.3", "70000.75", "3"));
+    await shows("#figures div:not(.stale)", /Best bid\s*70,000\.30\s*3 · other/);
+    await shows("#figures div:not(.stale)", /Best ask\s*70,000\.50\s*2 · perps/);
+    await shows("#figures div:not(.stale)", /Best spread\s*0\.20\s*2 sources/);
+    await shows("#feeds tr", /best consolidated.*connected/s);
+    await fits();
+
+    await page.getByRole("button", { name: "BTC-USD best" }).click();
+    await plots("to 70,000.3,");
+    venue.refuse("other");
+    await shows("#figures div:not(.stale)", /Best bid\s*70,000\.25\s*2 · perps/);
+    await shows("#figures", "1 source");
+  });
+
   test("long names stay whole and push nothing out of view, even at 320 px", async (t) => {
     const { shows, fits } = await open(t, daemon.admin, { query: `?feed=${LONG_NAME}&symbol=${TWINS[0]}` });
     await venue.send(LONG_NAME, ...TWINS.map((symbol) => trade(symbol, "1234.5")));
@@ -91,12 +110,12 @@ describe("prices", () => {
     const { page, shows, lacks, texts, plots } = await open(t, daemon.admin, { query: "?feed=sim&symbol=ETH-USD" });
     await shows("#tape [data-side=buy]", /\d/);
     await shows("#depth [data-side=bid]", /\d/);
-    await shows("#quote .tag", "simulated");
+    await shows("#quote [data-part=simulated]", "simulated");
     await daemon.save(config + venue.feed("sim", ["BTC-USD", "ETH-USD"], ["trades", "quotes", "book"]));
     await venue.send("sim", trade("ETH-USD", "17"));
     await shows(PRICE, /^17(\.0+)?$/);
     await plots("1 point from 17 to 17");
-    await lacks("#quote .tag");
+    await lacks("#quote [data-part=simulated]");
     assert.equal((await texts("#tape tbody tr")).length, 1);
     assert.deepEqual(await texts("#depth tbody tr"), []);
 
