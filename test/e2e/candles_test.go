@@ -122,8 +122,8 @@ func TestCandlesReachAnEdgeAndComeBackFromTheirRecording(t *testing.T) {
 	s.Until("waiting")
 
 	start := time.Now().Truncate(time.Second).Add(-3 * time.Second)
-	trade := func(id int, second time.Duration, price string) {
-		conn.Send(venuetest.BinanceTradeAt(start.Add(second*time.Second), "BTCUSDT", id, price, "0.25"))
+	trade := func(id, second int, price string) {
+		conn.Send(venuetest.BinanceTradeAt(start.Add(time.Duration(second)*time.Second), "BTCUSDT", id, price, "0.25"))
 	}
 	awaitCandle := func(second int64, want string) (m market.Message) {
 		for m.Start.Unix() != start.Unix()+second || figuresOf(m) != want {
