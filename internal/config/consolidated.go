@@ -50,6 +50,7 @@ func readConsolidated(t *feedTable, f *Feed, c *Config, disabled []string) {
 		t.invalid(t.line("min_sources"), "min_sources is %d, but sources names %d; lower it", f.MinSources, len(f.Sources))
 	}
 	readSame(t, f)
+	checkClocks(t, sources)
 
 	t.venue = venue.Venue{Name: "a consolidated feed", Channels: []market.Channel{market.Quotes}, Canonical: canonicalAmong(sources), Spell: venue.Unchanged}
 	f.Venue = &t.venue
@@ -103,6 +104,25 @@ func readSources(t *feedTable, f *Feed, c *Config, disabled []string) (local []*
 		}
 	}
 	return local
+}
+
+// checkClocks refuses real prices of different times, between which there would be arbitrage that never was.
+func checkClocks(t *feedTable, sources []*Feed) {
+	at := slices.IndexFunc(sources, func(source *Feed) bool { return source.Replay != "" })
+	if at < 0 {
+		return
+	}
+	replay := sources[at]
+	for _, other := range sources {
+		switch {
+		case other.Replay == "" && !other.Venue.Simulated:
+			t.invalid(t.line("sources"), "the source %s is a replay and %s is live, so old prices would pass for current ones; replay both, or neither", replay.Name, other.Name)
+			return
+		case other.Replay != "" && other.Speed != replay.Speed:
+			t.invalid(t.line("sources"), "the sources %s and %s replay at different speeds, and would drift apart; give them one speed", replay.Name, other.Name)
+			return
+		}
+	}
 }
 
 // checkAbsentSource lets a source be disabled, or be another node's.

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -49,6 +51,24 @@ func TestEachMistakeInAConsolidatedFeedIsNamedOnce(t *testing.T) {
 		_, err := parse("c.toml", []byte(content), inventedVenues)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%s\n got %v\nwant one mistake with %s", content, err, want)
+		}
+	}
+}
+
+func TestConsolidatedFeedRefusesPricesOfDifferentTimes(t *testing.T) {
+	capture := filepath.Join(t.TempDir(), "x.jsonl")
+	if err := os.WriteFile(capture, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	replay := "replay = '" + capture + "'\n"
+	head := best + "symbols = ['BTC-USD']\nsources = ['c', 'd']\n" + coins + replay + strings.Replace(coins, "'c'", "'d'", 1)
+	mustParse(t, head+replay)
+	for rest, want := range map[string]string{
+		"":                   ":5: the source c is a replay and d is live",
+		replay + "speed = 2": ":5: the sources c and d replay at different speeds",
+	} {
+		if _, err := parse("c.toml", []byte(head+rest), inventedVenues); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("with %q\n got %v\nwant %s", rest, err, want)
 		}
 	}
 }
