@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -49,6 +48,7 @@ func Run(ctx context.Context, options Options) ([]File, error) {
 	}
 	defer folder.close()
 	e := newExporter(folder, options)
+	defer e.spool.close()
 	err = decode.Each(ctx, options.Options, e.takeAll)
 	if err == nil {
 		err = e.finish()
@@ -64,6 +64,7 @@ type exporter struct {
 	folder  *folder
 	streams map[string]*stream
 	books   bookSampler
+	spool   spool
 	object  object
 	// now is the latest time of receipt so far.
 	now int64
@@ -80,7 +81,7 @@ type stream struct {
 
 func newExporter(folder *folder, options Options) *exporter {
 	return &exporter{
-		folder: folder, streams: map[string]*stream{}, now: options.Window.From - 1,
+		folder: folder, spool: spool{folder: folder.hidden}, streams: map[string]*stream{}, now: options.Window.From - 1,
 		books: bookSampler{every: int64(options.BookEvery), depth: options.BookDepth},
 	}
 }
@@ -163,7 +164,7 @@ func (e *exporter) streamOf(o object) (*stream, error) {
 		s.book = &sampledBook{write: s.write}
 	case c.Interval != 0:
 		s.names = s.names.with("interval", []byte(channel.SpellInterval(c.Interval)))
-		s.candles = &heldCandles{write: s.write}
+		s.candles = &heldCandles{spool: &e.spool}
 	}
 	e.streams[name] = s
 	s.table, err = e.folder.table(layoutOf(c))
@@ -177,12 +178,8 @@ func (e *exporter) finish() error {
 	if err := e.books.sample(); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.streams)) {
-		if candles := e.streams[name].candles; candles != nil {
-			if err := candles.release(0); err != nil {
-				return err
-			}
-		}
+	if err := e.writeCandles(); err != nil {
+		return err
 	}
 	if _, err := e.folder.table(statusLayout); err != nil {
 		return err

@@ -172,6 +172,26 @@ func TestCandleThatATradeCameTooLateForIsNotComplete(t *testing.T) {
 	all.expect(t, "candles", "start complete", "0 _", "60 _", "120 true", "1800 _")
 }
 
+func TestCandlesThatAGapNamesAreNotCompleteHoweverOld(t *testing.T) {
+	var trades []string
+	for second := range 200 {
+		trades = append(trades, stock(float64(second), fmt.Sprintf(`"T":"t","i":%d,"x":"N","p":5,"s":2`, second+1)))
+	}
+	for last, doubted := range map[string][2]int{
+		`"T":"t","i":900,"x":"D","p":5,"s":2,"t":"2026-01-05T14:30:10Z"`:         {10, 11},
+		`"T":"x","i":900,"x":"N","p":5,"s":2,"a":"C","t":"2026-01-05T14:33:19Z"`: {0, 140}, // of a trade that is not at hand
+	} {
+		options := optionsFor(t, CSV, "alpaca", "IBM", append(slices.Clone(trades), line(199.5, `[{"S":"IBM",`+last+`}]`))...)
+		options.Candles = []*channel.Channel{channel.CandlesOf(time.Second)}
+		want := []string{"0 _"}
+		for second := 1; second < 200; second++ {
+			complete := second < 199 && (second < doubted[0] || second >= doubted[1])
+			want = append(want, fmt.Sprint(second, map[bool]string{true: " true", false: " _"}[complete]))
+		}
+		exported(t, options).expect(t, "candles", "start complete", want...)
+	}
+}
+
 func TestParquetColumnGrowsToKeepEveryDigit(t *testing.T) {
 	t.Parallel()
 	var lines, want []string

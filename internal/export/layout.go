@@ -52,7 +52,7 @@ var (
 	})
 	statusLayout = streamLayout("status", []column{
 		{"channel", text}, {"type", text}, {"seq", integer}, {"received", timestamp},
-		{"state", text}, {"since", timestamp}, {"reason", text}, {"missed", integer}, {"start", timestamp},
+		{"state", text}, {"since", timestamp}, {"reason", text}, {"missed", integer}, {"start", timestamp}, {"end", timestamp},
 	})
 )
 
