@@ -122,6 +122,7 @@ components:
         reason: {$ref: "#/components/schemas/reason"}
         missed: {type: integer, minimum: 1}
         start: {$ref: "#/components/schemas/time"}
+        end: {$ref: "#/components/schemas/time"}
     request:
       oneOf:
         - {$ref: "#/components/schemas/subscribe"}
@@ -354,6 +355,7 @@ components:
         reason: {$ref: "#/components/schemas/reason"}
         missed: {type: integer, minimum: 1, description: "How many, if that is known"}
         start: {$ref: "#/components/schemas/time", description: "That of a candle which is wrong and cannot be revised"}
+        end: {$ref: "#/components/schemas/time", description: "If it is there, any candle from start until just before it may be wrong"}
     status:
       description: Whether the stream can be acted on, and a position to resume from.
       type: object

@@ -97,6 +97,8 @@ type Message struct {
 	Since time.Time `json:"since,omitzero"`
 	// Missed is how many trades a gap covers, or 0 if that is not known.
 	Missed uint64 `json:"missed,omitzero"`
+	// End is of a gap among candles. Those from Start until just before it may be wrong.
+	End time.Time `json:"end,omitzero"`
 	// From and To are the span of a gap in history. To is zero while it lasts.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`

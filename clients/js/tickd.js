@@ -12,7 +12,7 @@
  *   & Record<"price" | "size" | "side" | "replaces" | "exchange", string>
  *   & Record<"bid" | "bid_size" | "bid_exchange" | "ask" | "ask_size" | "ask_exchange", string>
  *   & Record<"index" | "rate" | "next", string> & {interval_s: number}
- *   & Record<"start" | "open" | "high" | "low" | "close" | "volume", string>
+ *   & Record<"start" | "end" | "open" | "high" | "low" | "close" | "volume", string>
  *   & {sources: number, trades: number, final: boolean, complete: boolean}
  *   & Record<"streams" | "flags" | "conditions", string[]>
  *   & {id: string | number, missed: number, snapshot: boolean, simulated: boolean}>} Message

@@ -29,6 +29,8 @@ type Output struct {
 // A Feed is what the charts of one feed share.
 type Feed struct {
 	Rules *venue.Rules
+	// Stocks means that an old trade is a late print. Elsewhere it is one that the venue repeats to a new subscription.
+	Stocks bool
 	// journalled counts the prints in all their journals.
 	journalled int
 }
@@ -58,7 +60,7 @@ type State struct {
 	Series []Series `json:"series"`
 	// Hole lasts until the next trade shows where it ends. A chart begins with one.
 	Hole Hole `json:"hole,omitzero"`
-	// Leap is the Lag of the last trade that was too far ahead to be believed.
+	// Leap is the Lag of the last trade, if that was too far ahead to be believed.
 	Leap int64 `json:"leap,omitzero"`
 	// Journal has the newest prints, as they came, where a venue may amend them.
 	Journal []Print `json:"journal,omitempty"`
@@ -96,7 +98,9 @@ func (ch *Chart) Serve(out Output, channels []*channel.Channel, status record.St
 	for _, c := range channels {
 		if !slices.ContainsFunc(ch.Series, func(s Series) bool { return s.channel == c }) {
 			ch.Series = append(ch.Series, Series{Interval: int64(c.Interval), HoleEnd: ch.Newest, channel: c, slot: slots.Take()})
-			ch.emit(out, &ch.Series[len(ch.Series)-1], new(status))
+			s := &ch.Series[len(ch.Series)-1]
+			s.begin(ch.present())
+			ch.emit(out, s, new(status))
 		}
 	}
 	ch.serving = status.ServesValue()
@@ -119,25 +123,30 @@ func (ch *Chart) Clear(since int64) {
 // subscribed, and counts only while there is a hole.
 func (ch *Chart) Take(out Output, r *record.Record, trade *record.Trade, subscribed int64) {
 	p := Print{Time: r.Time, Price: trade.Price, Size: trade.Size, Counts: ch.feed.countsOf(trade)}
+	if ch.Through == 0 && ch.feed.Stocks && (trade.Kind != event.Trade || r.Flags&record.Late != 0) {
+		ch.begin(max(ch.Hole.Until, subscribed)) // until a trade that is on time shows the venue's clock
+	}
 	if trade.Kind != event.Trade {
 		ch.amend(out, trade, p)
 		return
 	}
+	var ahead int64
 	if p.Time <= 0 {
 		if p.Time = r.Received - ch.Lag; ch.Lag != 0 { // the others have a time, so this is a guess
 			ch.Lose(out, 0, true)
 		}
-	} else if ch.leaps(r.Received - p.Time) {
+	} else if ahead = ch.leap(r.Received - p.Time); ahead > farAhead && ahead > farAhead+ch.longestInterval() {
 		ch.Lose(out, 0, true)
 		return
 	}
 	switch lag := r.Received - p.Time; {
+	case ahead > 0: // it counts where it says, but does not show that the intervals before are over
 	case r.Flags&record.Late == 0:
 		if ch.Hole.Open {
 			ch.closeHole(p.Time, lag, subscribed, r.Flags&record.Backfill != 0)
 		}
 		if ch.Through = p.Time; r.Flags&record.Backfill == 0 {
-			ch.Lag = lag
+			ch.Lag, ch.Leap = lag, 0
 		}
 	case lag-ch.Lag < event.LateAfter: // its time is that of the report, so it does not say what came last
 		p.Counts = max(p.Counts, venue.InRange)
@@ -172,16 +181,22 @@ func (f *Feed) countsOf(trade *record.Trade) (counts venue.Counts) {
 	return counts
 }
 
-// leaps reports whether a trade is too far ahead to be believed. A second that agrees shows a change of clock.
-func (ch *Chart) leaps(lag int64) bool {
+// leap returns how far a lone trade is ahead of the venue's clock, or 0 if that is no more than clocks differ.
+// A second that agrees shows a change of clock.
+func (ch *Chart) leap(lag int64) int64 {
 	ahead := min(ch.Lag, 0) - lag
-	if ahead <= farAhead {
-		return false
+	if ahead <= event.LateAfter {
+		return 0
 	}
-	longest := slices.MaxFunc(ch.Series, func(a, b Series) int { return cmp.Compare(a.Interval, b.Interval) }).Interval
-	agrees := time.Duration(lag-ch.Leap).Abs() < time.Minute
-	ch.Leap = lag
-	return ahead > farAhead+longest && !agrees
+	previous := ch.Leap
+	if ch.Leap = lag; previous != 0 && time.Duration(lag-previous).Abs() < time.Minute {
+		return 0
+	}
+	return ahead
+}
+
+func (ch *Chart) longestInterval() int64 {
+	return slices.MaxFunc(ch.Series, func(a, b Series) int { return cmp.Compare(a.Interval, b.Interval) }).Interval
 }
 
 // Lose notes that trades are missing: those since reach before the last that is known, up to now or to the next trade.
@@ -202,6 +217,11 @@ func (ch *Chart) closeHole(at, lag, subscribed int64, fetched bool) {
 	hole, end := ch.Hole, at
 	if !hole.ToNextTrade && !fetched && lag <= event.LateAfter {
 		end = max(hole.Until, subscribed) - min(lag, 0)
+	}
+	if began := min(end, at+lag); ch.Through == 0 && ch.feed.Stocks {
+		ch.begin(began)
+	} else if ch.Through == 0 {
+		ch.begin(min(began, at)) // the trades that the venue repeats make a candle, as a first value
 	}
 	for i := range ch.Series {
 		s := &ch.Series[i]

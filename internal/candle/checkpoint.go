@@ -36,6 +36,7 @@ func (ch *Chart) Restore(saved *State) {
 	ch.Series, ch.Symbol, ch.Journal = series, symbol, journal
 	for i, own := range series {
 		s := Series{Interval: own.Interval, HoleEnd: saved.Newest}
+		s.begin(saved.present())
 		if at := slices.IndexFunc(saved.Series, func(other Series) bool { return other.Interval == own.Interval && other.isSound() }); at >= 0 {
 			s = saved.Series[at]
 		}

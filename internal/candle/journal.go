@@ -53,7 +53,7 @@ func (ch *Chart) retire() {
 func (ch *Chart) amend(out Output, amendment *record.Trade, p Print) {
 	matches := ch.printsOf(amendment)
 	if len(matches) != 1 {
-		ch.doubt(matches)
+		ch.doubt(out, matches)
 		return
 	}
 	place := matches[0]
@@ -112,21 +112,25 @@ func (ch *Chart) recount(out Output, s *Series, at int64) {
 }
 
 // doubt marks the candles that an amendment may be of, when it matches several prints or none.
-func (ch *Chart) doubt(matches []int) {
+func (ch *Chart) doubt(out Output, matches []int) {
 	for i := range ch.Series {
 		s := &ch.Series[i]
 		for _, match := range matches {
-			if place, found := s.find(ch.Journal[match].Time); found {
+			at := ch.Journal[match].Time
+			if place, found := s.find(at); found {
 				s.Candles[place].Holed, s.settled = true, min(s.settled, place)
+			} else if at < s.Forgotten {
+				ch.disown(out, s, at, "may have been amended")
 			}
 		}
+		if len(matches) > 0 {
+			continue
+		}
 		for place := range s.Candles {
-			if c := &s.Candles[place]; len(matches) == 0 && (c.Base != nil || !ch.feed.Rules.AmendsTrades) {
+			if c := &s.Candles[place]; c.Base != nil || !ch.feed.Rules.AmendsTrades {
 				c.Holed, s.settled = true, min(s.settled, place)
 			}
 		}
-		if s.Forgotten != 0 && (len(matches) == 0 || ch.Journal[matches[0]].Time < s.Forgotten) {
-			s.Owed = "a trade that may be from before " + stamp(s.Forgotten) + " was amended too late to revise its candle"
-		}
+		ch.disownDay(out, s)
 	}
 }

@@ -44,6 +44,8 @@ type Series struct {
 	Candles []Candle `json:"candles,omitempty"`
 	// Forgotten is the end of the newest candle that can no longer be revised.
 	Forgotten int64 `json:"forgotten,omitzero"`
+	// Doubted is the end of the newest candle that an unmatched amendment has disowned.
+	Doubted int64 `json:"doubted,omitzero"`
 	// Sent is when an open candle was last sent.
 	Sent int64 `json:"sent,omitzero"`
 	// HoleEnd is the latest time at which a trade may have been missed.
@@ -107,7 +109,7 @@ func (s *Series) covers(from, to, next int64) bool {
 func (s *Series) forget(now int64) {
 	n := 0
 	for n < len(s.Candles)-1 && (len(s.Candles)-n > MaxKept || n < s.settled && s.Candles[n].Start+s.Interval+revisable < now) {
-		s.Forgotten = s.Candles[n].Start + s.Interval
+		s.Forgotten = max(s.Forgotten, s.Candles[n].Start+s.Interval)
 		n++
 	}
 	s.Candles, s.settled = slices.Delete(s.Candles, 0, n), max(s.settled-n, 0)
@@ -150,11 +152,6 @@ func (ch *Chart) review(out Output, s *Series, when moment, sure bool) {
 			s.settled++
 		}
 	}
-}
-
-// disown says that the candle of a trade of that time is wrong for good.
-func (ch *Chart) disown(out Output, s *Series, at int64, what string) {
-	ch.emit(out, s, &record.Gap{Reason: "a trade of " + stamp(at) + " " + what + " too late to revise its candle", Start: s.startOf(at)})
 }
 
 func (ch *Chart) emit(out Output, s *Series, body record.Body) {

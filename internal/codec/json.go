@@ -64,6 +64,7 @@ func (c *JSON) Append(dst []byte, label Label, seq uint64, r *record.Record) []b
 			dst = strconv.AppendUint(append(dst, `,"missed":`...), body.Missed, 10)
 		}
 		dst = c.start.append(dst, `,"start":"`, body.Start)
+		dst = c.start.append(dst, `,"end":"`, body.End)
 	}
 	return append(dst, '}')
 }

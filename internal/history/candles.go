@@ -53,16 +53,39 @@ func (s *series) breakOffCandle() error {
 	return s.amend(last, `"final":false,"complete":true`, `"final":false,"complete":false`)
 }
 
-// disownCandle takes back the claim of a candle that a gap names. A start of 0 names none.
-func (s *series) disownCandle(start int64) error {
+// disownCandles takes back the claim of the candles that a gap names, if it names any.
+func (s *series) disownCandles(gap []byte) error {
+	start, until := timeOf(gap, "start"), timeOf(gap, "end")
 	if start == 0 {
 		return nil
 	}
-	held, err := s.candleAt(start)
-	if err != nil {
+	found := false
+	for held, err := range s.shelf.Scan(s.objects, Position{Time: start}, Position{Time: max(until, start+1)}, OldestFirst) {
+		if found = true; err == nil {
+			err = s.amend(held, `"complete":true`, `"complete":false`)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if found || until != 0 {
+		return nil
+	}
+	return s.markMissingCandle(start)
+}
+
+// markMissingCandle shows that an interval with no candle had a trade, which the gap does not, since it stands
+// where it was received. Before the oldest candle, history makes no claim.
+func (s *series) markMissingCandle(start int64) error {
+	if older, err := first(s.shelf, s.objects, Position{}, Position{Time: start}, NewestFirst); err != nil || older.Value == nil {
 		return err
 	}
-	return s.amend(held, `"complete":true`, `"complete":false`)
+	return s.put(Entry{Position{Time: start}, s.encodeOwn(&record.Candle{Start: start, Final: true}, s.received, s.seq)})
+}
+
+func (s *series) encodeOwn(c *record.Candle, received int64, seq uint64) []byte {
+	r := record.Record{Body: c, Channel: s.channel, Received: received}
+	return withEpoch(new(codec.JSON).Append(nil, codec.NewLabel(s.name.stream(), s.name.isSimulated()), seq, &r), s.epoch)
 }
 
 func (s *series) amend(e Entry, old, amended string) error {
@@ -98,8 +121,7 @@ func (s *series) join(earlier, later []byte) []byte {
 	for _, part := range []*candle{&a, &b} {
 		part.addPricesTo(&sum.Prices)
 	}
-	r := record.Record{Body: &sum, Channel: s.channel, Received: b.Received.UnixNano()}
-	return withEpoch(new(codec.JSON).Append(nil, codec.NewLabel(s.name.stream(), s.name.isSimulated()), b.Seq, &r), s.epoch)
+	return s.encodeOwn(&sum, b.Received.UnixNano(), b.Seq)
 }
 
 // exceeds reports whether c must have a trade that the other lacks.

@@ -108,6 +108,30 @@ func TestCandleThatAGapNamesIsNoLongerComplete(t *testing.T) {
 	})
 }
 
+func TestCandlesOfAnEarlierRunThatAGapSpansAreNoLongerComplete(t *testing.T) {
+	onDisk(t, minutes, func(r *rig) {
+		for _, start := range []int{0, 60, 120, 180} {
+			r.candle(fmt.Sprintf("@%d:1/1/1/1:1FC", start))
+		}
+		sleepUntil(300)
+		r.restartAt(310)
+		r.tap.Object(r.encode(&record.Gap{Reason: "a trade was amended too late", Start: second(60), End: second(180)}))
+		r.expectOf(Query{To: second(240)}, "@0:1/1/1/1:1FC @60:1/1/1/1:1F @120:1/1/1/1:1F @180:1/1/1/1:1FC")
+	})
+}
+
+func TestIntervalWhoseOnlyTradeCameTooLateIsNotShownAsIdle(t *testing.T) {
+	inMemory(t, minutes, func(r *rig) {
+		r.candle("@60:1/1/1/1:1FC")
+		sleepUntil(3000)
+		r.candle("@2940:2/2/2/2:2FC")
+		for _, start := range []int{0, 120} {
+			r.tap.Object(r.encode(&record.Gap{Reason: "a trade came too late", Start: second(start)}))
+		}
+		r.expectOf(Query{To: second(600)}, "@60:1/1/1/1:1FC @120:0/0/0/0:0F")
+	})
+}
+
 func TestWindowHasTheGapsThatItsLastCandleReachesInto(t *testing.T) {
 	onDisk(t, minutes, func(r *rig) {
 		r.candle("@0:1/1/1/1:1FC")

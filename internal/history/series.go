@@ -183,7 +183,7 @@ func (s *series) take(c change) error {
 	object := withEpoch(c.object, t.epoch)
 	switch {
 	case isGap(object):
-		return cmp.Or(s.disownCandle(timeOf(object, "start")), s.takeGap(object, previous))
+		return cmp.Or(s.disownCandles(object), s.takeGap(object, previous))
 	case s.isCandles():
 		return s.takeCandle(object)
 	}

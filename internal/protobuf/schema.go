@@ -100,6 +100,7 @@ var fields = [...]field{
 	46:                {key: "streams", form: texts},
 	47:                {key: "code", form: text},
 	48:                {key: "message", form: text},
+	50:                {key: "end", form: instant},
 }
 
 // numbers are by JSON key. That of "id" is a trade's.

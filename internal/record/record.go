@@ -99,8 +99,8 @@ type Update struct{ Bids, Asks []market.Level }
 type Gap struct {
 	Reason string
 	Missed uint64
-	// Start is that of the one candle that is wrong or missing, or 0.
-	Start int64
+	// Start is that of a candle that is wrong or missing, or 0. With an End, any from Start until just before that may be.
+	Start, End int64
 }
 
 // A Status says whether a stream can be acted on. The first creates the stream, and market.Removed

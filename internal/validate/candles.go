@@ -67,7 +67,8 @@ func (v *Validator) makeCandles(first int) {
 		v.charts = &charts{validator: v}
 	}
 	cs, out := v.charts, candle.Output{List: v.out, Now: v.now()}
-	if cs.feed.Rules = &v.description.Venue.Rules; v.frame.Kind == frame.Described && cs.origin != v.description.Origin {
+	cs.feed.Rules, cs.feed.Stocks = &v.description.Venue.Rules, v.description.Venue.Stocks
+	if v.frame.Kind == frame.Described && cs.origin != v.description.Origin {
 		cs.origin = v.description.Origin
 		cs.each(func(c *chart) { c.Clear(out.Now) })
 	}

@@ -29,6 +29,15 @@ func candleWord(c *record.Candle) string {
 	return text + map[bool]string{true: "F"}[c.Final] + map[bool]string{true: "C"}[c.Complete]
 }
 
+// candlesWord gives the minutes that a gap names.
+func candlesWord(gap *record.Gap) string {
+	text := "gap@" + time.Unix(0, gap.Start).UTC().Format("4")
+	if gap.End != 0 {
+		text += time.Unix(0, gap.End).UTC().Format("-4")
+	}
+	return text
+}
+
 // A chartRig hears only the candles of one minute. It is subscribed from the start of minute 0.
 type chartRig struct {
 	*rig
@@ -192,7 +201,7 @@ func TestCancelsCorrectionsAndLatePrintsReviseTheirCandle(t *testing.T) {
 		{amendment(event.Correction, 151, 4, "100.5"), "1[101,101,100.5,100.5]2/2FC"},
 		{late, "1[97,101,97,100.5]3/3FC"},
 		{amendment(event.Cancel, 151, 5, "103"), "2[0,0,0,0]0/0C"},
-		{amendment(event.Cancel, 151, 77, "103"), ""}, // of a trade that was never counted
+		{amendment(event.Cancel, 151, 77, "103"), "gap@0-0"}, // of a trade from before the subscription
 	} {
 		r.send(1, step.event)
 		r.wait(frame.TickEvery)
@@ -207,11 +216,53 @@ func TestWhatComesTooLateToReviseIsOwnedUpTo(t *testing.T) {
 	r.said = nil
 	late := at(70, trade(4, "97"))
 	late.Exchange = "D"
-	for _, e := range []event.Event{late, amendment(event.Cancel, 1201, 2, "101")} {
+	want := []string{"gap@1", "gap@0-2"}
+	for i, e := range []event.Event{late, amendment(event.Cancel, 1201, 2, "101")} {
 		r.send(1, e)
 		r.wait(frame.TickEvery)
-		r.expect("gap(0)")
+		r.expect(want[i])
 	}
+	r.send(1, amendment(event.Cancel, 1201, 1, "100"))
+	r.expect("") // each candle is named once
+}
+
+// restarted returns a rig that was subscribed in minute 5.
+func restarted(t *testing.T, rules venue.Rules) chartRig {
+	r := newChartRig(t, rules)
+	r.drop(1)
+	r.until(310)
+	r.connect(2)
+	r.said = nil
+	return r
+}
+
+func TestCandlesOfAnEarlierRunAreDisowned(t *testing.T) {
+	for _, hasTraded := range []bool{false, true} {
+		r := restarted(t, stockTape)
+		if hasTraded {
+			r.print(315, 1, "100")
+			r.until(316)
+			r.said = nil
+		}
+		late := at(250, trade(2, "97"))
+		late.Exchange = "D"
+		r.send(2, late, amendment(event.Cancel, 310, 77, "103"))
+		r.expect("gap@4 gap@0-5")
+	}
+}
+
+func TestTradeThatAVenueRepeatsToANewSubscriptionDisownsNothing(t *testing.T) {
+	r := restarted(t, countedIDs)
+	r.send(2, at(250, trade(1, "100")))
+	r.expect("4[100,100,100,100]1/1 live")
+}
+
+func TestLoneStampFromTheFutureDoesNotCloseTheOpenCandle(t *testing.T) {
+	r := begun(t, countedIDs)
+	r.send(1, at(600, trade(3, "500")))
+	r.print(63, 4, "102")
+	r.until(64)
+	r.expect("10[500,500,500,500]1/1C 1[101,102,101,102]2/2C")
 }
 
 func TestCancelOfAPrintThatLeftTheJournalMakesItsCandleIncomplete(t *testing.T) {
@@ -224,7 +275,7 @@ func TestCancelOfAPrintThatLeftTheJournalMakesItsCandleIncomplete(t *testing.T) 
 	r.expect("1[101,102,101,102]9000/9000C")
 	r.send(1, amendment(event.Cancel, 71, 2, "101"))
 	r.until(72)
-	r.expect("1[101,102,101,102]9000/9000")
+	r.expect("gap@0-0 1[101,102,101,102]9000/9000") // it could be of an earlier run, too
 }
 
 func TestTradeFromFarInTheFutureMakesNoCandle(t *testing.T) {

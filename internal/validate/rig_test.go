@@ -128,7 +128,9 @@ func word(e record.Record) string {
 	case *record.Status:
 		text = string(body.State)
 	case *record.Gap:
-		text = fmt.Sprintf("gap(%d)", body.Missed)
+		if text = fmt.Sprintf("gap(%d)", body.Missed); body.Start != 0 {
+			text = candlesWord(body)
+		}
 	case *record.Trade:
 		text = map[event.Kind]string{event.Trade: "t", event.Cancel: "cancel"}[body.Kind] + body.ID
 	case *record.Quote:

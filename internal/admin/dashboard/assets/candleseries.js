@@ -25,12 +25,17 @@ export class CandleSeries {
   }
 
   /** Takes an object of the stream. @param {Message} message */
-  add({ type, start, open, high, low, close, volume, complete, reason }) {
+  add({ type, start, end, open, high, low, close, volume, complete, reason }) {
     const time = Date.parse(start ?? "");
     if (type === "candle") {
       this.#candles.set(time, { time, open, high, low, close, volume, ...(!complete && { doubt: "incomplete", note: "incomplete" }) });
       this.#newest = Math.max(this.#newest, time);
       if (this.#candles.size > MAX_CANDLES) this.#candles.delete(Math.min(...this.#candles.keys()));
+    } else if (end) { // a gap about a stretch of candles
+      const until = Date.parse(end);
+      for (const [at, bar] of this.#candles) {
+        if (at >= time && at < until) this.#candles.set(at, { ...bar, doubt: "incomplete", note: reason });
+      }
     } else if (start) { // a gap about one candle
       this.#candles.set(time, { ...this.#candles.get(time), time, doubt: "incomplete", note: reason });
     } else { // it comes just before the candle that ends the hole

@@ -67,4 +67,6 @@ test("steps without a candle are an outage only where trades may be missing", ()
   assert.equal(sketch(series), "1 2 x x 3? x x 5");
   for (const object of [{ type: "gap", start: at(0) }, { type: "gap" }, candle(11, "6"), candle(13, "7")]) series.add(object);
   assert.equal(sketch(series), "1? 2 x x 3? x x 5 x 6 7");
+  series.add({ type: "gap", start: at(9), end: at(13) });
+  assert.equal(sketch(series), "1? 2 x x 3? x x 5? x 6? 7");
 });
