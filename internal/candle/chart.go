@@ -29,7 +29,7 @@ type Output struct {
 // A Feed is what the charts of one feed share.
 type Feed struct {
 	Rules *venue.Rules
-	// Stocks means that an old trade is a late print. Elsewhere it is one that the venue repeats to a new subscription.
+	// Stocks means that an old trade is a late print. Elsewhere it may be one that the venue repeats to a new subscription.
 	Stocks bool
 	// journalled counts the prints in all their journals.
 	journalled int
@@ -123,7 +123,7 @@ func (ch *Chart) Clear(since int64) {
 // subscribed, and counts only while there is a hole.
 func (ch *Chart) Take(out Output, r *record.Record, trade *record.Trade, subscribed int64) {
 	p := Print{Time: r.Time, Price: trade.Price, Size: trade.Size, Counts: ch.feed.countsOf(trade)}
-	if ch.Through == 0 && ch.feed.Stocks && (trade.Kind != event.Trade || r.Flags&record.Late != 0) {
+	if ch.Through == 0 && ch.feed.isOfThePast(r, trade) {
 		ch.begin(max(ch.Hole.Until, subscribed)) // until a trade that is on time shows the venue's clock
 	}
 	if trade.Kind != event.Trade {

@@ -3,11 +3,18 @@ package candle
 import (
 	"time"
 
+	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/record"
 )
 
 // Subscribers and history hold candles that a chart cannot revise: those that it has forgotten, and those of an
 // earlier run. A gap that names them takes back their claim to be complete.
+
+// isOfThePast reports whether a trade changes what was known of an earlier time. One that a venue repeats does
+// not, though it is flagged late as well. Outside stocks, only block trades are printed late, and have a condition.
+func (f *Feed) isOfThePast(r *record.Record, trade *record.Trade) bool {
+	return trade.Kind != event.Trade || r.Flags&record.Late != 0 && (f.Stocks || len(trade.Conditions) > 0)
+}
 
 // begin leaves the candles before that time to an earlier run.
 func (ch *Chart) begin(at int64) {

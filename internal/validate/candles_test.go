@@ -251,6 +251,14 @@ func TestCandlesOfAnEarlierRunAreDisowned(t *testing.T) {
 	}
 }
 
+func TestBlockTradeOfAnEarlierRunDisownsItsCandle(t *testing.T) {
+	r := restarted(t, venue.Rules{TradeIDs: venue.Unique})
+	block := at(250, trade(1, "100"))
+	block.Late, block.Conditions = true, []string{"block"}
+	r.send(2, block)
+	r.expect("gap@4")
+}
+
 func TestTradeThatAVenueRepeatsToANewSubscriptionDisownsNothing(t *testing.T) {
 	r := restarted(t, countedIDs)
 	r.send(2, at(250, trade(1, "100")))
