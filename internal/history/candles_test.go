@@ -132,6 +132,20 @@ func TestIntervalWhoseOnlyTradeCameTooLateIsNotShownAsIdle(t *testing.T) {
 	})
 }
 
+func TestMemoryHasNoCandlesFromBeforeTheGapsThatItRemembers(t *testing.T) {
+	inMemory(t, minutes, func(r *rig) {
+		r.candle("@0:1/1/1/1:1FC")
+		sleepUntil(300)
+		r.newEpoch("the feed has a new owner")
+		r.candle("@300:2/2/2/2:2FC")
+		sleepUntil(400)
+		for range remembered {
+			r.tap.Object(r.encode(&record.Gap{Reason: "a trade came too late", Start: second(-600)}))
+		}
+		r.expectOf(Query{To: second(300)}, "")
+	})
+}
+
 func TestWindowHasTheGapsThatItsLastCandleReachesInto(t *testing.T) {
 	onDisk(t, minutes, func(r *rig) {
 		r.candle("@0:1/1/1/1:1FC")

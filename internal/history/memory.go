@@ -111,6 +111,15 @@ func (m *memory) Scan(name string, from, to Position, way Direction) iter.Seq2[E
 	}
 }
 
+// wholeSince returns the time of a list's oldest entry if older ones may have been dropped, and otherwise 0.
+func (m *memory) wholeSince(name string) int64 {
+	if m.copyOf(name).length < remembered {
+		return 0
+	}
+	oldest, _ := first(m, name, Position{}, end, OldestFirst) // memory does not fail
+	return oldest.Time
+}
+
 func (m *memory) copyOf(name string) list {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -102,7 +102,7 @@ func (k *keeper) has(ctx context.Context, n name) (found bool, err error) {
 
 func (k *keeper) read(ctx context.Context, n name, q Query) (page Page, err error) {
 	err = k.asReader(ctx, func(behindSince time.Time) error {
-		r := newReading(k.shelf, n, q, k.cutoff(time.Now()))
+		r := newReading(k.shelf, n, q, k.keptSince(n))
 		// In this order, a gap that is written meanwhile is seen if any object after it is.
 		if err := errors.Join(r.addOpenGaps(behindSince), r.addObjects(), r.addGaps()); err != nil {
 			return err
@@ -111,6 +111,15 @@ func (k *keeper) read(ctx context.Context, n name, q Query) (page Page, err erro
 		return nil
 	})
 	return page, err
+}
+
+// keptSince returns the time from which a series is whole. Memory goes by count, so its candles may reach further
+// back than its gaps, and would seem to have none.
+func (k *keeper) keptSince(n name) int64 {
+	if m, ok := k.shelf.(*memory); ok {
+		return m.wholeSince(n.list(gapsList))
+	}
+	return k.cutoff(time.Now())
 }
 
 // A reading gathers the candidates for one page: up to one more than its limit, of objects and of gaps.
