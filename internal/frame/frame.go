@@ -163,7 +163,7 @@ func (d *Description) Withholding(at int64) Frame {
 
 // Emptied returns what is left of the description once the feed has been Removed.
 func (d *Description) Emptied() *Description {
-	return &Description{Name: d.Name, Venue: d.Venue, Origin: d.Origin, Withheld: d.Withheld}
+	return &Description{Name: d.Name, Venue: d.Venue, Origin: d.Origin, Live: d.Live, Withheld: d.Withheld}
 }
 
 // Topics returns what must be subscribed at the venue to serve the feed's streams, symbol by symbol.
