@@ -9,6 +9,7 @@ import (
 	"github.com/tickd/tickd/internal/handover"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/internal/recording/checkpoint"
+	"github.com/tickd/tickd/internal/venue"
 	"github.com/tickd/tickd/market"
 )
 
@@ -115,7 +116,11 @@ func isData(r *record.Record) bool {
 
 // printOf returns a fingerprint of what the venue said, which is the same at every node.
 func (v *Validator) printOf(r *record.Record) uint64 {
-	v.scratch = new(codec.JSON).Append(v.scratch[:0], nil, 0, &record.Record{Body: r.Body, Channel: r.Channel, Time: r.Time})
+	said := record.Record{Body: r.Body, Channel: r.Channel, Time: r.Time}
+	if trade, ok := r.Body.(*record.Trade); ok && trade.ID != "" && v.description.Venue.Rules.TradeIDs != venue.Unkeyed {
+		said.Time = 0 // the id is enough, and a venue may stamp each connection's copy as it sends it
+	}
+	v.scratch = new(codec.JSON).Append(v.scratch[:0], nil, 0, &said)
 	hash := fnv.New64a()
 	hash.Write(v.scratch)
 	return hash.Sum64()

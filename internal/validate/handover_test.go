@@ -366,3 +366,14 @@ func TestSuccessorFetchesTheTradesOfABreak(t *testing.T) {
 		p.next.expect("stale waiting stale t2+backfill t3 live")
 	}
 }
+
+func TestTradeWithAnIDIsKnownThoughEachConnectionStampsIt(t *testing.T) {
+	p := shadowing(newRig(t, venue.Rules{TradeIDs: venue.Unique}, market.Trades)).connect()
+	p.wait(overlapping)
+	p.owner.stamped(1, 2)
+	p.pass()
+	for id := range uint64(3) {
+		p.next.send(1, at(1, trade(id+1, "100")))
+	}
+	p.next.expect("live t3")
+}

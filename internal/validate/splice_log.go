@@ -149,6 +149,9 @@ func (sp *splice) tryLog() {
 	newer := slices.IndexFunc(sp.held, func(r record.Record) bool {
 		return isData(&r) && (r.Time > left.Time || !left.Changed && (r.Time == 0 || r.Flags&record.Late != 0))
 	})
+	if newer >= 0 && slices.Contains(left.Tail, sp.prints[newer]) {
+		newer = -1 // only its stamp is
+	}
 	switch {
 	case newer >= 0 && newer == oldest:
 		sp.release(0, !sp.overflowed)
