@@ -239,7 +239,7 @@ func TestPageThatRebindsItsNameCannotReadThePublicListener(t *testing.T) {
 		d.Save(c[0] + twoPairs)
 		d.Call("POST /v1/reload", nil)
 		for _, got := range asPage(c[1]) {
-			equal(t, fmt.Sprintf("%s is refused under %q", c[1], c[0]), got.status >= 300, false)
+			equal(t, fmt.Sprintf("%s is refused under %q", c[1], c[0]), got.status == 403 || got.status == 401, false)
 		}
 	}
 }

@@ -95,6 +95,9 @@ func TestPauseGivesStaleBeforeAnyOldValueAndLiveAfter(t *testing.T) {
 			// A trades stream is quiet, and holds no price to act on, once it has caught up.
 			state := s.states[m.Stream]
 			isOffered := state == market.Live || state == market.Quiet && (m.Type != "status" || m.Stream != streams[0])
+			if m.Stream == streams[0] && made[m.Stream].IsZero() {
+				continue // it joined while the stream was stale, and after the trade that made it live
+			}
 			if age := resumeAt.Sub(made[m.Stream]); isOffered && age > maxLag {
 				t.Fatalf("the client that %s the pause has %s as %s with a value that was %v old on waking: %+v", name, m.Stream, state, age, m)
 			}

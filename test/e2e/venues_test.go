@@ -29,7 +29,7 @@ func TestVenueThatWantsItsOwnPingStaysConnected(t *testing.T) {
 	})
 }
 
-func rejects(d *daemontest.Daemon) (found []map[string]string) {
+func rejects(d *daemontest.Daemon) (found []map[string]any) {
 	d.Call("GET /v1/rejects", &found)
 	return found
 }
