@@ -82,11 +82,6 @@ func (c *session) handleControlFrames() {
 		defer c.afterControlFrame()
 		return c.ws.WriteControl(websocket.PongMessage, []byte(payload), time.Time{})
 	})
-	answer := c.ws.CloseHandler()
-	c.ws.SetCloseHandler(func(code int, text string) error {
-		c.socket.refuseFrames()
-		return answer(code, text)
-	})
 }
 
 // afterControlFrame makes gorilla return if the session could be parked now.

@@ -40,15 +40,15 @@ type socket struct {
 	draining    atomic.Bool // changes under mu
 	owner       socketOwner
 
-	mu       sync.Mutex
-	direct   directSender
-	corked   bool
-	refusing bool
-	held     []byte // while corked
-	spill    []byte
-	closing  bool
-	hangUpAt time.Time
-	err      error
+	mu        sync.Mutex
+	direct    directSender
+	corked    bool
+	closeSent bool   // a close frame has been written; under TLS only gorilla knows
+	held      []byte // while corked
+	spill     []byte
+	closing   bool
+	hangUpAt  time.Time
+	err       error
 }
 
 // stopBlocking changes Write for good.
@@ -76,6 +76,9 @@ func (s *socket) Write(p []byte) (int, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(p) > 0 && p[0] == finalFrame|websocket.CloseMessage { // each of gorilla's writes is one frame
+		s.closeSent = true
+	}
 	if s.corked {
 		s.held = append(s.held, p...)
 	} else {
@@ -87,22 +90,16 @@ func (s *socket) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// sendFrame is Write for a frame of data that gorilla has not seen.
+// sendFrame is Write for a frame of data that gorilla has not seen. None may follow a close frame, which
+// gorilla also sends by itself, in answer to one or to a malformed frame.
 func (s *socket) sendFrame(frame []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.refusing {
+	if s.closeSent {
 		return websocket.ErrCloseSent
 	}
 	s.send(frame)
 	return s.err
-}
-
-// refuseFrames keeps data from following the answer to the peer's close frame.
-func (s *socket) refuseFrames() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.refusing = true
 }
 
 // cork gathers writes in buffer until uncork, which makes one system call of TLS's many records.

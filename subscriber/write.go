@@ -97,13 +97,15 @@ func (c *session) write(b *buffers) error {
 	return c.socket.sendFrame(frame(kind, b.message))
 }
 
-const maxFrameHeader = 10
+const (
+	maxFrameHeader = 10
+	finalFrame     = 0x80 // in a header's first byte
+)
 
 // frame puts a header in the room before a message's payload. That spares gorilla's copy of the payload,
 // and its lock: the socket keeps frames whole.
 func frame(kind int, message []byte) []byte {
-	const final = 0x80
-	header := append(make([]byte, 0, maxFrameHeader), final|byte(kind))
+	header := append(make([]byte, 0, maxFrameHeader), finalFrame|byte(kind))
 	switch length := len(message) - maxFrameHeader; {
 	case length < 126:
 		header = append(header, byte(length))
