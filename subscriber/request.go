@@ -97,7 +97,8 @@ func membersOf(object []byte) (map[string]json.RawMessage, error) {
 		members[key] = bytes.TrimSpace(value)
 		return err
 	})
-	if err == nil && !errors.Is(d.Skip(), io.EOF) {
+	// Next is Invalid for a stray byte too, and Skip meets the end within an unfinished value too.
+	if err == nil && (d.Next() != jx.Invalid || !errors.Is(d.Skip(), io.EOF)) {
 		err = errors.New("something follows the object")
 	}
 	return members, err

@@ -79,3 +79,22 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func FuzzMembersAreThoseThatTheStandardLibraryFinds(f *testing.F) {
+	for _, rest := range []string{``, ` `, `{}`, ` "`, ` "a`, ` "\`, ` [`, ` {`, ` {"a"`, ` {"a":`, ` -`, ` 1.`, ` n`, ` t`, `,`} {
+		f.Add([]byte(fullRequest + rest))
+	}
+	for _, value := range []string{`01`, `-`, `1.`, `1e`, `[1,]`, `1,`, `"\ud800"`, `1,"\u0069d":2`, `1,"\ud800\u0041":2`} {
+		f.Add([]byte(`{"id":` + value + `}`))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if !utf8.Valid(text) || nestsTooDeeply(text) {
+			return
+		}
+		var want map[string]json.RawMessage
+		isObject := json.Unmarshal(text, &want) == nil && want != nil
+		if got, err := membersOf(text); isObject != (err == nil) || isObject && !reflect.DeepEqual(got, want) {
+			t.Errorf("%s gave %s and %v, want %s", text, got, err, want)
+		}
+	})
+}
