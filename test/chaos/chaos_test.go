@@ -69,6 +69,9 @@ func TestPromiseHoldsThroughAShortStorm(t *testing.T) {
 	if faults, objects := total(s.Faults()), total(s.Seen()); faults < 20 || objects < 1000 {
 		t.Errorf("seed %d: %d faults and %d objects checked, want at least 20 and 1000", s.seed, faults, objects)
 	}
+	if !s.sawProtobuf.Load() {
+		t.Error("no client was sent protobuf")
+	}
 }
 
 func TestPromiseHoldsThroughALongStormAndNothingLeaks(t *testing.T) {

@@ -36,6 +36,7 @@ type client struct {
 	name      string
 	mode      Mode
 	addresses []string
+	protobuf  bool
 
 	// These are for the goroutine that reads. At lastMessage, the watch stood at waitedBefore.
 	watch        stopwatch
@@ -79,7 +80,7 @@ type object struct {
 }
 
 func (o object) String() string {
-	text, _ := json.Marshal(o) // it was read from JSON
+	text, _ := json.Marshal(o) // all of its fields have a JSON form
 	return fmt.Sprintf("%s %.260s", o.read.UTC().Format(clock), text)
 }
 
@@ -92,9 +93,12 @@ func (c *client) dial(network, address string) (net.Conn, error) {
 }
 
 func (c *client) run() {
-	dialer := websocket.Dialer{NetDial: c.dial}
+	dialer, path := websocket.Dialer{NetDial: c.dial}, "/v1/stream"
+	if c.protobuf {
+		path += "?encoding=protobuf"
+	}
 	for turn := 0; c.rest(10 * time.Millisecond); turn++ {
-		socket, _, err := dialer.DialContext(c.world.ctx, "ws://"+c.addresses[turn%len(c.addresses)]+"/v1/stream", nil)
+		socket, _, err := dialer.DialContext(c.world.ctx, "ws://"+c.addresses[turn%len(c.addresses)]+path, nil)
 		if err != nil {
 			continue // Recover fails if this goes on
 		}
@@ -124,12 +128,22 @@ func (c *client) follow(socket *websocket.Conn) error {
 	if err := socket.WriteJSON(c.connected(socket)); err != nil {
 		return err
 	}
+	names := streamNames{}
 	for c.rest(0) {
-		_, text, err := socket.ReadMessage()
+		kind, message, err := socket.ReadMessage()
 		if err != nil {
 			return err
 		}
-		if err := c.take(text); err != nil {
+		var objects []object
+		if kind == websocket.BinaryMessage { // an older release sends JSON, whatever it is asked
+			objects, err = names.readBatch(message)
+			c.world.sawProtobuf.Store(true)
+		} else {
+			err = json.Unmarshal(message, &objects)
+		}
+		if err != nil {
+			c.world.fail(fmt.Errorf("%s: cannot read %.200q: %w", c.name, message, err))
+		} else if err := c.take(objects); err != nil {
 			c.world.fail(fmt.Errorf("%s: %w", c.name, err))
 		}
 	}
@@ -174,11 +188,7 @@ func (c *client) disconnected() {
 	}
 }
 
-func (c *client) take(text []byte) error {
-	var objects []object
-	if err := json.Unmarshal(text, &objects); err != nil {
-		return fmt.Errorf("cannot read %.200q: %w", text, err)
-	}
+func (c *client) take(objects []object) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, o := range objects {

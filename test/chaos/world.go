@@ -43,6 +43,8 @@ type World struct {
 	moving sync.Mutex
 	still  bool
 
+	sawProtobuf atomic.Bool
+
 	// warning is the newest stale, reset or gap.
 	warning atomic.Pointer[object]
 
@@ -84,9 +86,11 @@ func New(t testing.TB, seed uint64, feeds ...Feed) *World {
 	return w
 }
 
-// AddClient starts a client, which takes the addresses (host and port) in turn.
+// AddClient starts a client, which takes the addresses (host and port) in turn. Every second one asks
+// for protobuf.
 func (w *World) AddClient(mode Mode, addresses ...string) {
-	c := &client{world: w, name: fmt.Sprintf("client %d (mode %s)", len(w.clients), mode), mode: mode, addresses: addresses, views: map[string]*view{}}
+	c := &client{world: w, mode: mode, addresses: addresses, protobuf: len(w.clients)%2 == 1, views: map[string]*view{}}
+	c.name = fmt.Sprintf("client %d (mode %s, protobuf %t)", len(w.clients), mode, c.protobuf)
 	for _, venue := range w.venues {
 		for _, l := range venue.listings {
 			for _, channel := range venue.channels() {
