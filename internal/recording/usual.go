@@ -49,13 +49,11 @@ func (u *usualReader) read(text []byte) (l line, ok bool) {
 
 // unescape copies the inside of a JSON string to dst, which is no shorter, and returns its length.
 func unescape(dst, text []byte) (n int, ok bool) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i := 0; i < len(text); i, n = i+1, n+1 {
 		for i+8 < len(text) {
 			word := binary.LittleEndian.Uint64(text[i:])
 			binary.LittleEndian.PutUint64(dst[n:], word)
-			// Subtracting sets the high bit of the first byte that is a quote, a backslash or below a space.
-			plain := bits.TrailingZeros64(((word^'"'*ones)-ones|((word^'\\'*ones)-ones)|(word-' '*ones))&^word&highs) / 8
+			plain := plainBytes(word)
 			if i, n = i+plain, n+plain; plain < 8 {
 				break
 			}
@@ -69,4 +67,14 @@ func unescape(dst, text []byte) (n int, ok bool) {
 		dst[n] = text[i]
 	}
 	return n, true
+}
+
+// plainBytes counts the word's bytes before the first that is a quote, a backslash or below a space.
+func plainBytes(word uint64) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	// Each subtraction sets the high bit of such a byte. So may a byte beyond ASCII, which is masked out.
+	quotes := (word ^ '"'*ones) - ones
+	backslashes := (word ^ '\\'*ones) - ones
+	controls := word - ' '*ones
+	return bits.TrailingZeros64((quotes|backslashes|controls)&^word&highs) / 8
 }

@@ -41,9 +41,10 @@ func (l *Layout) match(s *Scanner, frame []byte) bool {
 			return false
 		}
 		i += len(literal)
-		kind, end := jx.String, 0
+		var kind jx.Type
+		var end int
 		if literal[len(literal)-1] == '"' {
-			end = closingQuote(frame, i)
+			kind, end = jx.String, closingQuote(frame, i)
 		} else {
 			kind, end = bare(frame, i)
 		}
