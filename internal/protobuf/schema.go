@@ -101,6 +101,8 @@ var fields = [...]field{
 	47:                {key: "code", form: text},
 	48:                {key: "message", form: text},
 	50:                {key: "end", form: instant},
+	51:                {key: "from", form: instant},
+	52:                {key: "to", form: instant},
 }
 
 // numbers are by JSON key. That of "id" is a trade's.

@@ -150,6 +150,7 @@ var samples = []string{
 	`{"type":"candle",` + head + `,"start":"2026-01-05T14:30:00Z","open":"1","high":"3","low":"0.5","close":"2","volume":"0","trades":0,"final":false,"complete":true}`,
 	`{"type":"gap",` + head + `,"reason":"trade ids skipped","missed":3}`,
 	`{"type":"gap",` + head + `,"reason":"a trade was amended","start":"2026-01-05T00:00:00Z","end":"2026-01-05T14:30:00Z"}`,
+	`{"type":"gap",` + head + `,"from":"2026-01-05T14:29:00Z","to":"2026-01-05T14:30:00.5Z"}`,
 	`{"type":"status","stream":"us:trades:IBM","epoch":"5f3a9c01","seq":0,"state":"stale","reason":"a\n\u003cb\u003e","since":"2026-01-05T14:30:01.5Z"}`,
 	`{"type":"reset","stream":"us:book:IBM","reason":"the stream is in another epoch"}`,
 	`{"type":"subscribed","id":"first","mode":"all","streams":["a:trades:B","a:trades:C"],"message":"a hint"}`,
