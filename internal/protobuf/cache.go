@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// recentJSON is about how many bytes of JSON have their translations kept, and as many again before those.
-	recentJSON = 1 << 20
 	// maxNames bounds the bytes of a cache's stream names, each counted as nameOverhead more than its length.
 	maxNames, nameOverhead = 64 << 20, 64
 	slabSize               = 32 << 10
@@ -25,8 +23,7 @@ type cache struct {
 	large sync.Map
 
 	mu            sync.RWMutex
-	recent, older map[*byte]translation
-	recentBytes   int
+	recent, older *table
 	slab          []byte
 	numbers       map[string]uint32
 	names         []string // by number
@@ -42,24 +39,25 @@ type translation struct {
 }
 
 func newCache() *cache {
-	return &cache{recent: map[*byte]translation{}, older: map[*byte]translation{}, numbers: map[string]uint32{}, names: []string{""}}
+	return &cache{recent: new(table), older: new(table), numbers: map[string]uint32{}, names: []string{""}}
 }
 
 // find needs mu held.
-func (c *cache) find(part []byte) (t translation, found bool) {
-	if t, found = c.recent[&part[0]]; !found {
-		t, found = c.older[&part[0]]
+func (c *cache) find(part []byte) (t *translation, found bool) {
+	s := c.recent.find(&part[0])
+	if s.part == nil {
+		s = c.older.find(&part[0])
 	}
-	return t, found && int(t.length) == len(part)
+	return &s.translation, int(s.length) == len(part)
 }
 
 // keep returns a copy of the translation that lasts.
 func (c *cache) keep(part []byte, t translation) translation {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.recentBytes += len(part); c.recentBytes > recentJSON {
-		clear(c.older)
-		c.recent, c.older, c.recentBytes = c.older, c.recent, len(part)
+	if c.recent.isFull() {
+		*c.older = table{}
+		c.recent, c.older = c.older, c.recent
 	}
 	if len(t.entries) > cap(c.slab)-len(c.slab) {
 		c.slab = make([]byte, 0, max(slabSize, len(t.entries)))
@@ -67,7 +65,7 @@ func (c *cache) keep(part []byte, t translation) translation {
 	start := len(c.slab)
 	c.slab = append(c.slab, t.entries...)
 	t.entries = slices.Clip(c.slab[start:])
-	c.recent[&part[0]] = t
+	c.recent.put(part, t)
 	return t
 }
 
@@ -99,7 +97,6 @@ func (c *cache) translate(e *encoder, dst, part []byte) translation {
 	e.streams = c
 	entries, stream := e.appendRun(dst, part)
 	e.streams = nil
-	e.json.ResetBytes(nil)
 	return translation{entries, stream, uint32(len(part))}
 }
 

@@ -2,24 +2,21 @@ package protobuf
 
 import (
 	"bytes"
-	"errors"
+	"math"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/go-faster/jx"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// errUnknown is about a field or value that the schema has no place for.
-var errUnknown = errors.New("not in the schema")
-
 // An encoder translates JSON objects. It is not safe for concurrent use.
 type encoder struct {
-	json    jx.Decoder
 	streams *cache
+	// follows has the field that last came after each, which is nearly always the one that comes again.
+	follows [len(fields)]protowire.Number
 
 	// These are of the object in hand.
+	json   cursor
 	fields []byte
 	kind   string
 	stream uint32
@@ -28,164 +25,142 @@ type encoder struct {
 // appendRun appends objects that are joined by commas, as entries of a Batch. It returns the number of
 // their stream, or 0 if they have none.
 func (e *encoder) appendRun(dst, run []byte) (_ []byte, stream uint32) {
-	for len(run) > 0 {
-		object := e.translate(run)
+	for e.json = run; len(e.json) > 0; e.json.skip(",") {
+		start := e.json
+		if e.fields, e.kind, e.stream = e.fields[:0], "", 0; !e.addObject() {
+			e.json = start
+			object, ok := e.json.any()
+			if !ok {
+				object, e.json = start, nil
+			}
+			e.addBytes(jsonField, object)
+		}
 		dst = protowire.AppendBytes(protowire.AppendTag(dst, objectsField, protowire.BytesType), e.fields)
-		run = bytes.TrimPrefix(run[len(object):], []byte(","))
 	}
+	e.json = nil
 	return dst, e.stream
 }
 
-// translate takes the first object of a run in hand, and returns its JSON.
-func (e *encoder) translate(run []byte) (object []byte) {
-	object, isWhole := firstObject(&e.json, run), true
-	e.json.ResetBytes(object)
-	e.fields, e.kind, e.stream = e.fields[:0], "", 0
-	err := e.json.ObjBytes(func(_ *jx.Decoder, key []byte) error {
-		before := len(e.fields)
-		err := e.addField(key)
-		if errors.Is(err, errUnknown) {
-			e.fields, isWhole, err = e.fields[:before], false, nil
+// addObject passes over what the schema has no place for, and reports whether there was none of that.
+func (e *encoder) addObject() (isWhole bool) {
+	isWhole = e.json.skip("{")
+	for last := protowire.Number(0); ; {
+		number, ok := e.readKey(last)
+		if value, before := e.json, len(e.fields); ok && !e.addValue(number) {
+			e.json, e.fields, isWhole = value, e.fields[:before], false
+			_, ok = e.json.any()
 		}
-		return err
-	})
-	if err != nil || !isWhole {
-		e.addBytes(jsonField, object)
+		if last = number; !ok || !e.json.skip(",") {
+			return ok && isWhole && e.json.skip("}")
+		}
 	}
-	return object
 }
 
-// firstObject looks for a joint first, which spares a lone object a second reading.
-func firstObject(json *jx.Decoder, run []byte) []byte {
-	if !bytes.Contains(run, []byte("},{")) {
-		return run
+// readKey returns 0 for one that the schema lacks.
+func (e *encoder) readKey(last protowire.Number) (number protowire.Number, ok bool) {
+	if number = e.follows[last]; number != 0 && e.json.skip(quotedKeys[number]) {
+		return number, true
 	}
-	json.ResetBytes(run)
-	if object, err := json.Raw(); err == nil {
-		return object
-	}
-	return run
+	key, ok := e.json.text()
+	e.follows[last] = numbers[string(key)]
+	return e.follows[last], ok && e.json.skip(":")
 }
 
-var jsonTypes = [...]jx.Type{
-	text: jx.String, texts: jx.Array, word: jx.String, flag: jx.Bool, count: jx.Number,
-	instant: jx.String, decimal: jx.String, levels: jx.Array, streamName: jx.String,
-}
+var quotedKeys = func() (keys [len(fields)]string) {
+	for number, f := range fields {
+		keys[number] = `"` + f.key + `":`
+	}
+	return keys
+}()
 
-// addField reads a value. It returns errUnknown only once it has read all of it.
-func (e *encoder) addField(key []byte) error {
-	number := numbers[string(key)]
-	if number == idField && answersRequest(e.kind) {
-		id, err := e.json.Raw()
+func (e *encoder) addValue(number protowire.Number) bool {
+	switch f := &fields[number]; {
+	case number == idField && answersRequest(e.kind):
+		id, ok := e.json.any()
 		e.addBytes(requestIDField, id)
-		return err
-	}
-	f := &fields[number]
-	if f.form == unknown || e.json.Next() != jsonTypes[f.form] {
-		if err := e.json.Skip(); err != nil {
-			return err
-		}
-		return errUnknown
-	}
-	switch f.form {
-	case flag:
-		set, err := e.json.Bool()
+		return ok
+	case f.form == flag:
+		set := e.json.skip("true")
 		e.addVarint(number, protowire.EncodeBool(set))
-		return err
-	case count:
-		n, err := e.json.UInt64()
+		return set || e.json.skip("false")
+	case f.form == count:
+		n, ok := e.json.whole()
 		e.addVarint(number, n)
-		return err
-	case texts:
-		return e.json.Arr(func(*jx.Decoder) error { return e.addString(number, f) })
-	case levels:
-		return e.json.Arr(func(*jx.Decoder) error { return e.addLevel(number) })
+		return ok
+	case f.form == texts:
+		return e.json.list(func() bool { return e.addQuoted(number, f) })
+	case f.form == levels:
+		return e.json.list(func() bool { return e.addLevel(number) })
+	default:
+		return f.form != unknown && e.addQuoted(number, f)
 	}
-	return e.addString(number, f)
 }
 
-// addString reads a value that JSON has in quotes.
-func (e *encoder) addString(number protowire.Number, f *field) error {
-	value, err := e.json.StrBytes()
-	if err != nil {
-		return err
+// addQuoted reads a value that JSON has in quotes.
+func (e *encoder) addQuoted(number protowire.Number, f *field) bool {
+	if f.form == decimal {
+		return e.addDecimal(number)
+	}
+	value, ok := e.json.text()
+	if !ok {
+		return false
 	}
 	switch f.form {
 	case word:
 		index := slices.Index(f.words, string(value))
-		if index < 0 {
-			return errUnknown
-		} else if number == typeField {
+		if ok = index >= 0; ok && number == typeField {
 			e.kind = f.words[index]
 		}
 		e.addVarint(number, uint64(index+1))
 	case instant:
 		var at time.Time
-		if at.UnmarshalText(value) != nil || !time.Unix(0, at.UnixNano()).Equal(at) {
-			return errUnknown
-		}
+		ok = at.UnmarshalText(value) == nil && time.Unix(0, at.UnixNano()).Equal(at)
 		e.fields = protowire.AppendFixed64(protowire.AppendTag(e.fields, number, protowire.Fixed64Type), uint64(at.UnixNano()))
-	case decimal:
-		if !e.addDecimal(number, value) {
-			return errUnknown
-		}
 	case streamName:
 		e.stream = e.streams.number(value)
 		e.addVarint(number, uint64(e.stream))
 	default:
 		e.addBytes(number, value)
 	}
-	return nil
+	return ok
 }
 
-var errLevel = errors.New("a level is a price and a size")
-
-func (e *encoder) addLevel(number protowire.Number) error {
-	opened, next := e.open(number), protowire.Number(priceField)
-	err := e.json.Arr(func(*jx.Decoder) error {
-		value, err := e.json.StrBytes()
-		if err == nil && (next > sizeField || !e.addDecimal(next, value)) {
-			err = errLevel
-		}
-		next++
-		return err
-	})
-	e.close(opened)
-	return err
+func (e *encoder) addLevel(number protowire.Number) bool {
+	defer e.close(e.open(number))
+	return e.json.skip("[") && e.addDecimal(priceField) && e.json.skip(",") && e.addDecimal(sizeField) && e.json.skip("]")
 }
 
 // maxDecimal is above the length of any decimal, and keeps that of a Level within one byte.
 const maxDecimal = 48
 
-// addDecimal reports whether the value is a decimal with no exponent.
-func (e *encoder) addDecimal(number protowire.Number, value []byte) bool {
-	var room [maxDecimal]byte
-	digits, scale := room[:0], 0
-	for i, c := range value {
-		switch {
-		case '0' <= c && c <= '9', c == '-' && i == 0:
-			digits = append(digits, c)
-		case c == '.' && scale == 0:
-			scale = len(value) - 1 - i
-		default:
-			return false
+// addDecimal takes a number in quotes, with no exponent.
+func (e *encoder) addDecimal(number protowire.Number) bool {
+	value, ok := e.json.text()
+	unsigned, negative := bytes.CutPrefix(value, []byte("-"))
+	ok = ok && len(unsigned) > 0 && len(value) <= maxDecimal
+	digits, scale, fits := int64(0), 0, true
+	for i, c := range unsigned {
+		if digit := int64(c - '0'); digit <= 9 {
+			digits, fits = 10*digits+digit, fits && (i < 18 || digits <= (math.MaxInt64-digit)/10)
+		} else {
+			scale, ok = len(unsigned)-1-i, ok && c == '.' && scale == 0
 		}
 	}
-	whole, err := strconv.ParseInt(string(digits), 10, 64)
-	if len(value) > maxDecimal || errors.Is(err, strconv.ErrSyntax) {
-		return false
-	}
 	opened := e.open(number)
-	if err != nil {
-		e.addBytes(longDigitsField, digits)
-	} else if whole != 0 {
-		e.addVarint(digitsField, protowire.EncodeZigZag(whole))
+	switch {
+	case !fits:
+		long := bytes.TrimLeft(bytes.ReplaceAll(unsigned, []byte("."), nil), "0")
+		e.addBytes(longDigitsField, slices.Concat(value[:len(value)-len(unsigned)], long))
+	case negative:
+		e.addVarint(digitsField, protowire.EncodeZigZag(-digits))
+	case digits != 0:
+		e.addVarint(digitsField, protowire.EncodeZigZag(digits))
 	}
 	if scale > 0 {
 		e.addVarint(scaleField, uint64(scale))
 	}
 	e.close(opened)
-	return true
+	return ok
 }
 
 // open starts a message of under 128 bytes, whose length close fills in.

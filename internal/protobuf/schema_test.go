@@ -255,6 +255,29 @@ func TestWhatTheSchemaLacksComesAsJSONBesideItsPosition(t *testing.T) {
 	}
 }
 
+// Whatever JSON has in an object, it is either translated as encoding/json reads it, or passed on whole.
+func FuzzTranslationAgreesWithEncodingJSON(f *testing.F) {
+	for _, sample := range samples {
+		f.Add(sample)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var want market.Message
+		if json.Unmarshal([]byte(text), &want) != nil {
+			return
+		}
+		written := marshal(t, want) // as tickd writes: each key once, in its own case, and no white space
+		objects, err := new(Reader).Read(batchOf(new(Translator).NewWriter(), written))
+		if err != nil || len(objects) != 1 {
+			t.Fatalf("%s gave %d objects and %v", written, len(objects), err)
+		}
+		got := string(objects[0].JSON())
+		isInUTC := strings.Count(written, `Z"`) == strings.Count(got, `Z"`)
+		if isInUTC && !reflect.DeepEqual(withoutEmptyLists(parse(t, got)), withoutEmptyLists(parse(t, written))) {
+			t.Errorf("got  %s\nwant %s", got, written)
+		}
+	})
+}
+
 func FuzzReaderSurvivesAnyMessage(f *testing.F) {
 	for _, sample := range samples {
 		f.Add(batchOf(new(Translator).NewWriter(), sample))

@@ -3,6 +3,7 @@ package protobuf
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
@@ -75,10 +76,10 @@ func TestNumbersAreDefinedAnewOnceTheNamesFillTheirLimit(t *testing.T) {
 func TestTranslationsAreLetGo(t *testing.T) {
 	w := new(Translator).NewWriter()
 	padded := tradeOn(strings.Repeat("A", 1000), 1)
-	for range 3 * recentJSON / len(padded) {
+	for range 3 * tableJSON / len(padded) {
 		batchOf(w, padded)
 	}
-	if kept := len(w.cache.recent) + len(w.cache.older); kept*len(padded) > 2*recentJSON {
+	if kept := w.cache.recent.used + w.cache.older.used; (kept-2)*len(padded) > 2*tableJSON {
 		t.Errorf("%d translations are kept", kept)
 	}
 	w.LargeBatch([]byte(padded))
@@ -88,6 +89,20 @@ func TestTranslationsAreLetGo(t *testing.T) {
 		w.cache.large.Range(func(_, _ any) bool { gone = false; return false })
 		return gone
 	})
+}
+
+func TestTableAgreesWithAMap(t *testing.T) {
+	memory, filled, want := make([]byte, 1<<16), new(table), map[*byte]uint32{}
+	for !filled.isFull() {
+		at := rand.IntN(len(memory))
+		filled.put(memory[at:at+1], translation{stream: uint32(filled.used + 1)})
+		want[&memory[at]] = uint32(filled.used)
+	}
+	for i := range memory {
+		if got := filled.find(&memory[i]).stream; got != want[&memory[i]] {
+			t.Fatalf("byte %d has %d, want %d", i, got, want[&memory[i]])
+		}
+	}
 }
 
 func BenchmarkTranslateTrade(b *testing.B) {
