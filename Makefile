@@ -113,5 +113,6 @@ bench: build
 pgo:
 	rm -rf .tools/profiles && mkdir -p .tools/profiles
 	CGO_ENABLED=0 $(GO) build -trimpath -tags profile -o .tools/profiles/ ./cmd/tickd
-	TICKD_PROFILES="$(CURDIR)/.tools/profiles" SERVERS=tickd=$(CURDIR)/.tools/profiles/tickd bench/run -scenarios pipe,flood,crowd -runs 2 -time 6s
+	TICKD_PROFILES="$(CURDIR)/.tools/profiles" SERVERS=tickd=$(CURDIR)/.tools/profiles/tickd,tickd-protobuf=$(CURDIR)/.tools/profiles/tickd \
+		bench/run -scenarios pipe,flood,crowd -runs 1 -time 5s
 	cd .tools/profiles && $(GO) tool pprof -proto tickd *.pprof > "$(CURDIR)/$(PGO)"
