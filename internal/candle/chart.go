@@ -92,12 +92,13 @@ func (ch *Chart) Serve(out Output, channels []*channel.Channel, status record.St
 		}
 		return gone
 	})
-	if status.State == market.Live {
+	live := status.State == market.Live
+	if live {
 		status.State = market.Quiet // live comes only after a value
 	}
 	for _, c := range channels {
 		if !slices.ContainsFunc(ch.Series, func(s Series) bool { return s.channel == c }) {
-			ch.Series = append(ch.Series, Series{Interval: int64(c.Interval), HoleEnd: ch.Newest, channel: c, slot: slots.Take()})
+			ch.Series = append(ch.Series, Series{Interval: int64(c.Interval), HoleEnd: ch.Newest, channel: c, slot: slots.Take(), owesLive: live})
 			s := &ch.Series[len(ch.Series)-1]
 			s.begin(ch.present())
 			ch.emit(out, s, new(status))
@@ -201,7 +202,7 @@ func (ch *Chart) longestInterval() int64 {
 
 // Lose notes that trades are missing: those since reach before the last that is known, up to now or to the next trade.
 func (ch *Chart) Lose(out Output, reach int64, toNextTrade bool) {
-	from := max(ch.Through-reach, 0)
+	from := max(min(ch.Through, out.Now)-reach, 0) // one stamp from the future must not move the hole there
 	if ch.Hole.Open {
 		from, toNextTrade = min(from, ch.Hole.From), toNextTrade || ch.Hole.ToNextTrade
 	}
@@ -257,6 +258,7 @@ func (ch *Chart) Tell(out Output, status *record.Status, sure bool) {
 	}
 	for i := range ch.Series {
 		s := &ch.Series[i]
+		s.owesLive = false
 		if len(s.Candles) > 0 && status.ServesValue() && !ch.serving {
 			s.revise(len(s.Candles) - 1) // subscribers were told to drop it
 		}

@@ -41,6 +41,7 @@ func (ch *Chart) Restore(saved *State) {
 			s = saved.Series[at]
 		}
 		s.Candles, s.settled, s.channel, s.slot = cloneCandles(s.Candles), 0, own.channel, own.slot
+		s.owesLive = own.owesLive
 		series[i] = s
 	}
 }

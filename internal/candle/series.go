@@ -7,6 +7,7 @@ import (
 
 	"github.com/tickd/tickd/internal/channel"
 	"github.com/tickd/tickd/internal/record"
+	"github.com/tickd/tickd/market"
 )
 
 const (
@@ -55,8 +56,10 @@ type Series struct {
 
 	// settled counts the oldest candles that need no review.
 	settled int
-	channel *channel.Channel
-	slot    int
+	// owesLive means that it began as quiet though its trades were live, since it had no value.
+	owesLive bool
+	channel  *channel.Channel
+	slot     int
 }
 
 func (s *Series) startOf(at int64) int64 { return at - at%s.Interval }
@@ -146,7 +149,10 @@ func (ch *Chart) review(out Output, s *Series, when moment, sure bool) {
 			body := out.List.NewCandle()
 			body.Start, body.Prices, body.Volume, body.Trades = c.Start, c.Prices, c.Volume, c.Trades
 			body.Final, body.Complete = final, complete
-			ch.emit(out, s, body)
+			if ch.emit(out, s, body); s.owesLive {
+				s.owesLive = false
+				ch.emit(out, s, &record.Status{State: market.Live})
+			}
 		}
 		if place == s.settled && c.isSettled() {
 			s.settled++

@@ -32,7 +32,8 @@ func (c *chart) checker() *trades { return c.trades.checker.(*trades) }
 
 // isSure reports whether nothing is known to stand in the way of the trades.
 func (c *chart) isSure() bool {
-	return len(c.trades.sources) > 0 && c.checker().owed == "" && !c.trades.repairing
+	s, t := c.trades, c.checker()
+	return len(s.sources) > 0 && t.owed == "" && !s.repairing && s.doubted == 0 && len(t.serials.held) == 0
 }
 
 func (cs *charts) at(slot int) *chart {
@@ -159,6 +160,9 @@ func (cs *charts) subscribed(c *chart) (since int64) {
 	for _, source := range sources {
 		since = max(since, source.since)
 	}
+	if cs.feed.Rules.Unacknowledged { // the request may have been on its way for a while, but not beyond this trade
+		since = min(since+venueSlack, cs.validator.now())
+	}
 	return since
 }
 
@@ -180,7 +184,7 @@ func (cs *charts) describe(out candle.Output) {
 // Where ids count up, only the next one is proof.
 func (c *chart) tick(out candle.Output) {
 	s, sure := c.trades, c.isSure()
-	heldUp := s.reason != "" || s.isLate() || s.doubted != 0 || s.splice().holdsAny()
+	heldUp := s.reason != "" || s.isLate() || s.splice().holdsAny()
 	if sure && !c.checker().serials.known && !heldUp && s.leader != nil && s.leader.trades.joined {
 		c.vouch(s.leader.conn)
 	}

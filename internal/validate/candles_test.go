@@ -111,6 +111,36 @@ func TestFirstCandleIsCompleteOnlyIfWatchedFromBeforeItsStart(t *testing.T) {
 	}
 }
 
+func TestSubscriptionThatNothingAcknowledgesIsGivenASecondToBegin(t *testing.T) {
+	for subscribed, want := range map[time.Duration]string{58 * time.Second: "C", 59500 * time.Millisecond: ""} {
+		r := newChartRig(t, venue.Rules{Unacknowledged: true})
+		r.drop(1)
+		r.wait(subscribed)
+		r.connect(2)
+		r.print(70, 1, "100")
+		r.expect("stale waiting 1[100,100,100,100]1/1" + want + " live")
+	}
+}
+
+func TestOpenCandleIsNotCompleteWhileAFrameMayHaveHeldATrade(t *testing.T) {
+	r := begun(t, countedIDs)
+	r.garble(1)
+	r.until(63)
+	r.expect("1[101,101,101,101]1/1")
+	r.print(63, 3, "102")
+	r.until(64)
+	r.expect("1[101,102,101,102]2/2C")
+}
+
+func TestStampFromTheFutureDoesNotHideTheHoleAfterIt(t *testing.T) {
+	r := begun(t, countedIDs)
+	r.send(1, at(125, trade(3, "102")))
+	r.said = nil
+	r.print(62, 9, "103")
+	r.until(63)
+	r.expect("1[101,101,101,101]1/1F 1[101,103,101,103]2/2F 2[102,102,102,102]1/1")
+}
+
 func TestWhereIDsCountUpOnlyTheNextOneCompletesACandle(t *testing.T) {
 	for next, want := range map[uint64]string{3: "1[101,101,101,101]1/1FC 2[102,102,102,102]1/1C", 4: "2[102,102,102,102]1/1"} {
 		r := begun(t, countedIDs)
@@ -308,7 +338,7 @@ func TestIntervalAddedByAReloadStartsIncomplete(t *testing.T) {
 	r.print(120, 4, "103")
 	r.until(121)
 	r.redescribe(func(d *frame.Description) { d.Candles = nil })
-	r.expect("quiet 0[102,102,102,102]1/1 0[102,102,102,102]1/1F 2[103,103,103,103]1/1C removed")
+	r.expect("quiet 0[102,102,102,102]1/1 live 0[102,102,102,102]1/1F 2[103,103,103,103]1/1C removed")
 }
 
 func TestCandlesGoOnFromACheckpointAsIfThereWereNone(t *testing.T) {

@@ -187,6 +187,8 @@ type Rules struct {
 	OffExchange string
 	// SaleConditions says what a print counts in, by its codes. One that is not listed counts in all.
 	SaleConditions map[string]Counts
+	// Unacknowledged means that nothing says when a subscription has begun.
+	Unacknowledged bool
 	// AmendsTrades means that the venue sends cancels or corrections, so that candles must keep their prints.
 	AmendsTrades bool
 	// OnlySnapshots means that every message of a book is a snapshot, sent as it changes or at its Cadence.

@@ -33,7 +33,7 @@ var Venue = &venue.Venue{
 	Limits: venue.Limits{
 		Dials: venue.Rate{Count: 5, Per: time.Second}, TopicsPerRequest: 500, FixedChannels: true,
 	},
-	Rules:       venue.Rules{MayCross: true, QuotesFromBook: true, BuildsBooks: true, SignedPrices: true},
+	Rules:       venue.Rules{MayCross: true, QuotesFromBook: true, BuildsBooks: true, SignedPrices: true, Unacknowledged: true},
 	Files:       venue.Files{StreamName: "a DBN file", IsStream: isMetadata, ReadStream: newFileReader},
 	NewProtocol: newProtocol,
 	NewDecoder:  func(venue.Options) venue.Decoder { return newDecoder() },

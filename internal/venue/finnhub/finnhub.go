@@ -17,7 +17,7 @@ var Venue = &venue.Venue{
 	Spell:       venue.Unchanged,
 	Stocks:      true,
 	Limits:      venue.Limits{TopicsPerRequest: 1, Exclusive: true},
-	Rules:       venue.Rules{TradeIDs: venue.Unkeyed, SaleConditions: saleConditions},
+	Rules:       venue.Rules{TradeIDs: venue.Unkeyed, SaleConditions: saleConditions, Unacknowledged: true},
 
 	NewProtocol: newProtocol,
 	NewDecoder:  newDecoder,

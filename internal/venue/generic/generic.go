@@ -43,6 +43,7 @@ func New(spec Spec) (*venue.Venue, error) {
 		Spell:       names.data.spell,
 		Stocks:      names.tickers,
 		Limits:      venue.Limits{TopicsPerRequest: max(spec.Session.Batch, 1), PingEvery: spec.Session.PingEvery},
+		Rules:       venue.Rules{Unacknowledged: true},
 		NewDecoder:  format.newDecoder,
 		NewProtocol: func(options venue.Options) venue.Protocol {
 			return &protocol{session: session, format: format, names: &names, options: options}
