@@ -72,6 +72,9 @@ func TestPromiseHoldsThroughAShortStorm(t *testing.T) {
 	if !s.sawProtobuf.Load() {
 		t.Error("no client was sent protobuf")
 	}
+	if seen := s.Seen(); seen[completeCandles] == 0 || seen[consolidatedObjects] == 0 {
+		t.Errorf("seed %d: checked %v, want some complete candles and consolidated quotes", s.seed, seen)
+	}
 }
 
 func TestPromiseHoldsThroughALongStormAndNothingLeaks(t *testing.T) {

@@ -49,6 +49,7 @@ type client struct {
 	// idleUntil is when it next reads or dials.
 	idleUntil time.Time
 	views     map[string]*view
+	bests     map[string]*bestView
 }
 
 // An object is what the checks need of anything that tickd sends.
@@ -75,6 +76,20 @@ type object struct {
 	AskSize  string      `json:"ask_size,omitzero"`
 	Bids     [][2]string `json:"bids,omitzero"`
 	Asks     [][2]string `json:"asks,omitzero"`
+
+	BidExchange string `json:"bid_exchange,omitzero"`
+	AskExchange string `json:"ask_exchange,omitzero"`
+	Sources     int    `json:"sources,omitzero"`
+
+	Start    time.Time `json:"start,omitzero"`
+	Open     string    `json:"open,omitzero"`
+	High     string    `json:"high,omitzero"`
+	Low      string    `json:"low,omitzero"`
+	Close    string    `json:"close,omitzero"`
+	Volume   string    `json:"volume,omitzero"`
+	Trades   int64     `json:"trades,omitzero"`
+	Final    bool      `json:"final,omitzero"`
+	Complete bool      `json:"complete,omitzero"`
 
 	read time.Time
 }
@@ -161,6 +176,9 @@ func (c *client) connected(socket *websocket.Conn) map[string]any {
 			patterns = append(patterns, v.Name+":*:"+v.Dialect.spell(symbol))
 		}
 	}
+	for name := range c.bests {
+		patterns = append(patterns, name)
+	}
 	request, positions := map[string]any{"op": "subscribe", "streams": patterns, "mode": c.mode}, map[string]any{}
 	for name, v := range c.views {
 		v.history.add(object{Type: "(connected)", read: time.Now()})
@@ -186,6 +204,9 @@ func (c *client) disconnected() {
 	for _, v := range c.views {
 		v.state = ""
 	}
+	for _, b := range c.bests {
+		b.state, b.quote = "", object{}
+	}
 }
 
 func (c *client) take(objects []object) error {
@@ -195,6 +216,12 @@ func (c *client) take(objects []object) error {
 		o.read = time.Now()
 		v := c.views[o.Stream]
 		if o.Type == "subscribed" || o.Type == "heartbeat" {
+			continue
+		} else if b := c.bests[o.Stream]; b != nil {
+			if err := b.take(&o); err != nil {
+				return err
+			}
+			c.world.saw(consolidatedObjects, 1)
 			continue
 		} else if v == nil {
 			return fmt.Errorf("unexpected object %v", o)

@@ -219,7 +219,7 @@ func TestPromiseHoldsWhileAClusterLosesItsProcesses(t *testing.T) {
 		t.Parallel()
 	}
 	f := newFleet(t, 3, twoAndTwo,
-		Feed{Name: "binance", Dialect: Binance, MaxLag: nodeSilence, Settings: Brisk},
+		Feed{Name: "binance", Dialect: Binance, Candles: true, MaxLag: nodeSilence, Settings: Brisk},
 		Feed{Name: "perps", Dialect: BinanceFutures, MaxLag: nodeSilence, Settings: Brisk, Also: []channel{marks, liquidations}},
 		Feed{Name: "kraken", Dialect: Kraken, MaxLag: nodeSilence, Settings: Brisk + "lines = 2"},
 	)

@@ -150,6 +150,9 @@ func (l *line) offer(u update, text string) (skipped bool) {
 	}
 	v, fault := l.venue, l.armed[u.channel]
 	delete(l.armed, u.channel)
+	if fault == frameSkipped && u.channel == trades && v.Candles && len(earlier) == 0 {
+		fault = "" // nothing can show the loss of a trade before the first id of a run
+	}
 	f := frame{text: text}
 	if fault != "" {
 		f.fault, f.detail = fault, fmt.Sprintf("%s:%s %d", u.channel, u.symbol, u.n)

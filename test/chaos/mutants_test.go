@@ -24,6 +24,9 @@ var mutants = []mutant{
 		"old quotes stay live", "internal/validate/output.go", "if status != s.told && s.isServed() {",
 		"if status != s.told && s.isServed() && (s.channel.Name != market.Quotes || s.told.State != market.Live) {", "is still live|is older than",
 	},
+	{"candles blind to gaps", "internal/validate/candles.go", "c.Lose(out, reach, c.checker().serials.known)", "_ = reach", "is marked complete"},
+	{"candles complete from any start", "internal/candle/series.go", "Holed: inHole || start <= s.HoleEnd}", "Holed: inHole}", "is marked complete"},
+	{"unfit source stays consolidated", "broadcast/best.go", " || !s.status.State.Actionable() || s.value.seq == 0 {", " {", "consolidated quote holds its price"},
 	{"books never resynced", "feed/resync.go", "c.requests.resubscribe(again)", "_ = again", "has not come back to live"},
 }
 

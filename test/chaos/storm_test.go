@@ -23,18 +23,18 @@ var (
 	stages = []string{"pipeline/parser", "pipeline/validator", "pipeline/broadcaster"}
 	modes  = []Mode{All, All, All, Latest, Latest}
 	feeds  = []Feed{
-		{Name: "binance", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + shortWait, Fallback: true},
-		{Name: "binance-lines", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + shortWait + "lines = 2"},
-		{Name: "binance-aging", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + noBackfill + `max_age = "1500ms"`},
+		{Name: "binance", Dialect: Binance, Candles: true, Source: true, MaxLag: maxLag, Settings: Brisk + shortWait, Fallback: true},
+		{Name: "binance-lines", Dialect: Binance, Candles: true, MaxLag: maxLag, Settings: Brisk + shortWait + "lines = 2"},
+		{Name: "binance-aging", Dialect: Binance, Source: true, MaxLag: maxLag, Settings: Brisk + noBackfill + `max_age = "1500ms"`},
 		{Name: "binance-listed", Dialect: Binance, MaxLag: maxLag, Settings: Brisk + `list_every = "150ms"`, Listed: true},
-		{Name: "kraken", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk + shortWait},
+		{Name: "kraken", Dialect: Kraken, Candles: true, Source: true, MaxLag: maxLag, Settings: Brisk + shortWait},
 		{Name: "kraken-lines", Dialect: Kraken, MaxLag: maxLag, Settings: Brisk + "lines = 2"},
-		{Name: "bybit", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + shortWait},
-		{Name: "bybit-lines", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + shortWait + "lines = 2"},
-		{Name: "bybit-plain", Dialect: Bybit, MaxLag: maxLag, Settings: Brisk + noBackfill + "lines = 2"},
+		{Name: "bybit", Dialect: Bybit, Candles: true, Source: true, MaxLag: maxLag, Settings: Brisk + shortWait},
+		{Name: "bybit-lines", Dialect: Bybit, Candles: true, MaxLag: maxLag, Settings: Brisk + shortWait + "lines = 2"},
+		{Name: "bybit-plain", Dialect: Bybit, Candles: true, MaxLag: maxLag, Settings: Brisk + noBackfill + "lines = 2"},
 		{Name: "binance-futures", Dialect: BinanceFutures, MaxLag: maxLag, Settings: Brisk + shortWait, Also: []channel{marks, liquidations}},
 		{Name: "deribit-lines", Dialect: Deribit, MaxLag: maxLag, Settings: Brisk + "lines = 2", Also: []channel{marks}},
-		{Name: "hyperliquid", Dialect: Hyperliquid, MaxLag: maxLag, Settings: Brisk, Also: []channel{marks}},
+		{Name: "hyperliquid", Dialect: Hyperliquid, Candles: true, MaxLag: maxLag, Settings: Brisk, Also: []channel{marks}},
 	}
 )
 
@@ -84,6 +84,8 @@ func (s *storm) config() string {
 	text := "[server]\nwatch_config = false\nmax_backlog = \"32KiB\"\n"
 	for _, v := range s.venues {
 		switch {
+		case s.removed[v] && v.Source:
+			text += v.Config() + "enabled = false\n"
 		case s.removed[v]:
 		case s.widened[v]:
 			text += v.config(append([]string{spare}, standing...))
@@ -91,7 +93,7 @@ func (s *storm) config() string {
 			text += v.Config()
 		}
 	}
-	return text + s.neighbours
+	return text + s.Consolidate() + s.neighbours
 }
 
 // rage runs whole rounds until the span has passed, and returns the first breach.

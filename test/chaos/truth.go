@@ -20,11 +20,13 @@ const (
 	// A mark's price and index are the sizes of a quote, and a liquidation is a trade whose size is its n.
 	marks        channel = "mark"
 	liquidations channel = "liquidations"
+	// tickd makes these from the trades.
+	candles channel = "candles-1s"
 )
 
 var channels = []channel{trades, quotes, books}
 
-func (c channel) isLog() bool { return c == trades || c == liquidations }
+func (c channel) isLog() bool { return c == trades || c == liquidations || c == candles }
 
 const (
 	pricePlaces, sizePlaces = 2, 8
@@ -70,6 +72,7 @@ func newListing(seed uint64, feed, symbol string) *listing {
 		l.counts[c].newest.Store(firstNumber)
 		l.advance(c)
 	}
+	l.counts[candles] = l.counts[trades]
 	return l
 }
 

@@ -49,6 +49,8 @@ type Feed struct {
 	Linear bool
 	// Also are channels of perpetuals to add.
 	Also []channel
+	// Candles adds those of a second, and Source makes the feed one of those that World.Consolidate draws on.
+	Candles, Source bool
 	// Settings are more lines for the feed's table.
 	Settings string
 }
@@ -60,6 +62,14 @@ func (f Feed) channels() []channel {
 		return []channel{quotes}
 	}
 	return slices.Concat(channels, f.Also)
+}
+
+// served returns the channels that clients read.
+func (f Feed) served() []channel {
+	if f.Candles {
+		return append(f.channels(), candles)
+	}
+	return f.channels()
 }
 
 // A Venue serves one market on loopback, to any number of connections.
@@ -106,6 +116,9 @@ func (v *Venue) config(symbols []string) string {
 	}
 	text := fmt.Sprintf("[[feed]]\nname = %q\nvenue = %q\nurl = %s\nsymbols = %s\nchannels = %s\nmax_lag = %q\n",
 		v.Name, v.Dialect.name, array(urls), array(v.Dialect.spelled(symbols)), array(v.channels()), v.maxLag())
+	if v.Candles {
+		text += "candles = ['1s']\n"
+	}
 	return text + fmt.Sprintf("rest_url = %q\n", v.servers[0].RESTURL()) + v.Settings + "\n"
 }
 

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,9 @@ type view struct {
 	channel channel
 	mode    Mode
 	history recent[object]
+	// best is the consolidated stream that draws on this one, if any. reason is that of the last status.
+	best   *bestView
+	reason string
 	holding
 	ages
 }
@@ -48,7 +52,8 @@ func (v *view) take(o *object) error {
 		v.holding = holding{}
 		return nil
 	case o.Type == "status":
-		return v.takeStatus(o)
+		v.reason = o.Reason
+		return cmp.Or(v.takeStatus(o), v.checkLeftBest())
 	case o.Type == "gap" && v.channel.isLog() && v.mode == All:
 		take = v.takeGap
 	case o.Type == "trade" && v.channel == trades, o.Type == "liquidation" && v.channel == liquidations:
@@ -57,6 +62,8 @@ func (v *view) take(o *object) error {
 		take = v.takeValue
 	case o.Type == "mark" && v.channel == marks:
 		take = v.takeMark
+	case o.Type == "candle" && v.channel == candles:
+		take = v.takeCandle
 	default:
 		return fmt.Errorf("a %s has no place here", o.Type)
 	}
@@ -68,7 +75,7 @@ func (v *view) take(o *object) error {
 	}
 	v.seq = o.Seq
 	err := take(o)
-	if err == nil && o.Type != "gap" {
+	if err == nil && o.Type != "gap" && o.Type != "candle" {
 		v.newest = v.listing.time(v.channel, v.number)
 	}
 	if err == nil && v.mode == All && v.epoch != "" {
@@ -237,7 +244,7 @@ func (v *view) checkCurrent() error {
 	if newest := v.listing.newest(v.channel); !v.channel.isLog() && v.isActionable() && v.number != newest {
 		return fmt.Errorf("value %d is still %s, but the venue stands at %d", v.number, v.state, newest)
 	}
-	return nil
+	return v.checkBestCurrent()
 }
 
 // checkRecovered is for a market that has moved since the last fault, and then stood still.
@@ -248,8 +255,8 @@ func (v *view) checkRecovered() error {
 	case v.listing.symbol == spare:
 	case !v.isActionable():
 		return fmt.Errorf("it has not come back to live, and is %q", v.state)
-	case v.number != newest:
+	case v.number != newest && v.channel != candles:
 		return fmt.Errorf("it is %s at %d, but the venue stands at %d", v.state, v.number, newest)
 	}
-	return nil
+	return v.checkBestRecovered()
 }

@@ -35,7 +35,9 @@ type World struct {
 	dice    *rand.Rand
 	venues  []*Venue
 	clients []*client
-	running sync.WaitGroup
+	// consolidated means that tickd has the feed of Consolidate.
+	consolidated bool
+	running      sync.WaitGroup
 	// ctx ends with the first breach as its cause.
 	ctx  context.Context
 	fail context.CancelCauseFunc
@@ -93,11 +95,14 @@ func (w *World) AddClient(mode Mode, addresses ...string) {
 	c.name = fmt.Sprintf("client %d (mode %s, protobuf %t)", len(w.clients), mode, c.protobuf)
 	for _, venue := range w.venues {
 		for _, l := range venue.listings {
-			for _, channel := range venue.channels() {
+			for _, channel := range venue.served() {
 				v := &view{venue: venue, listing: l, channel: channel, mode: mode}
 				c.views[v.name()] = v
 			}
 		}
+	}
+	if w.consolidated {
+		c.addBests()
 	}
 	w.clients = append(w.clients, c)
 	w.running.Go(c.run)
