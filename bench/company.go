@@ -77,7 +77,7 @@ var browsers = &company{
 		return func(elapsed time.Duration) error {
 			for ; sent < int(elapsed/time.Millisecond); sent++ {
 				id := 2 + sent/100
-				c.source.queue(opText, fmt.Appendf(nil,
+				c.sources[0].queue(opText, fmt.Appendf(nil,
 					`{"stream":"s%03dusdt@depth@100ms","data":{"e":"depthUpdate","E":%d,"s":"S%03[1]dUSDT","U":%[3]d,"u":%[3]d,"b":[["%d.25","%[3]d.5"]],"a":[["%[5]d.25","%[3]d.5"]]}}`,
 					sent%100, time.Now().UnixMilli(), id, 96999-id%20, 97001+id%20))
 			}
@@ -104,7 +104,7 @@ var resumers = &company{
 	},
 	arrive: func(c *clients) (func(time.Duration) error, error) {
 		for i := range 20 * 200 {
-			c.srv.publish(c.source, []trade{{symbolNames(40)[20+i%20], 1, 1 + i/20, time.Now().UnixMilli()}})
+			c.srv.publish(c.sources[0], []trade{{symbolNames(40)[20+i%20], 1, 1 + i/20, time.Now().UnixMilli()}})
 		}
 		var statuses []market.Message
 		reply, err := http.Get("http://" + c.public + "/v1/streams")

@@ -21,7 +21,8 @@ type load struct {
 	sentOf   []int   // trades per symbol since the last round of settle
 
 	poller
-	source   *socket
+	sources  []*socket
+	sourceOf []*socket // by symbol
 	batch    []trade
 	received []int // per subscriber
 
@@ -140,12 +141,7 @@ func (l *load) admitCompany(public string) error {
 }
 
 func (l *load) connect(p *process) error {
-	source, err := l.srv.connect(p.ports)
-	if err != nil {
-		return fmt.Errorf("connecting the source: %w", err)
-	}
-	l.source = source
-	if err := l.watch(source); err != nil {
+	if err := l.connectSources(p.ports); err != nil {
 		return err
 	}
 	random := rand.New(rand.NewPCG(1, 2))
@@ -248,12 +244,14 @@ func (l *load) send(n int, at time.Duration) {
 		l.sentOf[symbol]++
 		l.owed += l.audience[symbol]
 	}
-	l.srv.publish(l.source, l.batch)
+	l.publish((l.sent - n) % l.symbols)
 }
 
 func (l *load) poll() error {
-	if err := l.source.flush(); err != nil {
-		return err
+	for _, source := range l.sources {
+		if err := source.flush(); err != nil {
+			return err
+		}
 	}
 	if l.others != nil {
 		if err := l.others.own.read(); err != nil {

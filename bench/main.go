@@ -42,6 +42,7 @@ var scenarios = map[string]scenario{
 	"glutton":    {subscribers: 30, symbols: 20, picks: 20, rate: 1000, alone: true, company: glutton},
 	"flood1500":  {subscribers: 1500, symbols: 100, picks: 10, window: 2000, alone: true},
 	"flood15000": {subscribers: 15000, symbols: 100, picks: 10, window: 2000, alone: true},
+	"pipe10000":  {subscribers: 1, symbols: 10000, picks: 10000, window: 2000, alone: true},
 	"floodtls":   {subscribers: 500, symbols: 100, picks: 10, window: 2000, alone: true, tls: true},
 	"desktls":    {subscribers: 30, symbols: 20, picks: 20, rate: 1000, alone: true, tls: true},
 	"deskedge":   {subscribers: 30, symbols: 20, picks: 20, rate: 1000, alone: true, edge: true},

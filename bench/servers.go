@@ -78,6 +78,13 @@ func init() {
 	binary := servers["tickd"]
 	binary.path, binary.protobuf = binary.path+"?encoding=protobuf", true
 	servers["tickd-protobuf"] = binary
+
+	charting := servers["tickd"]
+	charting.config = func(p ports, symbols []string) (string, string) {
+		name, text := servers["tickd"].config(p, symbols)
+		return name, text + "candles = [\"1m\"]\n"
+	}
+	servers["tickd-candles"] = charting
 }
 
 var servers = map[string]server{
@@ -95,6 +102,9 @@ var servers = map[string]server{
 			var streams []string
 			for _, symbol := range symbols {
 				streams = append(streams, "bench:trades:"+symbol)
+			}
+			if len(symbols) > perConnection { // too many for one request, so it takes them all
+				streams = []string{"bench:trades:*"}
 			}
 			s.queue(opText, jsonOf(map[string]any{"op": "subscribe", "streams": streams}))
 		},
