@@ -33,7 +33,13 @@ type Feed struct {
 	Stocks bool
 	// journalled counts the prints in all their journals.
 	journalled int
+	// changed counts the open candles that a tick finds changed, and pause is what the last count adds to openEvery.
+	changed int
+	pause   int64
 }
+
+// BeginTick comes before the Tick of each of the feed's charts.
+func (f *Feed) BeginTick() { f.pause, f.changed = openEvery*int64((f.changed-1)/openAtOnce), 0 }
 
 // Slots numbers a feed's streams.
 type Slots interface {

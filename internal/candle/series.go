@@ -15,6 +15,9 @@ const (
 	finalAfter = int64(2 * time.Second)
 	// openEvery is the least time between two versions of a candle that is still open.
 	openEvery = int64(250 * time.Millisecond)
+	// openAtOnce is how many of a feed's open candles may change at that pace. More are sent less often,
+	// since each version costs as much as several trades.
+	openAtOnce = 1000
 	// A candle can be revised for revisable after its interval, while it is among the newest MaxKept.
 	revisable = int64(15 * time.Minute)
 	MaxKept   = 60
@@ -141,7 +144,7 @@ func (ch *Chart) review(out Output, s *Series, when moment, sure bool) {
 		c.Sealed = c.Sealed || end <= ch.Through
 		final := c.Final || c.Sealed || when == onEnd || when != onFetched && end+finalAfter <= out.Now-ch.Lag || len(s.Candles)-place > MaxKept
 		complete := !c.Holed && (c.Sealed || !final && sure)
-		due := final || when == onStatus || when == onTick && uint64(out.Now-s.Sent) >= uint64(openEvery)
+		due := final || when == onStatus || when == onTick && ch.feed.mayResend(c, complete, out.Now-s.Sent)
 		if due && (c.Changed || final != c.Final || complete != c.Complete) {
 			if c.Changed, c.Final, c.Complete = false, final, complete; !final {
 				s.Sent = out.Now
@@ -158,6 +161,18 @@ func (ch *Chart) review(out Output, s *Series, when moment, sure bool) {
 			s.settled++
 		}
 	}
+}
+
+// mayResend reports whether an open candle that was sent so long ago is due, and counts it if it has changed.
+// Taking back a claim never waits for the others.
+func (f *Feed) mayResend(c *Candle, complete bool, since int64) bool {
+	if c.Changed {
+		f.changed++
+	}
+	if c.Complete && !complete {
+		return uint64(since) >= uint64(openEvery)
+	}
+	return uint64(since) >= uint64(openEvery+f.pause)
 }
 
 func (ch *Chart) emit(out Output, s *Series, body record.Body) {

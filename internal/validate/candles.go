@@ -81,6 +81,7 @@ func (v *Validator) makeCandles(first int) {
 	}
 	switch v.frame.Kind {
 	case frame.Tick:
+		cs.feed.BeginTick()
 		cs.each(func(c *chart) { c.tick(out) })
 	case frame.Described, frame.Removed:
 		cs.describe(out)

@@ -89,6 +89,37 @@ func TestCandleIsSentAtMostEachTickAndIsFinalWithTheNextTrade(t *testing.T) {
 	r.expect("1[101,103,99.5,102]4/4C 1[101,103,99.5,102]4/4FC")
 }
 
+func TestManyOpenCandlesShareAPaceThatNoWithdrawalWaitsFor(t *testing.T) {
+	const symbols = 2001 // so each is sent at every third tick
+	r := newChartRig(t, countedIDs)
+	r.redescribe(func(d *frame.Description) {
+		for i := 1; i < symbols; i++ {
+			d.Symbols = append(d.Symbols, fmt.Sprint("S", i))
+		}
+	})
+	r.put(frame.Subscribed, 1, frame.Detail{Topics: r.description.Topics()})
+	r.clock += int64(time.Minute)
+	var sent []int
+	for id := range uint64(8) {
+		for _, symbol := range r.description.Symbols {
+			e := at(60, trade(id+1, "100"))
+			e.Symbol = symbol
+			r.send(1, e)
+		}
+		r.said = nil
+		r.wait(frame.TickEvery)
+		sent = append(sent, len(r.said))
+	}
+	if want := []int{0, symbols, 0, 0, symbols, 0, 0, symbols}; !slices.Equal(sent, want) {
+		t.Errorf("candles at each tick = %v, want %v", sent, want)
+	}
+	r.wait(frame.TickEvery)
+	r.said = nil
+	r.send(1, at(62, trade(20, "100")))
+	r.wait(frame.TickEvery)
+	r.expect("1[100,100,100,100]9/9")
+}
+
 func TestFirstCandleIsCompleteOnlyIfWatchedFromBeforeItsStart(t *testing.T) {
 	for name, c := range map[string]struct {
 		subscribed, received, stamped int64
