@@ -93,7 +93,7 @@ var servers = map[string]server{
 		config: func(p ports, symbols []string) (string, string) {
 			return "config.toml", fmt.Sprintf("[server]\nlisten = %q\n\n[admin]\nlisten = %q\n\n"+
 				"[[feed]]\nname = \"bench\"\nvenue = \"binance\"\nurl = \"ws://%s/stream\"\nrest_url = \"http://%s\"\n"+
-				"symbols = %s\nchannels = [\"trades\"]\n",
+				"symbols = %s\nchannels = [\"trades\"]\nbudget.requests = \"1000/s\"\n",
 				p.public, p.other, p.upstream.Addr(), p.upstream.Addr(), jsonOf(symbols))
 		},
 		args: func(config string) []string { return []string{"run", "--config", config} },
