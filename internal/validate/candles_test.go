@@ -165,10 +165,11 @@ func TestOpenCandleIsNotCompleteWhileAFrameMayHaveHeldATrade(t *testing.T) {
 
 func TestStampFromTheFutureDoesNotHideTheHoleAfterIt(t *testing.T) {
 	r := begun(t, countedIDs)
-	r.send(1, at(125, trade(3, "102")))
+	r.until(115)
+	r.send(1, at(122, trade(3, "102")))
 	r.said = nil
-	r.print(62, 9, "103")
-	r.until(63)
+	r.print(115, 9, "103")
+	r.until(116)
 	r.expect("1[101,101,101,101]1/1F 1[101,103,101,103]2/2F 2[102,102,102,102]1/1")
 }
 
