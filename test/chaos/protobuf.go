@@ -69,8 +69,13 @@ func (r *wireReader) fields(message []byte) (fields []wireField) {
 }
 
 func (r *wireReader) object(message []byte) (o object, stream uint64) {
-	texts := map[protowire.Number]*string{6: &o.ID, 16: &o.Stream, 18: &o.Epoch, 40: &o.State, 41: &o.Reason, 48: &o.Message}
-	decimals := map[protowire.Number]*string{7: &o.Price, 8: &o.Size, 10: &o.Bid, 11: &o.BidSize, 12: &o.Ask, 13: &o.AskSize, 27: &o.Index}
+	texts := map[protowire.Number]*string{
+		6: &o.ID, 16: &o.Stream, 18: &o.Epoch, 24: &o.BidExchange, 25: &o.AskExchange, 40: &o.State, 41: &o.Reason, 48: &o.Message,
+	}
+	decimals := map[protowire.Number]*string{
+		7: &o.Price, 8: &o.Size, 10: &o.Bid, 11: &o.BidSize, 12: &o.Ask, 13: &o.AskSize, 27: &o.Index,
+		32: &o.Open, 33: &o.High, 34: &o.Low, 35: &o.Close, 36: &o.Volume,
+	}
 	for _, f := range r.fields(message) {
 		if text := texts[f.number]; text != nil {
 			*text = string(f.bytes)
@@ -96,6 +101,16 @@ func (r *wireReader) object(message []byte) (o object, stream uint64) {
 			o.Flags = append(o.Flags, string(f.bytes))
 		case 20:
 			o.Snapshot = f.whole != 0
+		case 26:
+			o.Sources = int(f.whole)
+		case 31:
+			o.Start = time.Unix(0, int64(f.whole)).UTC()
+		case 37:
+			o.Trades = int64(f.whole)
+		case 38:
+			o.Final = f.whole != 0
+		case 39:
+			o.Complete = f.whole != 0
 		case 43:
 			o.Missed = int64(f.whole)
 		case 49:
