@@ -117,7 +117,8 @@ func (r *rig) expect(want string) {
 
 func (r *rig) expectDemands(want ...frame.Demand) {
 	r.t.Helper()
-	if got := r.demands.Take(); !slices.Equal(got, want) {
+	got := r.demands.Take() // a set, in no order
+	if len(got) != len(want) || slices.ContainsFunc(want, func(d frame.Demand) bool { return !slices.Contains(got, d) }) {
 		r.t.Errorf("demands = %v, want %v", got, want)
 	}
 }
