@@ -385,3 +385,12 @@ func TestDropsLeaveNoGapAndARepairSurvivesACheckpoint(t *testing.T) {
 		}
 	}
 }
+
+func TestRepeatedWordOfATradeDoesNotProlongItsRepair(t *testing.T) {
+	r := newRepairRig(t, countedIDs)
+	for range 3 {
+		r.send(1, event.Event{Kind: event.LastTrade, Channel: market.Trades, Symbol: "X", Serial: event.Serial{Last: 2, Count: 1}})
+		r.wait(time.Second)
+	}
+	r.expect("stale gap(1) live")
+}

@@ -1,8 +1,8 @@
 package validate
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/tickd/tickd/internal/event"
 )
@@ -78,9 +78,8 @@ func (t *trades) takeSerial(from *source, e *event.Event) {
 	case len(s.held) == 0 && lastMissing(e) <= s.last.Last:
 		t.advance(from, e)
 	default:
-		at, _ := slices.BinarySearchFunc(s.held, e, func(held event.Event, e *event.Event) int {
-			return cmp.Compare(lastMissing(&held), lastMissing(e))
-		})
+		// It goes after its equals, since the wait for a hole counts from the first event that showed it.
+		at := sort.Search(len(s.held), func(i int) bool { return lastMissing(&s.held[i]) > lastMissing(e) })
 		s.held = slices.Insert(s.held, at, kept(e))
 		t.noteHeld(from)
 		t.releaseSerials()
