@@ -19,7 +19,7 @@ const (
 	Watch Action = iota
 	// Unwatch ends that, since the feed stays.
 	Unwatch
-	// Cover is done if all that the venue sent before Since has been read.
+	// Cover is done if all that the venue sent before Since has been read, and no repair is under way.
 	Cover
 	// Yield gives the State. Subscribers are told nothing more.
 	Yield

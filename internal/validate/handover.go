@@ -50,7 +50,8 @@ func (v *Validator) takeStep(step *handover.Step) {
 	case step.Action == handover.Unwatch:
 		v.predecessor, step.Done = nil, true
 	case step.Action == handover.Cover:
-		step.Done = !slices.ContainsFunc(v.openConnections(), func(c *connection) bool { return v.readThrough(c) < step.Since })
+		step.Done = !slices.ContainsFunc(v.openConnections(), func(c *connection) bool { return v.readThrough(c) < step.Since }) &&
+			!slices.ContainsFunc(v.streams, func(s *stream) bool { return s.repairing })
 	case step.Action == handover.Yield && v.predecessor != nil:
 		step.State, step.Done = v.predecessor.yield(step.Since), true
 	case step.Action == handover.Compare && v.successor != nil:

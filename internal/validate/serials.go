@@ -26,6 +26,8 @@ type serials struct {
 	// last is the newest trade delivered or covered by a gap. abandoned is what it was when the
 	// count last started afresh, in case the count comes back there.
 	last, abandoned event.Serial
+	// before is the serial that precedes the first trade of the count. Only a handover needs it.
+	before uint64
 	// The newest skip went from skipFrom to skipTo.
 	skipFrom, skipTo uint64
 	// stuck is since when every source has been below last, or 0. In the end that makes last doubtful.
@@ -128,7 +130,7 @@ func (t *trades) startAt(from *source, e *event.Event) {
 	t.settle()
 	s := &t.serials
 	s.known, s.last, s.stuck, s.doubtful, s.carried = true, e.Serial, 0, false, false
-	s.skipFrom, s.skipTo = 0, e.Serial.Last
+	s.before, s.skipFrom, s.skipTo = lastMissing(e), 0, e.Serial.Last
 	switch e.Kind {
 	case event.Trade:
 		t.recent.add(e)

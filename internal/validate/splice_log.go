@@ -59,9 +59,12 @@ func (sp *splice) beginLog() {
 	unsure, counted := after == 0 && !sp.covered && !left.Idle, false
 	switch c := sp.checker.(type) {
 	case *trades:
-		if !sp.valued && !supplied && left.Key != 0 {
+		if !sp.valued && left.Key != 0 && (!supplied || sp.covered && !left.Changed) {
 			c.anchor = anchor{left.Key, fingerprint(left.Terms)}
 			sp.validator.seen.add(c.anchor.key, c.anchor.terms)
+		}
+		if after == 0 && left.Serial != nil && c.serials.before > left.Serial.Last { // the ids show a loss that neither connection did
+			sp.covered, unsure = false, true
 		}
 		if counted = c.takeCount(left); unsure {
 			if c.owed = sp.movedReason(); supplied && !counted {
@@ -109,6 +112,9 @@ func (t *trades) takeCount(left *handover.Stream) bool {
 // findTail returns how many of the held records lead up to the owner's last, or 0 if that is not among them.
 // Where equal objects leave a choice, it takes the last, so that none is repeated, and is not sure.
 func (sp *splice) findTail() (after int, sure bool) {
+	if sp.mayBeWithinTail() {
+		return 0, false
+	}
 	longest := 0
 	for end := len(sp.prints); end > 0; end-- {
 		length := overlap(sp.prints[:end], sp.left.Tail)
@@ -120,6 +126,16 @@ func (sp *splice) findTail() (after int, sure bool) {
 		}
 	}
 	return after, sure
+}
+
+// mayBeWithinTail reports whether all that is held could come before the owner's last, as the first of equal trades does.
+func (sp *splice) mayBeWithinTail() bool {
+	for end := len(sp.prints); end < len(sp.left.Tail); end++ {
+		if overlap(sp.prints, sp.left.Tail[:end]) == len(sp.prints) {
+			return true
+		}
+	}
+	return false
 }
 
 // overlap returns the length of the shorter run if it is the end of the other, and otherwise 0. Gaps are passed over.
@@ -161,7 +177,10 @@ func (sp *splice) tryLog() {
 		if sp.pass(0); sp.age() >= longestLag {
 			sp.successor.end(sp.key())
 		}
-	case sp.now()-max(sp.held[oldest].Received, sp.successor.continued) >= patience:
+	case sp.now()-max(sp.held[oldest].Received, sp.successor.continued) >= sp.validator.leaderPatience():
+		if c, isTrades := sp.checker.(*trades); isTrades {
+			c.anchor = anchor{} // a repair from there would repeat what the owner has delivered since
+		}
 		sp.letGo(len(sp.held))
 		sp.gap(sp.movedReason(), 0)
 	}

@@ -49,7 +49,7 @@ func (sp *splice) tryValue() {
 	case order == level, order == ahead, order == unordered && (!held || sp.age() >= lineWait), expired:
 		sp.end()
 		sp.checker.restate()
-	case sp.age() >= patience && held:
+	case sp.age() >= sp.validator.leaderPatience() && held:
 		sp.tell(record.Status{State: market.Stale, Reason: behindOwnerReason})
 	}
 }
