@@ -58,7 +58,11 @@ func (p *pager) deliver(ctx context.Context, demand frame.Demand) {
 		return
 	}
 	request := p.request(fetch.Topic.Symbol, fetch.Span)
-	body, err := p.get(inTime, request)
+	reserve := 0
+	if f.settings.Venue.Rules.RESTSnapshots {
+		reserve = f.settings.Limits.REST.Count / booksShare
+	}
+	body, err := p.get(inTime, request, reserve)
 	if err == nil {
 		p.failing.Store(false)
 		detail := &frame.Detail{URL: f.secrets.publicURL(p.site) + request.Path, Fetch: fetch}
@@ -84,11 +88,8 @@ func (p *pager) request(symbol string, span venue.Span) venue.Request {
 	return settings.Venue.TradePages.Request(settings.URLs[0], settings.Venue.Spell(symbol), span)
 }
 
-func (p *pager) get(ctx context.Context, request venue.Request) ([]byte, error) {
-	settings, reserve := &p.feed.settings, 0
-	if settings.Venue.Rules.RESTSnapshots {
-		reserve = settings.Limits.REST.Count / booksShare
-	}
+// get leaves reserve of the budget unspent.
+func (p *pager) get(ctx context.Context, request venue.Request, reserve int) ([]byte, error) {
 	if err := p.host.WaitSpare(ctx, request.Weight, reserve); err != nil {
 		if _, held := p.host.Held(); held != "" {
 			err = errors.New(held)

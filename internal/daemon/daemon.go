@@ -102,7 +102,7 @@ func newDaemon(options Options) *daemon {
 	settings, log := options.Config, options.Log
 	d.watching.Store(settings.Server.WatchConfig)
 
-	d.archive = history.New(history.Store{Shelf: options.Store, Keep: settings.Store.Keep, Streams: settings.Store.Streams}, log)
+	d.archive = history.New(history.Store{Shelf: options.Store, Keep: settings.Store.Keep, Streams: settings.Store.Streams, Fetch: d.fetchBetween}, log)
 	hub := broadcast.NewHub(broadcast.Options{Archive: d.archive, Canonical: catalog.Canonical})
 	d.subscribers = subscriber.New(hub, settings.Server, log).WithHistory(d.archive)
 	d.pipeline = pipeline.New(hub, log)

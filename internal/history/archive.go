@@ -31,6 +31,8 @@ type Store struct {
 	Shelf   Shelf
 	Keep    time.Duration
 	Streams access.Scope
+	// Fetch gets the trades that were missed while tickd was down, or a feed changed hands. It may be nil.
+	Fetch Fetch
 }
 
 // An Archive has the streams that its store takes, and all other candles in memory.
@@ -38,6 +40,8 @@ type Archive struct {
 	memory *keeper
 	disk   *keeper // nil with no store
 	stored access.Scope
+	// witnesses is nil unless missed trades can be fetched.
+	witnesses witnesses
 }
 
 // New returns an archive whose Children must run. Without a store, its Shelf is nil.
@@ -45,6 +49,9 @@ func New(store Store, log zerolog.Logger) *Archive {
 	a := &Archive{memory: newKeeper(newMemory(), 0, log), stored: store.Streams}
 	if store.Shelf != nil {
 		a.disk = newKeeper(store.Shelf, store.Keep, log)
+		if a.disk.backfiller = newBackfiller(store.Fetch); store.Fetch != nil {
+			a.witnesses = witnesses{}
+		}
 	}
 	return a
 }
@@ -91,11 +98,18 @@ func (a *Archive) Keeps(feed *record.Feed, id market.Stream) error {
 
 // Tap makes an Archive a hub's.
 func (a *Archive) Tap(feed *record.Feed, id market.Stream, epoch string) broadcast.Tap {
-	k, err := a.keeperOf(feed, id)
-	if err != nil {
-		return nil
+	var kept broadcast.Tap
+	watched := a.witnesses != nil && !feed.Replay && !feed.Simulated
+	if k, err := a.keeperOf(feed, id); err == nil {
+		t := newTap(&k.queue, feed, id, epoch)
+		if kept = t; watched && k == a.disk && t.channel.Interval > 0 {
+			t.witnesses, t.trades = a.witnesses, tradesOf(id)
+		}
 	}
-	return newTap(&k.queue, feed, id, epoch)
+	if watched && id.Channel == market.Trades {
+		return a.witnesses.add(id, kept)
+	}
+	return kept
 }
 
 // Read answers a query about a stream. The answer has all that the hub had published by the time of

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tickd/tickd/internal/codec"
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
 )
@@ -84,8 +83,7 @@ func (s *series) markMissingCandle(start int64) error {
 }
 
 func (s *series) encodeOwn(c *record.Candle, received int64, seq uint64) []byte {
-	r := record.Record{Body: c, Channel: s.channel, Received: received}
-	return withEpoch(new(codec.JSON).Append(nil, codec.NewLabel(s.name.stream(), s.name.isSimulated()), seq, &r), s.epoch)
+	return s.encode(&record.Record{Body: c, Received: received}, seq, s.epoch)
 }
 
 func (s *series) amend(e Entry, old, amended string) error {

@@ -55,6 +55,7 @@ type keeper struct {
 	unloaded    string // the reason for the gaps that loading opens
 	expiring    []*series
 	nextExpires time.Time
+	backfiller  backfiller
 }
 
 func newKeeper(shelf Shelf, keep time.Duration, log zerolog.Logger) *keeper {
@@ -73,6 +74,7 @@ func (k *keeper) Serve(ctx context.Context) error {
 		if k.write() != nil {
 			pause, hurry = retryEvery, nil
 		}
+		k.backfiller.start(ctx, k.hurry.Send)
 		select {
 		case <-time.After(pause):
 		case <-hurry:
@@ -135,7 +137,8 @@ func (k *keeper) drain() (err error) {
 			objects++
 		}
 	}
-	if err = k.expire(began); err == nil && !idle {
+	fetched, err := k.takeFetched()
+	if err = cmp.Or(err, k.expire(began)); err == nil && (!idle || fetched) {
 		err = cmp.Or(k.shelf.Put(clockList, Entry{Value: strconv.AppendInt(nil, began.UnixNano(), 10)}), k.shelf.Sync())
 	}
 	finished = err == nil
@@ -157,7 +160,12 @@ func (k *keeper) apply(c change) error {
 		// Nothing else would free the memory. And another play of a recording must not add to this one.
 		return k.forget(s)
 	}
-	return s.apply(c)
+	err := s.apply(c)
+	if s.outage != nil {
+		k.backfiller.add(s.outage)
+		s.outage = nil
+	}
+	return err
 }
 
 func (k *keeper) forget(s *series) error {

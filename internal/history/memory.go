@@ -78,13 +78,22 @@ func search(entries []Entry, p Position) (at int, found bool) {
 	return slices.BinarySearchFunc(entries, p, func(e Entry, p Position) int { return e.compare(p) })
 }
 
+func (m *memory) Delete(name string, at Position) error {
+	return m.keepOnly(name, func(p Position) bool { return p != at })
+}
+
 func (m *memory) Trim(name string, before Position) error {
+	return m.keepOnly(name, func(p Position) bool { return !p.before(before) })
+}
+
+func (m *memory) keepOnly(name string, keeps func(Position) bool) error {
 	kept := list{packer: m.packer}
-	for e, err := range m.Scan(name, before, end, OldestFirst) {
+	for e, err := range m.Scan(name, Position{}, end, OldestFirst) {
 		if err != nil {
 			return err
+		} else if keeps(e.Position) {
+			kept.put(e)
 		}
-		kept.put(e)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

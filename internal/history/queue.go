@@ -24,6 +24,8 @@ type change struct {
 	at     int64  // when, unless it has an object
 	reason string // of a loss, or of a status that serves no value
 	maxLag time.Duration
+	// sighting goes with a stored candle, and may be nil.
+	sighting *sighting
 }
 
 type changeKind uint8
@@ -101,6 +103,12 @@ type tap struct {
 	replay  bool
 	feed    *record.Feed // under the hub's lock
 
+	// witnesses is nil unless the stream is of stored candles, which are made from trades.
+	witnesses witnesses
+	trades    market.Stream
+	// fromStart means that it has had its epoch's first object. It is set before any is queued.
+	begun, fromStart bool
+
 	// These are under the queue's lock. status is the newest change that has no object.
 	status   change
 	overflow *overflow
@@ -124,7 +132,16 @@ func (t *tap) now() int64 {
 	return time.Now().UnixNano()
 }
 
-func (t *tap) Object(object []byte) { t.queue.add(change{tap: t, kind: published, object: object}) }
+func (t *tap) Object(object []byte) {
+	c := change{tap: t, kind: published, object: object}
+	if t.witnesses != nil {
+		if !t.begun {
+			t.begun, t.fromStart = true, seqOf(object) == 1
+		}
+		c.sighting = t.witnesses.sight(t.trades)
+	}
+	t.queue.add(c)
+}
 
 func (t *tap) LastValue(object []byte) {
 	if t.channel.Keeps == channel.LastValue || t.channel.Interval > 0 { // a lone trade would seem to be the only one

@@ -76,6 +76,7 @@ type rig struct {
 	epoch int
 	// venueTime goes into each object, unless it is 0.
 	venueTime int64
+	fetch     Fetch
 }
 
 func inMemory(t *testing.T, channel market.Channel, test func(*rig)) { run(t, channel, nil, test) }
@@ -95,7 +96,7 @@ func run(t *testing.T, channel market.Channel, disk *testDisk, test func(*rig)) 
 
 // start is a start of the daemon. stop gives the stream no last status, as a crash would not.
 func (r *rig) start() {
-	store := Store{Keep: r.keep}
+	store := Store{Keep: r.keep, Fetch: r.fetch}
 	if r.disk != nil {
 		store.Shelf = r.disk
 	}

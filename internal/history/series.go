@@ -21,6 +21,8 @@ type state struct {
 	// Doubt means that the open gap is none if the stream comes back in its epoch, since a log then
 	// says itself what it has lost.
 	Doubt bool `json:"doubt,omitzero"`
+	// Bookmark is for candles.
+	Bookmark bookmark `json:"bookmark,omitzero"`
 }
 
 func readState(shelf Shelf, n name) (s state, found bool, err error) {
@@ -58,6 +60,10 @@ type series struct {
 	inherited int64
 	// mayRepeat means that the trades of this epoch may still be those of an earlier one.
 	mayRepeat bool
+	// interrupted means that trades may be missing before the next object. outage is then for the keeper to take.
+	interrupted bool
+	outage      *outage
+	seam        *seam
 }
 
 func newSeries(shelf Shelf, n name) *series {
@@ -94,7 +100,11 @@ func (s *series) known() int64 {
 }
 
 func (s *series) apply(c change) error {
-	s.MaxLag = c.maxLag
+	if s.MaxLag = c.maxLag; c.object == nil && s.seam != nil && !s.seam.sealed { // its claim goes with the status
+		if err := s.putSeam(); err != nil {
+			return err
+		}
+	}
 	switch c.kind {
 	case usable:
 		if err := s.closeGap(c.at); err != nil {
@@ -135,6 +145,7 @@ func (s *series) openGap(noticed int64, reason string) {
 // lose opens a gap that nothing can make good.
 func (s *series) lose(noticed int64, reason string) error {
 	s.openGap(noticed, reason)
+	s.interrupted, s.seam = true, nil
 	if s.Doubt || reason == downReason {
 		s.From = max(s.From, s.floor) // a log may have gone on since
 		s.Reason, s.Doubt = reason, false
@@ -185,7 +196,7 @@ func (s *series) take(c change) error {
 	case isGap(object):
 		return cmp.Or(s.disownCandles(object), s.takeGap(object, previous))
 	case s.isCandles():
-		return s.takeCandle(object)
+		return s.followCandle(c, object)
 	}
 	if repeat, err := s.isRepeat(object); repeat || err != nil {
 		return err
@@ -193,7 +204,8 @@ func (s *series) take(c change) error {
 	if s.floor = max(s.floor, received); c.kind == restated && s.From != 0 {
 		s.floor = max(s.floor, s.From+1) // after the gap, in which it may have come
 	}
-	return s.put(Entry{Position{s.floor, seq}, object})
+	at := Position{s.floor, seq}
+	return cmp.Or(s.noteTradesResumed(object, at), s.put(Entry{at, object}))
 }
 
 // takeGap writes one of the stream's own gaps. It reaches back to the previous object, or, if

@@ -16,6 +16,8 @@ type Shelf interface {
 	Close() error
 	// Put adds an entry, or replaces the one at its position. It may keep the value.
 	Put(list string, e Entry) error
+	// Delete takes away the entry at a position, if there is one.
+	Delete(list string, at Position) error
 	// Trim deletes the entries before a position.
 	Trim(list string, before Position) error
 	// Sync returns once all changes would outlast a crash. A crash keeps the others up to some point.

@@ -117,6 +117,10 @@ func (s *Store) Put(list string, e history.Entry) error {
 	return s.db.Set(s.key, e.Value, pebble.NoSync)
 }
 
+func (s *Store) Delete(list string, at history.Position) error {
+	return s.db.Delete(appendKey(nil, list, at), pebble.NoSync)
+}
+
 func (s *Store) Trim(list string, before history.Position) error {
 	return s.db.DeleteRange(appendKey(nil, list, history.Position{}), appendKey(nil, list, before), pebble.NoSync)
 }

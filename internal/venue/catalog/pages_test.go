@@ -97,7 +97,8 @@ func TestPagesOfRecordedTrafficAreRead(t *testing.T) {
 	} {
 		reader, err := recording.Open(filepath.Join(venuetest.CaptureFolder(t), "rest", c.venue, c.file+".jsonl.gz"), recording.Options{})
 		var list event.List
-		for f := (frame.Frame{}); err == nil; {
+		for err == nil {
+			var f frame.Frame
 			if f, err = reader.Next(); f.Kind == frame.Reply && strings.Contains(f.URL, c.path) {
 				err = pagesOf(t, c.venue).Read(&list, f.Data, "X")
 			}
