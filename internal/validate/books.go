@@ -260,7 +260,7 @@ func (b *books) lost(string) {
 
 func (b *books) tick() {
 	for _, s := range b.sources {
-		if s.unreadableAt != 0 && s.replica.book != nil && b.now()-s.unreadableAt >= patience {
+		if s.unreadableAt != 0 && s.replica.book != nil && b.now()-s.unreadableAt >= b.validator.doubtPatience() {
 			s.unreadableAt = 0
 			b.fail(s, FailedCheck, errUnreadable)
 		}

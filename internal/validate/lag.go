@@ -107,6 +107,9 @@ func (c *connection) isBehind() bool { return c.pace.Behind != 0 }
 
 func (v *Validator) maxLag() int64 { return int64(v.description.MaxLag) }
 
+// doubtPatience is how long a stream stays live after a frame that may have held its next value.
+func (v *Validator) doubtPatience() int64 { return min(patience, cmp.Or(v.maxLag(), patience)) }
+
 // leaderPatience is how long the connection that a stream follows may bring nothing while another has
 // something newer.
 func (v *Validator) leaderPatience() int64 { return min(patience, cmp.Or(v.maxLag()/2, patience)) }

@@ -241,3 +241,15 @@ func TestStandingQuoteThatIsRepeatedAfterAPauseIsNotLate(t *testing.T) {
 	r.send(1, standing)
 	r.expect("q1/2 live")
 }
+
+func TestValueThatMayHaveBeenLostIsStaleWithinAShortMaxLag(t *testing.T) {
+	for channel, value := range map[market.Channel]event.Event{market.Quotes: quote(1, "100", "101"), market.Books: snapshot(1, "100x1|101x1")} {
+		r := newRig(t, venue.Rules{}, channel)
+		r.redescribe(func(d *frame.Description) { d.MaxLag = time.Second })
+		r.send(1, value)
+		r.said = nil
+		r.garble(1)
+		r.wait(time.Second + frame.TickEvery)
+		r.expect("stale")
+	}
+}

@@ -254,7 +254,7 @@ func (s *stream) tick() {
 		}
 	}
 	s.checker.tick()
-	if s.doubted != 0 && s.now()-s.doubted >= patience {
+	if s.doubted != 0 && s.now()-s.doubted >= s.validator.doubtPatience() {
 		s.doubted = 0
 		s.checker.expire(s.doubtReason)
 	}
