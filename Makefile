@@ -53,9 +53,10 @@ EMULATOR ?= qemu-aarch64
 arm64:
 	$(GO) test -count=1 -timeout 30m ./test/arm64 -emulator='$(EMULATOR)'
 
-# The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. A seed of 0 draws one. AGAINST is a
-# commit or a binary to try in place of the working tree, and ONLY picks tests by name.
-CHAOS_FOR ?= 10m
+# The whole fault suite: `make chaos CHAOS_FOR=45s SEED=7`. Its long storm applies 100,000 faults for each 3m.
+# A seed of 0 draws one. AGAINST is a commit or a binary to try in place of the working tree, and ONLY
+# picks tests by name.
+CHAOS_FOR ?= 3m
 SEED ?= 0
 AGAINST ?=
 ONLY ?=

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
@@ -23,11 +24,16 @@ func TestDropsLoseNoTradeWhereRESTWorks(t *testing.T) {
 	for _, v := range w.venues {
 		config += v.Config()
 	}
+	// A line that had trades from before the other's first would rightly bring a gap.
+	w.setStill(true)
 	w.AddClient(All, daemontest.Start(t, config).Public)
+	for i, v := range w.venues {
+		testkit.Eventually(t, "every line of "+v.Name+" is subscribed", func() bool { return v.countTopics() == (1+i%2)*len(standing)*len(channels) })
+	}
 	must(t, w.Recover())
-	before := w.Seen()
+	w.lossless.Store(true)
 
-	for end := time.Now().Add(max(*longRun/10, 1500*time.Millisecond)); time.Now().Before(end) || w.Seen()[fetchedTrades] == 0; {
+	for end := time.Now().Add(max(*longRun/2, 1500*time.Millisecond)); time.Now().Before(end) || w.Seen()[fetchedTrades] == 0; {
 		v := pick(dice, w.venues)
 		v.locked(func() { v.dropSome(dice) })
 		if must(t, w.Wait(faultEvery)); time.Since(end) > patience {
@@ -35,11 +41,16 @@ func TestDropsLoseNoTradeWhereRESTWorks(t *testing.T) {
 		}
 	}
 	must(t, w.Recover())
-	seen := w.Seen()
-	if seen["gap"] > before["gap"] || seen["reset"] > 0 {
-		t.Errorf("seed %d: want no gap and no reset, got\n%s", seed, table(seen))
-	}
-	t.Logf("seed %d: no gap\nfaults applied:\n%schecked:\n%s", seed, table(w.Faults()), table(seen))
+	t.Logf("seed %d: no gap\nfaults applied:\n%schecked:\n%s", seed, table(w.Faults()), table(w.Seen()))
+}
+
+func (v *Venue) countTopics() (n int) {
+	v.locked(func() {
+		for _, l := range v.openLines() {
+			n += len(l.topics)
+		}
+	})
+	return n
 }
 
 // dropSome ends one line or all, and may keep them from coming back for a while. It needs the venue's lock.

@@ -1,16 +1,12 @@
 package chaos
 
 import (
-	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
-	"runtime"
-	"runtime/pprof"
 	"slices"
 	"strings"
 	"testing"
@@ -26,11 +22,7 @@ var (
 	against = flag.String("against", "", "a commit or a binary to run where the suite runs tickd as a process")
 )
 
-const (
-	shortRun = 6 * time.Second
-	// leastFaults are due in every ten minutes.
-	leastFaults = 5000
-)
+const shortRun = 6 * time.Second
 
 func TestMain(m *testing.M) {
 	var err error
@@ -38,8 +30,18 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(buildFolder)
-	testkit.Overlap(4)
-	m.Run()
+	flag.Parse()
+	if !isFlagSet("test.parallel") {
+		testkit.Overlap(sized(4, 12))
+	}
+	if m.Run(); *longRun > 0 {
+		fmt.Printf("faults applied in all, with no breach: %d\n", survived.Load())
+	}
+}
+
+func isFlagSet(name string) (set bool) {
+	flag.Visit(func(f *flag.Flag) { set = set || f.Name == name })
+	return set
 }
 
 func longOnly(t *testing.T) {
@@ -74,87 +76,6 @@ func TestPromiseHoldsThroughAShortStorm(t *testing.T) {
 	}
 	if seen := s.Seen(); seen[completeCandles] == 0 || seen[consolidatedObjects] == 0 {
 		t.Errorf("seed %d: checked %v, want some complete candles and consolidated quotes", s.seed, seen)
-	}
-}
-
-func TestPromiseHoldsThroughALongStormAndNothingLeaks(t *testing.T) {
-	longOnly(t)
-	s := newStorm(t, daemontest.Start, feeds...)
-	t.Logf("seed %d", s.seed)
-	s.fillTradeMemory()
-	must(t, s.addClients(modes...))
-	must(t, s.rage(min(*longRun/4, 30*time.Second)))
-	before, warmUp := s.resources("before"), total(s.Faults())
-	must(t, s.rage(*longRun))
-	after, faults := s.resources("after"), total(s.Faults())
-
-	t.Logf("seed %d: no breach in %v and a warm-up\nfaults applied: %d, of which %d in the warm-up\n%schecked:\n%sbefore: %v\nafter:  %v",
-		s.seed, *longRun, faults, warmUp, table(s.Faults()), table(s.Seen()), before, after)
-	if got, want := faults-warmUp, int(leastFaults*longRun.Minutes()/10); got < want {
-		t.Errorf("faults applied = %d, want at least %d", got, want)
-	}
-	if after.goroutines > before.goroutines || after.descriptors > before.descriptors || after.heap > before.heap+heapSlack {
-		t.Errorf("the run ended with %v, want no more than the %v that it began with", after, before)
-	}
-}
-
-// fillTradeMemory takes the feeds that remember trade ids to their bound of 200,000, which at the
-// market's pace would look like a leak for an hour.
-func (s *storm) fillTradeMemory() {
-	for _, v := range s.venues {
-		for sent := 0; !v.Dialect.countsTrades && sent < 210_000; time.Sleep(5 * time.Millisecond) {
-			v.locked(func() {
-				if len(v.lines) > 0 && !slices.ContainsFunc(v.lines, func(l *line) bool { return len(l.topics) == 0 || len(l.queue) > 500 }) {
-					for range 500 {
-						v.publish(v.listings[standing[0]], trades)
-						sent++
-					}
-				}
-			})
-		}
-	}
-}
-
-// heapSlack is for buffers that grow to the largest burst that they have met.
-const heapSlack = 2 << 20
-
-// resources are the whole process's. The world's share does not grow.
-type resources struct{ goroutines, descriptors, heap int }
-
-func (r resources) String() string {
-	return fmt.Sprintf("%d goroutines, %d descriptors, %.1f MiB of heap", r.goroutines, r.descriptors, float64(r.heap)/(1<<20))
-}
-
-// resources takes the least of each over some seconds, since connections rotate even in a calm.
-// It leaves a heap profile of that name, which go test keeps if given -artifacts.
-func (s *storm) resources(name string) (least resources) {
-	for i := range 40 {
-		must(s.t, s.Wait(100*time.Millisecond))
-		s.forgetHistories()
-		runtime.GC()
-		var memory runtime.MemStats
-		runtime.ReadMemStats(&memory)
-		open, err := os.ReadDir("/dev/fd")
-		must(s.t, err)
-		now := resources{runtime.NumGoroutine(), len(open), int(memory.HeapAlloc) - len(s.daemon.Log())}
-		if i == 0 {
-			least = now
-		}
-		least = resources{min(least.goroutines, now.goroutines), min(least.descriptors, now.descriptors), min(least.heap, now.heap)}
-	}
-	var profile bytes.Buffer
-	must(s.t, pprof.WriteHeapProfile(&profile))
-	must(s.t, os.WriteFile(filepath.Join(s.t.ArtifactDir(), name+".pprof"), profile.Bytes(), 0o600))
-	return least
-}
-
-// forgetHistories empties what the clients keep for a failure's report, which fills slowly.
-func (s *storm) forgetHistories() {
-	for _, c := range s.clients {
-		c.inspect(func(v *view) error {
-			v.history = nil
-			return nil
-		})
 	}
 }
 

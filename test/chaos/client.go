@@ -181,7 +181,7 @@ func (c *client) connected(socket *websocket.Conn) map[string]any {
 	}
 	request, positions := map[string]any{"op": "subscribe", "streams": patterns, "mode": c.mode}, map[string]any{}
 	for name, v := range c.views {
-		v.history.add(object{Type: "(connected)", read: time.Now()})
+		v.history.add(&object{Type: "(connected)", read: time.Now()})
 		if c.mode == All && v.epoch != "" {
 			positions[name] = map[string]any{"epoch": v.epoch, "seq": v.seq}
 		} else {
@@ -212,13 +212,14 @@ func (c *client) disconnected() {
 func (c *client) take(objects []object) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, o := range objects {
+	for i := range objects {
+		o := &objects[i]
 		o.read = time.Now()
 		v := c.views[o.Stream]
 		if o.Type == "subscribed" || o.Type == "heartbeat" {
 			continue
 		} else if b := c.bests[o.Stream]; b != nil {
-			if err := b.take(&o); err != nil {
+			if err := b.take(o); err != nil {
 				return err
 			}
 			c.world.saw(consolidatedObjects, 1)
@@ -230,10 +231,10 @@ func (c *client) take(objects []object) error {
 			c.world.saw(staleStatuses, 1)
 		}
 		if o.State == "stale" || o.Type == "reset" || o.Type == "gap" {
-			c.world.warning.Store(new(o))
+			c.world.warning.Store(o)
 		}
 		v.history.add(o)
-		if err := v.take(&o); err != nil {
+		if err := v.take(o); err != nil {
 			return v.explain(err)
 		}
 	}
@@ -271,8 +272,8 @@ type recent[T any] []T
 
 func (r *recent[T]) add(item T) {
 	const kept = 24
-	if len(*r) == kept {
-		*r = append((*r)[:0], (*r)[1:]...)
+	if len(*r) == 2*kept { // so that most additions move nothing
+		*r = slices.Delete(*r, 0, kept)
 	}
 	*r = append(*r, item)
 }

@@ -215,9 +215,7 @@ func (f *fleet) disturbFor(span time.Duration) {
 }
 
 func TestPromiseHoldsWhileAClusterLosesItsProcesses(t *testing.T) {
-	if *longRun == 0 {
-		t.Parallel()
-	}
+	t.Parallel()
 	f := newFleet(t, 3, twoAndTwo,
 		Feed{Name: "binance", Dialect: Binance, Candles: true, MaxLag: nodeSilence, Settings: Brisk},
 		Feed{Name: "perps", Dialect: BinanceFutures, MaxLag: nodeSilence, Settings: Brisk, Also: []channel{marks, liquidations}},

@@ -109,6 +109,7 @@ func (a *gatewayAudit) isCurrent(streams int) bool {
 }
 
 func TestPromiseHoldsThroughAStormAtDatabento(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		settings string
 		streams  int
@@ -148,7 +149,7 @@ func TestPromiseHoldsThroughAStormAtDatabento(t *testing.T) {
 			g.Move(tickers[0], 1) // so that there is a replay to check, however the dice fall
 			settle()
 			dice := rand.New(rand.NewPCG(seed, 1))
-			for range 200 + int(*longRun/time.Second)*10 {
+			for range 200 + int(*longRun/time.Second)*33 {
 				disturbGateway(g, dice, c.lossless)
 				time.Sleep(3 * time.Millisecond)
 			}

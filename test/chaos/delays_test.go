@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"cmp"
+	"sync"
 	"time"
 )
 
@@ -67,8 +68,15 @@ func (s *storm) pass(span time.Duration) {
 	}
 }
 
+// flooding lets one test at a time have a flood of full size, which takes a core.
+var flooding sync.Mutex
+
 // suffer runs one round with the delay in it, and returns the first breach.
 func (s *storm) suffer(d delay) error {
+	if d.harmless && *longRun > 0 {
+		flooding.Lock()
+		defer flooding.Unlock()
+	}
 	d.apply(s)
 	s.Count(d.name)
 	s.pass(time.Second)

@@ -12,11 +12,13 @@ import (
 // TestFailoversAreTimed reports what a subscriber of an edge sees, with default settings.
 func TestFailoversAreTimed(t *testing.T) {
 	longOnly(t)
+	t.Parallel()
 	const samples, election = 5, 12 * time.Second
 	follower := blow{"kill -9 of another NATS server", func(f *fleet) (strike, mend func()) { return killingServer(f.leaseServer(false)) }}
 	leader := blows[3]
 	for _, b := range append(slices.Delete(slices.Clone(blows), 1, 2), follower) {
 		t.Run(b.name, func(t *testing.T) {
+			t.Parallel()
 			f := newFleet(t, 3, twoAndTwo, Feed{Name: "binance", Dialect: Binance})
 			var toStale, toLive []time.Duration
 			for range samples {

@@ -78,11 +78,27 @@ func (v *Venue) disturb(dice *rand.Rand) {
 	case roll >= 92 && v.Dialect.hasPages():
 		v.disturbPages(dice)
 	default:
-		fault, c := pick(dice, frameFaults), pick(dice, slices.Concat(channels, v.Also))
-		for !v.Dialect.detects(fault, c) {
-			fault, c = pick(dice, frameFaults), pick(dice, slices.Concat(channels, v.Also))
+		l.arm(dice)
+	}
+}
+
+// SpoilFrame is Disturb for the faults that end no connection.
+func (w *World) SpoilFrame() {
+	dice := rand.New(rand.NewPCG(w.dice.Uint64(), 0))
+	v := pick(dice, w.venues)
+	v.locked(func() {
+		if open := v.openLines(); len(open) > 0 {
+			pick(dice, open).arm(dice)
 		}
-		l.armed[c] = fault
+	})
+}
+
+func (l *line) arm(dice *rand.Rand) {
+	for v := l.venue; ; {
+		if fault, c := pick(dice, frameFaults), pick(dice, slices.Concat(channels, v.Also)); v.Dialect.detects(fault, c) {
+			l.armed[c] = fault
+			return
+		}
 	}
 }
 

@@ -58,9 +58,7 @@ func (f *fleet) stall(m *member, way natstest.Way) {
 }
 
 func TestRollingRestartsGoUnnoticed(t *testing.T) {
-	if *longRun == 0 {
-		t.Parallel()
-	}
+	t.Parallel()
 	f := newFleet(t, sized(1, 3), []string{"a", "b", "c"},
 		Feed{Name: "binance", Dialect: Binance, Settings: noBudget},
 		Feed{Name: "perps", Dialect: BinanceFutures, Settings: noBudget, Also: []channel{marks, liquidations}},

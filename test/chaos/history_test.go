@@ -24,7 +24,7 @@ func TestStoreHasEachTradeOnceOrAGapThroughStormsAndKills(t *testing.T) {
 	}
 	restart()
 	kills := 0
-	for end := time.Now().Add(*longRun / 20); kills < 2 || time.Now().Before(end); kills++ {
+	for end := time.Now().Add(*longRun / 6); kills < 2 || time.Now().Before(end); kills++ {
 		must(t, s.round())
 		must(t, s.Wait(time.Duration(s.luck.Int64N(int64(time.Second)))))
 		restart()

@@ -30,10 +30,10 @@ func sufferAlone(t *testing.T, v version, d delay) (*storm, error) {
 
 func TestLateIsNotLive(t *testing.T) {
 	// In a short run they all go at once, however few the cores, since they mostly wait.
+	t.Parallel()
 	var running sync.WaitGroup
 	run := func(test func()) { test() }
 	if *longRun == 0 {
-		t.Parallel()
 		run = running.Go
 	}
 	for _, d := range delays() {
@@ -54,6 +54,7 @@ func TestLateIsNotLive(t *testing.T) {
 
 func TestCheckerCatchesTheReleaseThatLetLateDataThrough(t *testing.T) {
 	longOnly(t)
+	t.Parallel()
 	old, lateBreach := versionAt(release), regexp.MustCompile("and max_lag is|hung")
 	for _, d := range delays() {
 		t.Run(d.name, func(t *testing.T) {
@@ -76,12 +77,13 @@ func TestCheckerCatchesTheReleaseThatLetLateDataThrough(t *testing.T) {
 // The delays need tickd in a process of its own, where the other long storm could not count its leaks.
 func TestPromiseHoldsThroughALongStormWithDelays(t *testing.T) {
 	longOnly(t)
+	t.Parallel()
 	quotesOnly := Feed{Name: "binance-quotes", Dialect: Binance, MaxLag: maxLag, Settings: Brisk, QuotesOnly: true}
 	s := newStorm(t, process(built(t, subject().withHangs)), append(slices.Clip(feeds), quotesOnly)...)
 	t.Logf("seed %d", s.seed)
 	must(t, s.addClients(modes...))
 	all := delays()
-	for end := time.Now().Add(*longRun / 2); time.Now().Before(end); {
+	for end := time.Now().Add(*longRun); time.Now().Before(end); {
 		for _, i := range s.luck.Perm(len(all)) {
 			// At the full pace, few connections last long enough to be late.
 			s.pace = pick(s.luck, []time.Duration{faultEvery, 10 * faultEvery})

@@ -31,9 +31,7 @@ var mutants = []mutant{
 }
 
 func TestCheckerCatchesABrokenBuild(t *testing.T) {
-	if *longRun == 0 {
-		t.Parallel()
-	}
+	t.Parallel()
 	for i, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
 			source := m.source(t) // even in a short run, so that a mutant cannot go out of date unseen

@@ -38,6 +38,7 @@ var nasdaqFaults = []nasdaqFault{
 
 func TestPromiseHoldsOnNasdaqThroughItsFaults(t *testing.T) {
 	longOnly(t)
+	t.Parallel()
 	seed := seed()
 	t.Logf("seed %d", seed)
 	dice, n := rand.New(rand.NewPCG(seed, 0)), nasdaqtest.Start(t, seed)
@@ -81,5 +82,6 @@ func TestPromiseHoldsOnNasdaqThroughItsFaults(t *testing.T) {
 			checked[fmt.Sprint([]string{"mold", "soup", "pair"}[i], " ", word)] = w.Seen(word)
 		}
 	}
+	survived.Add(int64(total(applied)))
 	t.Logf("faults applied:\n%schecked:\n%s", table(applied), table(checked))
 }

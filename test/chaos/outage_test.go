@@ -15,6 +15,7 @@ import (
 // TestOutagesAreNoticedAndMended reports times, and asserts only that each outage ends.
 func TestOutagesAreNoticedAndMended(t *testing.T) {
 	longOnly(t)
+	t.Parallel()
 	const samples, probation = 5, 10 * time.Second
 	var feeds []Feed
 	for i := range samples {

@@ -50,6 +50,8 @@ type storm struct {
 	neighbours string
 	// pace is the time between other faults during a delay, or 0 for none.
 	pace time.Duration
+	// spoilt is how many frames are spoilt beside each other fault of a round.
+	spoilt int
 	// hungCrash is when a stage that had hung was last replaced.
 	hungCrash time.Time
 	// stopped is the child that is down until restartAt, if any.
@@ -67,7 +69,10 @@ func process(program string, variables ...string) starter {
 }
 
 func newStorm(t *testing.T, start starter, feeds ...Feed) *storm {
-	seed := seed()
+	return newSeededStorm(t, seed(), start, feeds...)
+}
+
+func newSeededStorm(t *testing.T, seed uint64, start starter, feeds ...Feed) *storm {
 	s := &storm{World: New(t, seed, feeds...), t: t, luck: rand.New(rand.NewPCG(seed, 1)), removed: map[*Venue]bool{}, widened: map[*Venue]bool{}}
 	s.daemon = start(t, s.config())
 	return s
@@ -118,6 +123,9 @@ func (s *storm) round() error {
 			s.disturbDaemon(roll, pick(s.luck, s.venues), pick(s.luck, stages))
 		} else {
 			s.Disturb()
+		}
+		for range s.spoilt {
+			s.SpoilFrame()
 		}
 	}
 	s.setStill(true)

@@ -15,7 +15,7 @@ type view struct {
 	listing *listing
 	channel channel
 	mode    Mode
-	history recent[object]
+	history recent[*object]
 	// best is the consolidated stream that draws on this one, if any. reason is that of the last status.
 	best   *bestView
 	reason string
@@ -48,6 +48,8 @@ func (v *view) isActionable() bool { return v.state == "live" || v.state == "qui
 func (v *view) take(o *object) error {
 	var take func(*object) error
 	switch {
+	case (o.Type == "gap" || o.Type == "reset") && v.venue.world.lossless.Load():
+		return fmt.Errorf("a %s came, though nothing need have been lost", o.Type)
 	case o.Type == "reset":
 		v.holding = holding{}
 		return nil

@@ -29,6 +29,9 @@ const (
 	patience = 20 * time.Second
 )
 
+// survived counts the faults of all worlds that ended with no breach.
+var survived atomic.Int64
+
 // A World is for one goroutine, apart from Count, Err, Faults and Seen.
 type World struct {
 	seed    uint64
@@ -44,6 +47,10 @@ type World struct {
 	// moving guards still, and is held during a step.
 	moving sync.Mutex
 	still  bool
+	// lossless makes any gap or reset a breach.
+	lossless atomic.Bool
+	// every is the time between steps.
+	every atomic.Int64
 
 	sawProtobuf atomic.Bool
 
@@ -72,12 +79,18 @@ func New(t testing.TB, seed uint64, feeds ...Feed) *World {
 		}
 		w.venues = append(w.venues, v)
 	}
+	w.every.Store(int64(stepEvery))
 	t.Cleanup(func() {
+		if w.Err() == nil {
+			for _, n := range w.Faults() {
+				survived.Add(int64(n))
+			}
+		}
 		w.fail(errors.New("the test has ended"))
 		w.running.Wait()
 	})
 	w.running.Go(func() {
-		for w.Wait(stepEvery) == nil {
+		for w.Wait(time.Duration(w.every.Load())) == nil {
 			w.moving.Lock()
 			if !w.still {
 				w.step(0.5)
