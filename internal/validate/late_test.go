@@ -253,3 +253,13 @@ func TestValueThatMayHaveBeenLostIsStaleWithinAShortMaxLag(t *testing.T) {
 		r.expect("stale")
 	}
 }
+
+func TestSilenceOfALostLineCountsTowardMaxLag(t *testing.T) {
+	r := newRig(t, venue.Rules{}, market.Quotes)
+	r.send(1, quote(1, "100", "101"))
+	r.wait(9 * time.Second)
+	r.connect(2)
+	r.drop(1)
+	r.wait(time.Second)
+	r.expect("q100/101 live stale")
+}

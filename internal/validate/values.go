@@ -172,6 +172,9 @@ func (v *values) detached(gone *source) {
 		return
 	}
 	v.suspect(behindReason)
+	if maxLag := v.validator.maxLag(); maxLag > 0 { // the value may have been out of date since that connection went silent
+		v.doubted = min(v.doubted, gone.conn.heard+maxLag-v.validator.doubtPatience())
+	}
 }
 
 func (v *values) promote(to *source) {
