@@ -41,9 +41,10 @@ func (c *JSON) Append(dst []byte, label Label, seq uint64, r *record.Record) []b
 	kind := r.Channel.Type
 	switch body := r.Body.(type) {
 	case *record.Trade:
-		if body.Kind == event.Cancel {
+		switch body.Kind {
+		case event.Cancel:
 			kind = "cancel"
-		} else if body.Kind == event.Correction {
+		case event.Correction:
 			kind = "correction"
 		}
 		dst = appendTrade(c.appendHead(dst, kind, label, seq, r), body)

@@ -24,10 +24,11 @@ func (c *cursor) text() (value []byte, ok bool) {
 		return nil, false
 	}
 	for i := 1; i < len(rest); i++ {
-		if rest[i] == '"' {
+		switch rest[i] {
+		case '"':
 			*c = rest[i+1:]
 			return rest[1:i], true
-		} else if rest[i] == '\\' {
+		case '\\':
 			return c.escapedText()
 		}
 	}
