@@ -9,6 +9,7 @@ const (
 	MaxInterval      = maxInterval
 	MaxNameLength    = maxNameLength
 	MaxAbsent        = maxAbsent
+	MaxHeldPings     = maxHeldPings
 	SharedHistory    = sharedHistory
 	MaxSubscriptions = maxSubscriptions
 )

@@ -207,6 +207,7 @@ func (o *Outbox) collect(limit int) {
 		return list[:0]
 	}
 	o.owed = serve(o.owed, (*member).sendStatus)
+	due := len(o.due)
 	o.due = serve(o.due, func(m *member) {
 		if m.sent != m.stream.value.seq && now.Before(m.sentAt.Add(m.terms.interval)) {
 			m.markDirty() // it had a value out of turn, on joining or with a status
@@ -217,6 +218,7 @@ func (o *Outbox) collect(limit int) {
 		}
 		m.watch()
 	})
+	o.releasePings(due - len(o.due))
 	o.collectable.Store(len(o.owed)+len(o.due) > 0)
 }
 

@@ -76,6 +76,7 @@ type Outbox struct {
 	paces    map[time.Duration]*pace
 	due      []*member // their interval has passed
 	owed     []*member // their status was held back
+	pings    []heldPing
 	left     bool
 	removed  *nameFilter // of the streams that its patterns took in, and that have been removed
 	rights   rights      // changed only by a request, which may therefore read it freely
@@ -235,7 +236,7 @@ func (o *Outbox) Close() {
 
 	var streams []*stream
 	o.hub.locked(func() {
-		o.left, o.due, o.owed = true, nil, nil
+		o.left, o.due, o.owed, o.pings = true, nil, nil, nil
 		o.collectable.Store(false)
 		for pattern := range o.patterns.All() {
 			o.dropPattern(pattern)

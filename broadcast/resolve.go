@@ -18,7 +18,9 @@ type selection struct {
 	matches  []*stream               // the other streams, which the patterns take in
 	patterns glob.Set[market.Stream] // folded, each with itself
 	unknown  []spelling
-	advice   map[market.Stream]string // on those of ids that a venue does not list
+	// aliases are the names that were not typed as they are written, which is as in canonical.
+	aliases, canonical []string
+	advice             map[market.Stream]string // on those of ids that a venue does not list
 	// doubtful are the patterns that should match something by now, and matched has those that do.
 	doubtful []spelling
 	matched  map[market.Stream]bool
@@ -44,8 +46,7 @@ func (h *Hub) resolve(names []spelling, scope access.Scope) *selection {
 			sel.forbidden = append(sel.forbidden, name.text)
 		} else if id, known := h.canonical(name, scope); !known {
 			sel.unknown = append(sel.unknown, name)
-		} else if !sel.named[id] {
-			sel.named[id], sel.ids = true, append(sel.ids, id)
+		} else if sel.add(name, id) {
 			if f := h.feeds[id.Feed]; h.streams.exact[id] == nil && f.Offer != nil && h.lists.List(id.Feed).Get(id.Symbol) == nil {
 				unlisted = append(unlisted, id)
 			}
@@ -55,6 +56,18 @@ func (h *Hub) resolve(names []spelling, scope access.Scope) *selection {
 	h.locked(func() { sel.listed, sel.births = h.streams.listed, h.streams.births })
 	sel.expand()
 	return sel
+}
+
+// add notes what a name stands for, and reports whether no earlier one stood for that.
+func (sel *selection) add(name spelling, id market.Stream) (first bool) {
+	if canonical := id.String(); canonical != name.text {
+		sel.aliases, sel.canonical = append(sel.aliases, name.text), append(sel.canonical, canonical)
+	}
+	if sel.named[id] {
+		return false
+	}
+	sel.named[id], sel.ids = true, append(sel.ids, id)
+	return true
 }
 
 func (h *Hub) canonical(name spelling, scope access.Scope) (id market.Stream, known bool) {

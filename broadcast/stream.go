@@ -191,6 +191,9 @@ func (s *stream) noteStatus(status record.Status, since int64) {
 func (s *stream) statusObject() []byte {
 	if s.encodedStatus == nil {
 		s.encodedStatus = s.hub.encoder.Status(s.label, s.epoch.name, s.seq, s.status, s.since)
+		if s.feed != nil && s.feed.Paced {
+			s.encodedStatus = codec.MarkPaced(s.encodedStatus)
+		}
 	}
 	return s.encodedStatus
 }

@@ -46,7 +46,8 @@ func (o *Outbox) subscribe(r *Request) *Refusal {
 	if len(sel.unknown)+len(sel.forbidden) == len(names) {
 		return nil
 	}
-	o.answer(codec.WithMessage(codec.Reply("subscribed", r.ID, string(t.mode), sel.names()), sel.hint()))
+	reply := codec.Reply("subscribed", r.ID, string(t.mode), sel.names())
+	o.answer(codec.WithMessage(codec.WithAliases(reply, sel.aliases, sel.canonical), sel.hint()))
 	o.resetAbsent(sel, positions)
 	o.attach(sel, t, positions)
 	return nil

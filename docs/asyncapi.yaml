@@ -127,6 +127,7 @@ components:
       oneOf:
         - {$ref: "#/components/schemas/subscribe"}
         - {$ref: "#/components/schemas/unsubscribe"}
+        - {$ref: "#/components/schemas/ping"}
     subscribe:
       description: interval_ms and depth are for mode latest alone, and resume for mode all.
       type: object
@@ -147,6 +148,13 @@ components:
         op: {const: unsubscribe}
         id: {$ref: "#/components/schemas/requestId"}
         streams: {$ref: "#/components/schemas/patterns"}
+    ping:
+      description: Is answered by a heartbeat, behind all that the subscriber was owed when the ping came.
+      type: object
+      required: [op]
+      properties:
+        op: {const: ping}
+        id: {$ref: "#/components/schemas/requestId"}
 
     batch:
       type: array
@@ -369,6 +377,7 @@ components:
         state: {$ref: "#/components/schemas/state"}
         reason: {$ref: "#/components/schemas/reason"}
         since: {$ref: "#/components/schemas/time"}
+        paced: {const: true, description: "The feed is a replay that waits for its slowest subscriber, so its data does not grow old"}
     reset:
       description: Discard the stream's position and value. It starts again as on subscribing.
       type: object
@@ -384,6 +393,8 @@ components:
       required: [type, mode, streams]
       properties:
         type: {const: subscribed}
+        aliases: {type: array, items: {type: string}, description: "The names that the request spelled another way"}
+        canonical: {type: array, items: {$ref: "#/components/schemas/name"}, description: "What each of the aliases stands for"}
         id: {$ref: "#/components/schemas/requestId"}
         mode: {$ref: "#/components/schemas/mode"}
         streams: {$ref: "#/components/schemas/names"}
@@ -414,11 +425,12 @@ components:
         type: {const: warning}
         message: {$ref: "#/components/schemas/reason"}
     heartbeat:
-      description: Sent after 5 s with no other message.
+      description: Sent after 5 s with no other message, and in answer to a ping.
       type: object
       required: [type, time]
       properties:
         type: {const: heartbeat}
+        id: {$ref: "#/components/schemas/requestId"}
         time: {$ref: "#/components/schemas/time"}
 
     name:

@@ -95,6 +95,8 @@ type Message struct {
 	Reason string `json:"reason,omitzero"`
 	// Since is when a status began.
 	Since time.Time `json:"since,omitzero"`
+	// Paced marks the status of a replay that waits for its slowest subscriber, so that none is ever behind.
+	Paced bool `json:"paced,omitzero"`
 	// Missed is how many trades a gap covers, or 0 if that is not known.
 	Missed uint64 `json:"missed,omitzero"`
 	// End is of a gap among candles. Those from Start until just before it may be wrong.
@@ -108,4 +110,7 @@ type Message struct {
 	Streams []string `json:"streams,omitzero"`
 	Code    string   `json:"code,omitzero"`
 	Text    string   `json:"message,omitzero"`
+	// Aliases are the names that a request spelled another way, and Canonical has what each stands for.
+	Aliases   []string `json:"aliases,omitzero"`
+	Canonical []string `json:"canonical,omitzero"`
 }

@@ -24,6 +24,7 @@ import (
 const (
 	opSubscribe   = "subscribe"
 	opUnsubscribe = "unsubscribe"
+	opPing        = "ping"
 
 	example = `{"op":"subscribe","streams":["binance:trades:BTC-USDT"]}`
 )
@@ -52,6 +53,8 @@ func (r *request) carryOut(outbox *broadcast.Outbox, refusal *broadcast.Refusal)
 		outbox.Subscribe(r.Request)
 	case r.op == opUnsubscribe:
 		outbox.Unsubscribe(r.Request)
+	case r.op == opPing:
+		outbox.Ping(r.ID)
 	}
 }
 
@@ -81,8 +84,8 @@ func (r *request) parse(text []byte) *broadcast.Refusal {
 			return refusal
 		}
 	}
-	if r.op != opSubscribe && r.op != opUnsubscribe {
-		return badRequest("op is %.40q; use %q or %q", r.op, opSubscribe, opUnsubscribe)
+	if r.op != opSubscribe && r.op != opUnsubscribe && r.op != opPing {
+		return badRequest("op is %.40q; use %q, %q or %q", r.op, opSubscribe, opUnsubscribe, opPing)
 	}
 	return nil
 }

@@ -81,7 +81,7 @@ func (c *session) write(b *buffers) error {
 			c.flusher.counters.delays.Observe(c.since.Add(now).Sub(arrived))
 		}
 	case now-time.Duration(c.lastSent.Load()) >= heartbeatAfter:
-		b.parts = append(b.parts, codec.Heartbeat(time.Now()))
+		b.parts = append(b.parts, codec.Heartbeat(nil, time.Now()))
 	default:
 		return nil
 	}

@@ -98,6 +98,9 @@ func (c *JSON) Status(label Label, epoch string, seq uint64, status record.Statu
 	return append(c.received.append(dst, `,"since":"`, since), '}')
 }
 
+// MarkPaced adds to a status that its feed waits for its subscribers.
+func MarkPaced(status []byte) []byte { return append(status[:len(status)-1], `,"paced":true}`...) }
+
 // Reset returns a reset object.
 func Reset(label Label, reason string) []byte {
 	return append(appendText(appendType(nil, "reset", label), `,"reason":`, reason), '}')
@@ -133,9 +136,18 @@ func Warning(message string) []byte {
 	return append(appendText(replyHead("warning", nil), `,"message":`, message), '}')
 }
 
-// Heartbeat returns a heartbeat object.
-func Heartbeat(now time.Time) []byte {
-	return append(now.UTC().AppendFormat([]byte(`{"type":"heartbeat","time":"`), time.RFC3339Nano), `"}`...)
+// Heartbeat returns a heartbeat object. The id is that of a ping, or nil.
+func Heartbeat(id json.RawMessage, now time.Time) []byte {
+	return append(now.UTC().AppendFormat(append(replyHead("heartbeat", id), `,"time":"`...), time.RFC3339Nano), `"}`...)
+}
+
+// WithAliases adds to a reply the names that were spelled another way, if any, and what each stands for.
+func WithAliases(reply []byte, aliases, canonical []string) []byte {
+	if len(aliases) == 0 {
+		return reply
+	}
+	reply = appendTexts(append(reply[:len(reply)-1], `,"aliases":[`...), aliases)
+	return append(appendTexts(append(reply, `,"canonical":[`...), canonical), '}')
 }
 
 // WithMessage adds a message to a reply, unless it is empty.

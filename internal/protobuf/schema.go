@@ -103,6 +103,9 @@ var fields = [...]field{
 	50:                {key: "end", form: instant},
 	51:                {key: "from", form: instant},
 	52:                {key: "to", form: instant},
+	53:                {key: "paced", form: flag},
+	54:                {key: "aliases", form: texts},
+	55:                {key: "canonical", form: texts},
 }
 
 // numbers are by JSON key. That of "id" is a trade's.
@@ -118,7 +121,7 @@ var numbers = func() map[string]protowire.Number {
 
 // answersRequest reports whether the id in an object of that type is a request's.
 func answersRequest(kind string) bool {
-	return kind == "subscribed" || kind == "unsubscribed" || kind == "error"
+	return kind == "subscribed" || kind == "unsubscribed" || kind == "error" || kind == "heartbeat"
 }
 
 // lists returns the keys of the lists that JSON has in an object of that type even if they are empty.

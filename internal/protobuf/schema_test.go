@@ -158,6 +158,9 @@ var samples = []string{
 	`{"type":"error","id":3,"code":"unknown_stream","streams":["a:trade:B"],"message":"no stream a:trade:B"}`,
 	`{"type":"warning","message":"no effect"}`,
 	`{"type":"heartbeat","time":"2026-01-05T14:30:00Z"}`,
+	`{"type":"heartbeat","id":"ping","time":"2026-01-05T14:30:00Z"}`,
+	`{"type":"status","stream":"us:trades:IBM","epoch":"5f3a9c01","seq":1,"state":"live","paced":true}`,
+	`{"type":"subscribed","mode":"all","streams":["a:trades:B"],"aliases":["A:trades:b"],"canonical":["a:trades:B"]}`,
 }
 
 func batchOf(w *Writer, objects ...string) []byte {

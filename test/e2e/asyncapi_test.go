@@ -108,7 +108,8 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 	t.Parallel()
 	i := inspector{loadSpecification(t), t, map[string]bool{}}
 	crypto, stocks := binance(t), alpaca.start(t, alpaca.serves)
-	d := daemontest.Start(t, feedOn(crypto, "c", `channels = ["trades", "quotes"]`, `candles = ["1m"]`)+
+	replay := writeRecording(t, t.TempDir(), "replay", time.Now(), time.Millisecond, busyMarket(1)) + "speed = 'max'\n"
+	d := daemontest.Start(t, replay+feedOn(crypto, "c", `channels = ["trades", "quotes"]`, `candles = ["1m"]`)+
 		alpaca.feed(stocks, 1, `channels = ["trades", "quotes"]`)+bestOf("['c']")+
 		"[[feed]]\nname = 'sim'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['trades', 'quotes', 'book']\n"+
 		"[[feed]]\nname = 'perps'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['mark', 'funding', 'open_interest', 'liquidations']\nsim.rate = 20\n")
@@ -147,6 +148,10 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 	i.until(late, `"bids"`)
 	i.until(d.Dial("streams=sin:*:*&dept=2"), `"warning"`)
 	i.until(idle, `"heartbeat"`)
+	i.send(idle, `{"op":"ping","id":7}`)
+	i.until(idle, `"heartbeat","id":7`)
+	i.until(d.Dial("streams=SIM:trades:btc/usd"), `"aliases":["SIM:trades:btc/usd"],"canonical":["sim:trades:BTC-USD"]`)
+	i.until(d.Dial("streams=replay:*:*"), `"paced":true`)
 
 	documented := map[string]bool{}
 	for _, choice := range i.batch.Items.(*jsonschema.Schema).OneOf {
