@@ -3,7 +3,7 @@
 //
 // Call [Client.Next] in a loop, and act on a stream only while its [Client.State] is actionable.
 // Next hands out everything that the daemon sends, and [Client.State] and [Client.Book] change only
-// within it, so the loop needs no locks.
+// within it, so the loop needs no locks. Only time that passes can also make a State stale.
 //
 // # Disconnects
 //
@@ -21,6 +21,12 @@
 //
 // The new connection may be to a node that does not know a stream yet. The node's unknown_stream
 // error is handed out, the stream stays stale, and the client asks for it again every few seconds.
+//
+// # Falling behind
+//
+// While data has waited for more than MaxLag, wherever it waited, no stream is actionable. Each gets a
+// stale status whose Code is [Behind], and a book then gets a snapshot. Data keeps coming: skip your
+// work on it until you are within half of MaxLag, when each status returns with the Code [CaughtUp].
 package client
 
 import (
@@ -28,13 +34,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tickd/tickd/market"
 )
 
-// Disconnected is the Code of every message that comes from the client and not from the daemon.
-const Disconnected = "disconnected"
+// The Codes of the messages that come from the client and not from the daemon.
+const (
+	Disconnected = "disconnected" // the connection was lost
+	Behind       = "behind"       // the caller is more than MaxLag behind
+	CaughtUp     = "caught_up"    // it no longer is
+)
 
 // askAgainAfter is the least pause before a missing stream is asked for again. The request goes out
 // with the next frame after that, which heartbeats guarantee.
@@ -52,6 +63,7 @@ var (
 // Close it when done. Only Close may be called while another method is running.
 type Client struct {
 	options Options
+	typed   []string // the streams, as the caller spelled them
 	life    context.Context
 	close   context.CancelFunc
 	route   route
@@ -65,20 +77,29 @@ type Client struct {
 	hoped    int   // how many names this connection serves, or may yet
 	ended    error // returned once own is empty
 
+	taken  int // how many of the link's objects have been handed out, heartbeats apart
+	behind bool
+	untold []string // the streams that may not have been told of the last change of behind
+
 	missing []string // names that an earlier connection served, and this one does not know
 	askAt   time.Time
 }
 
 // New checks the options and returns a client, which connects on the first call of Next.
 func New(options Options) (*Client, error) {
+	typed := slices.Clone(options.Streams)
 	options, nodes, err := options.resolve()
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{
 		options: options,
+		typed:   typed,
 		route:   route{nodes: nodes, maxBackoff: options.MaxBackoff},
-		streams: streams{numbered: options.Mode == All, byName: map[string]*stream{}},
+		streams: streams{numbered: options.Mode == All, byName: map[string]*stream{}, aliases: map[string]string{}},
+	}
+	for name, position := range options.Resume {
+		c.streams.byName[name] = &stream{Position: position, state: market.Waiting, interrupted: true}
 	}
 	c.life, c.close = context.WithCancel(context.Background())
 	return c, nil
@@ -101,6 +122,7 @@ func (c *Client) Next(ctx context.Context) (market.Message, error) {
 			return c.last.Message, nil
 		case c.ended != nil:
 			return market.Message{}, c.ended
+		case c.reviewLag():
 		case len(c.received) > 0:
 			if c.take() {
 				return c.last.Message, nil
@@ -120,24 +142,25 @@ func (c *Client) Raw() json.RawMessage { return c.last.json() }
 // When it is 0, Next may have to wait, so that is the time to flush output or to act on a burst.
 func (c *Client) Buffered() int { return len(c.own) + len(c.received) }
 
-// State returns the state of a stream, named as in its messages. It is waiting before the first
-// status and after a reset, and stale from a disconnect until the next status.
+// State returns the state of a stream, named as in its messages or as in Options. It is waiting before
+// the first status and after a reset. It is stale from a disconnect until the next status, and while
+// the caller is behind.
 func (c *Client) State(stream string) market.State {
-	switch s := c.streams.byName[stream]; {
+	switch s := c.streams.find(stream); {
 	case s == nil:
 		return market.Waiting
-	case c.life.Err() != nil:
+	case c.life.Err() != nil, s.ages() && (s.toldBehind || c.behind || c.isLate()):
 		return market.Stale
 	default:
 		return s.state
 	}
 }
 
-// Book returns the order book of a stream, named as in its messages. It is empty if there is none,
+// Book returns the order book of a stream, named as for State. It is empty if there is none,
 // and State says whether it is current. Do not change it, and Clone it to keep it past the next
 // call of Next.
 func (c *Client) Book(stream string) *market.Book {
-	if s := c.streams.byName[stream]; s != nil && s.book != nil {
+	if s := c.streams.find(stream); s != nil && s.book != nil {
 		return s.book
 	}
 	return market.NewBook()
@@ -157,6 +180,8 @@ func (c *Client) connect() {
 func (c *Client) receive(ctx context.Context) {
 	select {
 	case <-ctx.Done():
+	case <-c.link.pulse:
+		c.askForMissing()
 	case frame, open := <-c.link.frames:
 		if open {
 			c.received, c.answered = frame, true
@@ -187,9 +212,18 @@ func (c *Client) take() bool {
 		c.disconnect(fmt.Errorf("%s sent %w", c.link.host, err))
 		return false
 	}
-	c.last, c.received = *next, c.received[1:]
-	if c.last.Type == "error" {
-		c.heed(&c.last.Message)
+	if c.last, c.received = *next, c.received[1:]; c.last.Type != "heartbeat" {
+		c.taken++
+	}
+	switch m := &c.last.Message; {
+	case m.Type == "error":
+		c.heed(m)
+	case m.Type == "subscribed":
+		c.streams.learnAliases(c.typed, m)
+		c.untold = slices.DeleteFunc(c.untold, func(name string) bool { return c.streams.byName[name] == nil })
+	case m.Type == "status" && m.Stream != "" && c.behind:
+		c.own = c.streams.byName[m.Stream].tellLag(m.Stream, c.behind)
+		return len(c.own) == 0 // a status that invites action is replaced
 	}
 	return true
 }
@@ -214,6 +248,7 @@ func (c *Client) disconnect(cause error) {
 	c.link.hangUp()
 	c.route.moveOn(c.link.lasted, c.link.retryAfter)
 	c.link, c.received, c.missing = nil, nil, nil
+	c.taken, c.behind, c.untold = 0, false, nil
 	if errors.Is(cause, ErrRefused) || c.options.FailFast && !c.answered && c.route.triedAll() {
 		c.ended = cause
 	} else {

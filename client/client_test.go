@@ -68,7 +68,7 @@ func TestAFaultThatResumingRepeatsEndsInAReset(t *testing.T) {
 func TestPositionsPastTheRequestLimitAreReset(t *testing.T) {
 	all := streams{numbered: true, byName: map[string]*stream{}}
 	for i := range 12_000 {
-		all.byName[fmt.Sprintf("a:b:%0400d", i)] = &stream{position: position{"e1", 7}}
+		all.byName[fmt.Sprintf("a:b:%0400d", i)] = &stream{Position: Position{"e1", 7}}
 	}
 	resets := len(all.interrupt(nil, maxRequest-len(Options{}.request(nil)))) - len(all.byName)
 	kept := all.positions()
@@ -175,6 +175,9 @@ func TestBadOptionsAreExplainedWithoutTheToken(t *testing.T) {
 		`use "all" or`:         {Mode: "newest"},
 		`needs mode "latest"`:  {Depth: 5},
 		"may be negative":      {Timeout: -1},
+		"give 100ms or more":   {MaxLag: time.Millisecond},
+		`needs mode "all"`:     {Mode: Latest, Resume: map[string]Position{name: {}}},
+		"and a TokenFunc":      {Token: "hunter2", TokenFunc: func(context.Context) (string, error) { return "", nil }},
 		"control character":    {Token: "hunter2\nx"},
 		"write host:port":      {Streams: []string{name}, URLs: []string{"ws://a b?token=hunter2"}},
 		"holds a subscription": {Streams: []string{name}, URLs: []string{"a?token=hunter2&streams=a:b:c"}},

@@ -194,6 +194,22 @@ func TestModeLatestStartsAgainWithTheTopOfTheBook(t *testing.T) {
 	}
 }
 
+func TestPingsAreAnsweredInProtobufToo(t *testing.T) {
+	t.Parallel()
+	c := call(t, Options{Protobuf: true, MaxLag: 400 * time.Millisecond}, daemontest.Start(t, simulator).Public)
+	for c.State(simulatedBook) != market.Live {
+		c.next()
+	}
+	time.Sleep(2 * c.options.MaxLag) // the caller is slow
+	for _, code := range []string{Behind, CaughtUp} {
+		for m := c.next(); m.Code != code; m = c.next() {
+			if m.ID == pingID {
+				t.Fatalf("got %s, want the answers to pings kept from the caller", c.Raw())
+			}
+		}
+	}
+}
+
 func TestTenThousandStreamsResume(t *testing.T) {
 	const streams = 10_000
 	var symbols []string

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -32,7 +34,17 @@ type link struct {
 	timeout time.Duration
 	cancel  context.CancelFunc
 	frames  chan []object
-	conn    *websocket.Conn // may be used once a frame has come
+	conn    *websocket.Conn // may be used once a frame or a pulse has come
+	writing sync.Mutex
+	// renews means that the next link will have another token.
+	renews bool
+
+	gauge gauge
+	pulse chan struct{} // says that the lag may have changed with no object to show for it
+	// These are the goroutine's own: how many objects it has passed on, and when the last. A heartbeat
+	// is not counted, since to be late in reading one is not to be behind.
+	passed   int
+	passedAt time.Time
 
 	// These may be read once frames is closed.
 	err                error
@@ -41,7 +53,10 @@ type link struct {
 
 // open connects to the node at the due time, and makes the request.
 func open(ctx context.Context, options Options, to *node, due time.Time, request []byte) *link {
-	l := &link{host: to.url.Host, timeout: options.Timeout, frames: make(chan []object, readAhead)}
+	l := &link{
+		host: to.url.Host, timeout: options.Timeout, renews: options.TokenFunc != nil,
+		frames: make(chan []object, readAhead), pulse: make(chan struct{}, 1),
+	}
 	ctx, l.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(l.frames)
@@ -52,6 +67,7 @@ func open(ctx context.Context, options Options, to *node, due time.Time, request
 		}
 		if l.conn, l.err = l.dial(ctx, options, to); l.err == nil {
 			began := time.Now()
+			go l.keepPinging(ctx, options.MaxLag/pingsPerLag)
 			l.err = l.explain(l.follow(ctx, request))
 			l.lasted = time.Since(began)
 		}
@@ -78,9 +94,13 @@ func (l *link) dial(ctx context.Context, options Options, to *node) (*websocket.
 			return socket, err
 		},
 	}
+	token, err := l.token(ctx, options, to)
+	if err != nil {
+		return nil, fmt.Errorf("no token for %s: %v", l.host, err) //nolint:errorlint // whatever it wraps must not end the client
+	}
 	header := http.Header{}
-	if to.token != "" {
-		header.Set("Authorization", "Bearer "+to.token)
+	if token != "" {
+		header.Set("Authorization", "Bearer "+token)
 	}
 	conn, response, err := dialer.DialContext(ctx, to.url.String(), header)
 	if err == nil {
@@ -92,7 +112,7 @@ func (l *link) dial(ctx context.Context, options Options, to *node) (*websocket.
 	status := fmt.Sprint(response.StatusCode, " ", http.StatusText(response.StatusCode))
 	switch response.StatusCode {
 	case http.StatusUnauthorized:
-		return nil, fmt.Errorf("%w by %s: %s; give a valid token", ErrRefused, l.host, status)
+		return nil, l.tokenRefused(status + "; give a valid token")
 	case http.StatusForbidden:
 		return nil, fmt.Errorf("%w by %s: %s", ErrRefused, l.host, status)
 	case http.StatusServiceUnavailable:
@@ -100,6 +120,27 @@ func (l *link) dial(ctx context.Context, options Options, to *node) (*websocket.
 	default:
 		return nil, fmt.Errorf("%s answered %s; is that the address under [server] in tickd's config?", l.host, status)
 	}
+}
+
+func (l *link) token(ctx context.Context, options Options, to *node) (string, error) {
+	if !l.renews {
+		return to.token, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	token, err := options.TokenFunc(ctx)
+	return strings.TrimSpace(token), err
+}
+
+// tokenRefused returns an error that ends the client, unless it can get another token.
+func (l *link) tokenRefused(why string) error {
+	if l.renews {
+		return fmt.Errorf("%s refused the token: %s", l.host, why)
+	}
+	return fmt.Errorf("%w by %s: %s", ErrRefused, l.host, why)
 }
 
 func retryAfter(header string) time.Duration {
@@ -111,12 +152,15 @@ func retryAfter(header string) time.Duration {
 }
 
 func (l *link) send(request []byte) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
 	_ = l.conn.SetWriteDeadline(time.Now().Add(l.timeout)) // it only stores the time
 	return l.conn.WriteMessage(websocket.TextMessage, request)
 }
 
 func (l *link) follow(ctx context.Context, request []byte) error {
 	l.conn.SetReadLimit(maxFrame)
+	subscribed := time.Now()
 	if err := l.send(request); err != nil {
 		return err
 	}
@@ -140,6 +184,9 @@ func (l *link) follow(ctx context.Context, request []byte) error {
 		}
 		if err != nil {
 			return err
+		}
+		if frame = l.sift(frame, subscribed); len(frame) == 0 {
+			continue
 		}
 		select {
 		case l.frames <- frame:
@@ -168,7 +215,7 @@ func (l *link) explain(err error) error {
 	case !said || closed.Code == websocket.CloseAbnormalClosure:
 		return fmt.Errorf("lost the connection to %s: %w", l.host, err)
 	case closed.Code == closeTokenEnded:
-		return fmt.Errorf("%w by %s: the token has expired or was revoked (%d)", ErrRefused, l.host, closed.Code)
+		return l.tokenRefused(fmt.Sprintf("the token has expired or was revoked (%d)", closed.Code))
 	case closed.Code == websocket.CloseMessageTooBig:
 		return fmt.Errorf("%w by %s: the request is too large (%d); use patterns", ErrRefused, l.host, closed.Code)
 	default:

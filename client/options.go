@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -33,6 +34,9 @@ type Options struct {
 	URLs []string
 	// Token is sent in the Authorization header.
 	Token string
+	// TokenFunc, in place of Token, is asked before each connection, from another goroutine. If it fails,
+	// or its token is refused or expires, the client tries again.
+	TokenFunc func(context.Context) (string, error)
 	// TLS is for wss and https. Nil trusts the system's authorities.
 	TLS *tls.Config
 	// Protobuf asks for the binary encoding, which is smaller and quicker to read. The messages are the same.
@@ -46,6 +50,10 @@ type Options struct {
 	Interval time.Duration
 	// Depth is how many levels each side of a book has in mode Latest. Zero leaves it to the daemon.
 	Depth int
+	// Resume says where streams start in mode All, in place of their last values. A book cannot be resumed so.
+	Resume map[string]Position
+	// MaxLag is how far behind the caller may be before its streams are stale. The default is 2 s.
+	MaxLag time.Duration
 
 	// Timeout is how long the daemon may be silent before it is taken for dead. It sends a
 	// heartbeat after 5 s, and the default is 15 s.
@@ -61,6 +69,7 @@ type Options struct {
 func (o Options) resolve() (_ Options, nodes []*node, err error) {
 	o.Mode, o.Token = cmp.Or(o.Mode, All), strings.TrimSpace(o.Token)
 	o.Timeout, o.MaxBackoff = cmp.Or(o.Timeout, 15*time.Second), cmp.Or(o.MaxBackoff, 10*time.Second)
+	o.MaxLag = cmp.Or(o.MaxLag, 2*time.Second)
 	switch {
 	case o.Mode != All && o.Mode != Latest:
 		return o, nil, fmt.Errorf("the mode is %q; use %q or %q", o.Mode, All, Latest)
@@ -68,6 +77,12 @@ func (o Options) resolve() (_ Options, nodes []*node, err error) {
 		return o, nil, errors.New("none of Interval, Depth, Timeout and MaxBackoff may be negative")
 	case o.Mode == All && (o.Interval != 0 || o.Depth != 0):
 		return o, nil, fmt.Errorf("an Interval or a Depth needs mode %q", Latest)
+	case o.Mode != All && len(o.Resume) > 0:
+		return o, nil, fmt.Errorf("a Resume needs mode %q", All)
+	case o.MaxLag < leastMaxLag:
+		return o, nil, fmt.Errorf("the MaxLag is %v; give %v or more", o.MaxLag, leastMaxLag)
+	case o.Token != "" && o.TokenFunc != nil:
+		return o, nil, errors.New("there is both a Token and a TokenFunc; give one")
 	case strings.ContainsFunc(o.Token, unicode.IsControl):
 		return o, nil, errors.New("the token holds a line break or another control character")
 	}
@@ -132,14 +147,14 @@ func parseNode(typed string) (*node, error) {
 	return &node{url: u, token: token}, nil
 }
 
-func (o Options) request(resume map[string]position) []byte {
+func (o Options) request(resume map[string]Position) []byte {
 	text, _ := json.Marshal(struct { // these types always encode
 		Op       string              `json:"op"`
 		Streams  []string            `json:"streams"`
 		Mode     Mode                `json:"mode"`
 		Interval int64               `json:"interval_ms,omitempty"`
 		Depth    int                 `json:"depth,omitempty"`
-		Resume   map[string]position `json:"resume,omitempty"`
+		Resume   map[string]Position `json:"resume,omitempty"`
 	}{"subscribe", o.Streams, o.Mode, (o.Interval + time.Millisecond - 1).Milliseconds(), o.Depth, resume})
 	return text
 }

@@ -17,17 +17,20 @@ const (
 	maxPositions = 50_000
 )
 
-// A position is where a stream can be resumed. Its epoch is empty until a status gives it.
-type position struct {
+// A Position is where a stream can be resumed: the epoch of its last status, and its last seq.
+type Position struct {
 	Epoch string `json:"epoch"`
 	Seq   uint64 `json:"seq"`
 }
 
 // A stream is what the caller has been told of one.
 type stream struct {
-	position
-	state     market.State
-	simulated bool
+	Position         // its epoch is empty until a status gives it
+	state            market.State
+	reason           string
+	simulated, paced bool
+	// toldBehind holds while the caller has been told that it is behind, in place of the state.
+	toldBehind bool
 
 	book           *market.Book // nil if there is none
 	time, received time.Time    // of the book
@@ -41,6 +44,7 @@ type stream struct {
 type streams struct {
 	numbered bool // mode all: seq is checked, and streams are resumed
 	byName   map[string]*stream
+	aliases  map[string]string // the names of streams, by the spellings that were subscribed to
 }
 
 // apply records an object that is about to be handed out. An error says why it must not be.
@@ -65,8 +69,9 @@ func (all streams) apply(o *object) error {
 	case "reset":
 		*s = stream{state: market.Waiting, simulated: o.Simulated}
 	case "status":
-		if s.state = o.State; all.numbered {
-			s.position = position{o.Epoch, o.Seq}
+		s.state, s.reason, s.paced, s.toldBehind = o.State, o.Reason, o.Paced, false
+		if all.numbered {
+			s.Position = Position{o.Epoch, o.Seq}
 		}
 		if slices.Contains([]market.State{market.Waiting, market.Stale, market.Rejected, market.Removed}, o.State) {
 			s.book = nil
@@ -90,7 +95,7 @@ func (s *stream) check(o *object) error {
 		return errors.New("an update before any snapshot")
 	case s.Epoch == "" || o.Type == "reset":
 		return nil
-	case status && s.position != position{o.Epoch, o.Seq}:
+	case status && s.Position != Position{o.Epoch, o.Seq}:
 		return fmt.Errorf("a status at seq %d of epoch %s, after seq %d of epoch %s", o.Seq, o.Epoch, s.Seq, s.Epoch)
 	case o.Seq == s.Seq+1:
 		return nil
@@ -107,11 +112,15 @@ func (all streams) restate(next *object) (snapshot object, owed bool) {
 		return object{}, false
 	}
 	s.interrupted = false
-	snapshot = s.own("book", next.Stream, "")
+	return s.ownSnapshot(next.Stream, Disconnected), true
+}
+
+func (s *stream) ownSnapshot(name, code string) object {
+	snapshot := s.own("book", name, code, "")
 	snapshot.Snapshot, snapshot.Seq, snapshot.Time, snapshot.Received = true, s.Seq, s.time, s.received
 	snapshot.Bids = slices.AppendSeq([]market.Level{}, s.book.Bids.All())
 	snapshot.Asks = slices.AppendSeq([]market.Level{}, s.book.Asks.All())
-	return snapshot, true
+	return snapshot
 }
 
 // interrupt makes every stream stale, resets those that cannot be resumed by a request with room
@@ -131,51 +140,40 @@ func (all streams) interrupt(told []object, room int) []object {
 		case s.faults > 1:
 			void = "resuming did not mend the stream"
 		default:
-			entry, _ := json.Marshal(map[string]position{name: s.position}) // always encodes
+			entry, _ := json.Marshal(map[string]Position{name: s.Position}) // always encodes
 			if room, positions = room-len(entry), positions+1; room < 0 || positions > maxPositions {
 				void = "there are too many streams to resume them all"
 			}
 		}
 		if void != "" {
 			*s = stream{simulated: s.simulated}
-			told = append(told, s.own("reset", name, void))
+			told = append(told, s.own("reset", name, Disconnected, void))
 		}
-		if !s.interrupted {
+		if !s.interrupted || s.state != market.Stale {
 			s.state, s.interrupted = market.Stale, true
-			status := s.own("status", name, "disconnected from tickd")
-			status.State, status.Epoch, status.Seq = s.state, s.Epoch, s.Seq
-			told = append(told, status)
+			told = append(told, s.ownStatus(name, Disconnected, s.state, "disconnected from tickd"))
 		}
 	}
 	return told
 }
 
-func (s *stream) own(kind, name, reason string) object {
-	return object{Message: market.Message{Type: kind, Stream: name, Simulated: s.simulated, Reason: reason, Code: Disconnected}}
+func (s *stream) ownStatus(name, code string, state market.State, reason string) object {
+	status := s.own("status", name, code, reason)
+	status.State, status.Epoch, status.Seq = state, s.Epoch, s.Seq
+	return status
+}
+
+func (s *stream) own(kind, name, code, reason string) object {
+	return object{Message: market.Message{Type: kind, Stream: name, Simulated: s.simulated, Reason: reason, Code: code}}
 }
 
 // positions are those of the streams that have yet to be resumed.
-func (all streams) positions() map[string]position {
-	positions := map[string]position{}
+func (all streams) positions() map[string]Position {
+	positions := map[string]Position{}
 	for name, s := range all.byName {
 		if s.interrupted && s.Epoch != "" {
-			positions[name] = s.position
+			positions[name] = s.Position
 		}
 	}
 	return positions
-}
-
-// known returns those of the names, however spelled, whose streams the caller has been told of.
-func (all streams) known(names []string) []string {
-	told := map[market.Stream]bool{}
-	for name := range all.byName {
-		told[fold(name)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !told[fold(name)] })
-}
-
-func fold(name string) market.Stream {
-	id, _ := market.ParseStream(name) // each has been parsed before, here or by the daemon
-	id.Symbol = market.FoldSymbol(id.Symbol)
-	return id
 }
