@@ -6,16 +6,16 @@
 /** @typedef {{epoch: string, seq: number}} Position */
 
 /**
- * An object of the protocol. The client's own have the code "disconnected" or "refused".
+ * An object of the protocol. The client's own have the code "disconnected", "refused", "behind" or "caught_up".
  * @typedef {{type: string} & Partial<Book & Position
- *   & Record<"stream" | "time" | "received" | "state" | "reason" | "code" | "message", string>
+ *   & Record<"stream" | "time" | "received" | "state" | "reason" | "since" | "mode" | "code" | "message", string>
  *   & Record<"price" | "size" | "side" | "replaces" | "exchange", string>
  *   & Record<"bid" | "bid_size" | "bid_exchange" | "ask" | "ask_size" | "ask_exchange", string>
  *   & Record<"index" | "rate" | "next", string> & {interval_s: number}
  *   & Record<"start" | "end" | "open" | "high" | "low" | "close" | "volume", string>
  *   & {sources: number, trades: number, final: boolean, complete: boolean}
- *   & Record<"streams" | "flags" | "conditions", string[]>
- *   & {id: string | number, missed: number, snapshot: boolean, simulated: boolean}>} Message
+ *   & Record<"streams" | "aliases" | "canonical" | "flags" | "conditions", string[]>
+ *   & {id: string | number, missed: number, snapshot: boolean, simulated: boolean, paced: boolean}>} Message
  */
 
 /**
@@ -26,7 +26,8 @@
  * @property {"all" | "latest"} [mode]
  * @property {number} [intervalMs] In mode latest, the least time between two values of a stream.
  * @property {number} [depth] In mode latest, the levels on each side of a book.
- * @property {Record<string, Position>} [resume] In mode all, where to start, by canonical name.
+ * @property {Record<string, Position>} [resume] In mode all, where streams start. A book cannot be resumed so.
+ * @property {number} [maxLagMs] How far behind the caller may be before its streams are stale: 2,000 by default.
  * @property {string | (() => string | Promise<string>)} [token] A function is asked before each connection.
  * @property {new (url: string) => any} [WebSocket] For where there is no global one.
  * @property {number} [timeoutMs] How long the daemon may be silent: 15,000 by default.
@@ -38,11 +39,17 @@ const PROBATION_MS = 10_000; // a connection that lasts this long starts the bac
 const ASK_AGAIN_MS = 2000; // for a missing stream, with the next frame after that, which heartbeats guarantee
 const MAX_REQUEST_BYTES = 4 * 2 ** 20 - 1024; // less room for the fields that are not lists
 const MAX_POSITIONS = 50_000;
+const PING_ID = "ping";
+const PINGS_PER_LAG = 4; // also the most that may be unanswered
+const LEAST_MAX_LAG_MS = 100; // keeps pings well within the daemon's limit on requests
+const LONGEST_PING_MS = 60_000; // a timer cannot wait for a maxLagMs of Infinity
+const HEARTBEAT_MS = 5000; // the daemon's own heartbeats do not come while it has pings to answer
 const CLOSE_TOO_LARGE = 1009;
 const CLOSE_TOKEN_ENDED = 4001;
 const NUMBERED_TYPES = new Set([
   "trade", "quote", "book", "cancel", "correction", "mark", "funding", "open_interest", "liquidation", "candle", "gap",
 ]);
+const ACTIONABLE_STATES = new Set(["live", "quiet"]);
 const VALUELESS_STATES = new Set(["waiting", "stale", "rejected", "removed"]);
 
 export class Client {
@@ -54,10 +61,26 @@ export class Client {
   #streams = new Map();
   /** @type {Map<unknown, string[]>} What each unanswered request added. The opening request is not here. */
   #added = new Map();
+  /** @type {Map<unknown, string[]>} What each unanswered subscription named. */
+  #asked = new Map();
   #lastId = 0;
+  /** @type {Map<string, string>} The names of streams, by the spellings that were subscribed to. */
+  #aliases = new Map();
+  /** Whether the subscriptions are still those of the options. */
+  #asConstructed = true;
+  /** How many of them this connection serves, or may yet. */
+  #hoped = 0;
   /** @type {Set<string>} Names that an earlier connection served, and this one does not know. */
   #missing = new Set();
   #askAt = 0;
+
+  #gauge = new Gauge();
+  #behind = false;
+  /** @type {string[]} The streams that may not have been told of the last change of #behind, last first. */
+  #untold = [];
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #pingTimer;
+  #toldAt = 0;
 
   /** @type {{socket?: WebSocket, openedAt?: number} | undefined} */
   #link;
@@ -66,16 +89,20 @@ export class Client {
   #attempts = 0;
   #failures = 0;
   #closed = false;
+  /** None of the streams of the options exists, so there is no connection until others are named. */
+  #idle = false;
 
   /** Starts connecting. It throws if the options are wrong. @param {Options} options */
   constructor(options) {
-    const { mode = "all", timeoutMs = 15_000, maxBackoffMs = 10_000, WebSocket = globalThis.WebSocket } = options;
-    this.#options = { ...options, mode, timeoutMs, maxBackoffMs, WebSocket };
+    const { mode = "all", timeoutMs = 15_000, maxBackoffMs = 10_000, maxLagMs = 2000, WebSocket = globalThis.WebSocket } = options;
+    this.#options = { ...options, mode, timeoutMs, maxBackoffMs, maxLagMs, WebSocket };
     this.#urls = [options.url ?? "127.0.0.1:8080"].flat().map(streamURL);
     if (!this.#urls.length) throw new TypeError("the list of URLs is empty");
     if (!WebSocket) throw new TypeError('there is no global WebSocket; pass the one from the "ws" package as an option');
     if (typeof options.onMessage !== "function") throw new TypeError("onMessage must be a function");
-    this.subscribe(options.streams ?? []);
+    if (!(maxLagMs >= LEAST_MAX_LAG_MS)) throw new TypeError(`maxLagMs is ${maxLagMs}; give ${LEAST_MAX_LAG_MS} or more`);
+    this.#subscriptions = new Set(options.streams);
+    options.streams?.forEach(foldedParts);
     for (const [name, { epoch, seq }] of Object.entries(options.resume ?? {})) {
       if (mode !== "all") throw new TypeError('resume needs mode "all"');
       this.#streams.set(name, Object.assign(new Stream(), { epoch, seq, interrupted: true }));
@@ -88,7 +115,9 @@ export class Client {
     streams.forEach(foldedParts); // throws before anything changes
     const added = streams.filter((name) => !this.#subscriptions.has(name));
     for (const name of added) this.#subscriptions.add(name);
+    this.#asConstructed = false;
     if (streams.length && this.#link?.openedAt) this.#added.set(this.#requestStreams(streams), added);
+    else if (streams.length && this.#idle && !this.#closed) this.#connect();
   }
 
   /** Takes names and patterns that were subscribed to. @param {string[]} streams */
@@ -98,23 +127,30 @@ export class Client {
     for (const name of respelled.size ? this.#subscriptions : []) {
       if (respelled.has(fold(name))) this.#subscriptions.delete(name);
     }
+    for (const name of streams) this.#aliases.delete(name);
     if (!this.#link?.openedAt) this.#forgetUnwanted();
     else if (streams.length) this.#added.set(this.#request({ op: "unsubscribe", streams }), []);
   }
 
-  /** It is waiting before the first status, and stale from a disconnect until the next. @param {string} stream */
+  /**
+   * It is waiting before the first status. It is stale from a disconnect until the next, and while the caller is behind.
+   * @param {string} stream As in its messages, or as it was subscribed to.
+   * @returns {string}
+   */
   state(stream) {
-    return this.#streams.get(stream)?.state ?? "waiting";
+    const known = this.#find(stream);
+    if (known?.ages && (known.toldBehind || this.#behind || this.#gauge.lag > this.#options.maxLagMs)) return "stale";
+    return known?.state ?? "waiting";
   }
 
   /** Whether the stream's data may be acted on. @param {string} stream */
   actionable(stream) {
-    return ["live", "quiet"].includes(this.state(stream));
+    return ACTIONABLE_STATES.has(this.state(stream));
   }
 
   /** The book is updated in place, and `state` says whether it is current. @param {string} stream @returns {Book} */
   book(stream) {
-    return this.#streams.get(stream)?.book ?? { bids: [], asks: [] };
+    return this.#find(stream)?.book ?? { bids: [], asks: [] };
   }
 
   /** Hangs up for good. Every stream is stale from then on, and no message follows. */
@@ -124,7 +160,13 @@ export class Client {
     for (const stream of this.#streams.values()) stream.state = "stale";
   }
 
+  /** @param {string} name */
+  #find(name) {
+    return this.#streams.get(name) ?? this.#streams.get(this.#aliases.get(name) ?? "");
+  }
+
   async #connect() {
+    this.#idle = false;
     const url = new URL(this.#urls[this.#attempts++ % this.#urls.length]);
     const link = (this.#link = /** @type {{socket?: WebSocket, openedAt?: number}} */ ({}));
     const { token, timeoutMs, WebSocket } = this.#options;
@@ -146,15 +188,28 @@ export class Client {
       return;
     }
     link.socket.onerror = () => {}; // a close follows
+    // Only the "ws" package reveals why a handshake failed.
+    /** @type {any} */ (link.socket).on?.("unexpected-response", (/** @type {unknown} */ _, /** @type {{statusCode: number}} */ { statusCode }) => {
+      const hopeless = statusCode === 403 || (statusCode === 401 && typeof token !== "function");
+      if (this.#link === link) this.#disconnect(`cannot connect to ${url.host}: it answered ${statusCode}`, hopeless ? "refused" : "disconnected");
+    });
     link.socket.onopen = whileCurrent(() => {
       link.openedAt = Date.now();
+      this.#hoped = this.#subscriptions.size;
       if (this.#subscriptions.size) this.#requestStreams([...this.#subscriptions], this.#positions());
     });
     link.socket.onmessage = whileCurrent(({ data }) => {
       expectMore();
       this.#askForMissing();
+      this.#gauge.silentTurns = 0;
       try {
-        for (const message of JSON.parse(data)) if (this.#link === link) this.#take(message);
+        for (const message of JSON.parse(data)) {
+          const isAnswer = message.id === PING_ID && !message.stream; // an older daemon's is an error, in the same place
+          if (this.#link === link && !isAnswer) this.#reviewLag({ mayFallBehind: true });
+          if (this.#link !== link) return;
+          if (isAnswer) this.#takeAnswer(message);
+          else this.#take(message);
+        }
       } catch (error) {
         if (this.#link === link) this.#disconnect(`${url.host} broke the protocol: ${error}`);
       }
@@ -168,17 +223,81 @@ export class Client {
     });
   }
 
+  get #pingEveryMs() {
+    return Math.min(this.#options.maxLagMs / PINGS_PER_LAG, LONGEST_PING_MS);
+  }
+
+  /** @param {number} pauseMs The least time since the last ping. */
+  #ping(pauseMs) {
+    if (this.#gauge.ask(pauseMs)) this.#link?.socket?.send(JSON.stringify({ op: "ping", id: PING_ID }));
+  }
+
+  /** It is set afresh by each answer, since a hidden page's chained timers run only once a minute. */
+  #setPingTimer() {
+    clearTimeout(this.#pingTimer);
+    this.#pingTimer = setTimeout(() => {
+      this.#setPingTimer();
+      this.#ping(this.#pingEveryMs / 2);
+      // Silence is counted in turns of the event loop: after a block, this runs before what has arrived is read.
+      if (++this.#gauge.silentTurns > PINGS_PER_LAG) this.#reviewLag({ mayFallBehind: true });
+    }, this.#pingEveryMs);
+  }
+
+  /** @param {Message} answer */
+  #takeAnswer({ time = new Date().toISOString() }) {
+    this.#gauge.answer();
+    this.#setPingTimer();
+    this.#reviewLag({ mayFallBehind: false }); // an old answer with no data after it is no cause for alarm
+    if (performance.now() - this.#toldAt >= HEARTBEAT_MS) this.#tell({ type: "heartbeat", time });
+  }
+
+  /**
+   * Tells of each stream that the caller has fallen behind or has caught up. It looks again after each,
+   * so that a caller who is slow to take the good news is not given it late.
+   * @param {{mayFallBehind: boolean}} occasion
+   */
+  #reviewLag({ mayFallBehind }) {
+    do {
+      // Catching up takes more, or a caller at the limit would be told at every message.
+      const behind = this.#gauge.lag > this.#options.maxLagMs / (this.#behind ? 2 : 1);
+      if (behind !== this.#behind) {
+        if (behind && !mayFallBehind) return;
+        this.#behind = behind;
+        this.#untold = [...this.#streams.keys()].reverse();
+      }
+      const name = this.#untold.pop();
+      if (name) this.#streams.get(name)?.tellLag(name, behind).forEach((message) => this.#tell(message));
+    } while (this.#untold.length);
+  }
+
+  /** Notes what the names of a request stand for. @param {Message} reply */
+  #learnAliases({ id, streams = [], aliases = [], canonical = [] }) {
+    const stated = new Map(streams.map((name) => [name, name]));
+    aliases.forEach((typed, i) => stated.set(typed, canonical[i]));
+    /** @type {Map<string, string | undefined>} For an older daemon, which states none. Undefined where it is ambiguous. */
+    const alike = new Map();
+    for (const name of streams) alike.set(fold(name), alike.has(fold(name)) ? undefined : name);
+    for (const typed of this.#asked.get(id) ?? []) {
+      const name = stated.get(typed) ?? alike.get(fold(typed));
+      if (!name || name === typed) continue;
+      this.#aliases.set(typed, name);
+      const positioned = this.#streams.get(typed); // its position was given in that spelling
+      if (positioned) this.#streams.set(name, positioned).delete(typed);
+    }
+  }
+
   /** Returns the positions of the streams that have yet to be resumed, if there are any. */
   #positions() {
     const waiting = [...this.#streams].filter(([, { epoch, interrupted }]) => epoch && interrupted);
     return waiting.length ? Object.fromEntries(waiting.map(([name, { epoch, seq }]) => [name, { epoch, seq }])) : undefined;
   }
 
-  /** @param {string[]} unknown */
+  /** Returns those of the names that no connection has served. @param {string[]} unknown */
   #noteMissing(unknown) {
     const known = new Set([...this.#streams.keys()].map(fold));
-    for (const name of unknown) if (known.has(fold(name))) this.#missing.add(name);
+    for (const name of unknown) if (known.has(fold(name)) || this.#find(name)) this.#missing.add(name);
     this.#askAt = performance.now() + ASK_AGAIN_MS;
+    return unknown.filter((name) => !this.#missing.has(name));
   }
 
   #askForMissing() {
@@ -191,7 +310,10 @@ export class Client {
   /** @param {string[]} streams @param {Record<string, Position>} [resume] */
   #requestStreams(streams, resume) {
     const { mode, intervalMs, depth } = this.#options;
-    return this.#request({ op: "subscribe", streams, mode, interval_ms: intervalMs, depth, resume });
+    this.#gauge.subscribedAt ??= performance.now();
+    const id = this.#request({ op: "subscribe", streams, mode, interval_ms: intervalMs, depth, resume });
+    this.#asked.set(id, [...streams]);
+    return id;
   }
 
   /** @param {object} request */
@@ -209,26 +331,37 @@ export class Client {
       stream.check(message);
       if (stream.interrupted && stream.book && type !== "reset" && !message.snapshot) {
         // The first book after a stale status is always a snapshot, as it is from the daemon.
-        const { bids, asks } = stream.book;
-        this.#tell(stream.own("book", name, { ...stream.bookTimes, seq: stream.seq, snapshot: true, bids: [...bids], asks: [...asks] }));
+        this.#tell(stream.ownSnapshot(name, "disconnected"));
         if (this.#closed) return;
       }
       stream.apply(message, this.#options.mode === "all");
+      const inItsPlace = type === "status" ? stream.tellLag(name, this.#behind) : [];
+      if (inItsPlace.length) return inItsPlace.forEach((own) => this.#tell(own));
+    } else if (type === "subscribed") {
+      this.#learnAliases(message);
+      if (this.#gauge.start()) this.#setPingTimer();
     } else if (type === "error" && (code === "bad_request" || code === "limit")) {
       const added = this.#added.get(id);
       if (!added) return this.#disconnect(`tickd refused the subscription: ${message.message}`, "refused");
       for (const refused of added) this.#subscriptions.delete(refused); // or it would spoil the next connection
     } else if (type === "error" && code === "unknown_stream") {
-      this.#noteMissing(message.streams ?? []);
+      this.#hoped -= this.#noteMissing(message.streams ?? []).length;
+    } else if (type === "error" && code === "forbidden") {
+      this.#hoped -= message.streams?.length ?? 0;
     } else if (type === "unsubscribed") {
       for (const stopped of message.streams ?? []) this.#streams.delete(stopped);
     }
     if (!name) this.#added.delete(id);
+    // These two errors may be followed by the reply.
+    if (!name && code !== "unknown_stream" && code !== "forbidden") this.#asked.delete(id);
     this.#tell(message);
+    if (type === "error" && this.#hoped <= 0 && this.#asConstructed && this.#link) this.#standBy(`tickd refused the subscription: ${message.message}`);
   }
 
   /** @param {Message} message */
   #tell(message) {
+    this.#ping(this.#pingEveryMs); // a long frame keeps the timer from running
+    this.#toldAt = performance.now();
     try {
       if (!this.#closed) this.#options.onMessage(message);
     } catch (error) {
@@ -241,9 +374,14 @@ export class Client {
 
   #hangUp() {
     clearTimeout(this.#timer);
+    clearTimeout(this.#pingTimer);
     const socket = /** @type {WebSocket & {terminate?: () => void} | undefined} */ (this.#link?.socket);
     this.#link = undefined;
+    this.#gauge = new Gauge();
+    this.#behind = false;
+    this.#untold = [];
     this.#added.clear();
+    this.#asked.clear();
     this.#missing.clear();
     if (socket?.terminate) socket.terminate(); // the "ws" package's close waits for a peer that may be dead
     else socket?.close();
@@ -256,8 +394,16 @@ export class Client {
     this.#forgetUnwanted();
     const ceiling = Math.min(this.#options.maxBackoffMs, MIN_BACKOFF_MS * 2 ** Math.floor(this.#failures++ / this.#urls.length));
     this.#timer = setTimeout(() => this.#connect(), ceiling * (1 - Math.random() / 2));
-    for (const message of [{ type: "error", code, message: cause }, ...this.#interrupt()]) this.#tell(message);
+    const [error, statuses] = [{ type: "error", code, message: cause }, this.#interrupt()];
+    for (const message of code === "refused" ? [...statuses, error] : [error, ...statuses]) this.#tell(message);
     if (code === "refused") this.close();
+  }
+
+  /** Ends as a refusal does, except that to subscribe connects again. @param {string} cause */
+  #standBy(cause) {
+    this.#hangUp();
+    this.#idle = true;
+    for (const message of [...this.#interrupt(), { type: "error", code: "refused", message: cause }]) this.#tell(message);
   }
 
   /** Makes every stream stale, resets those that cannot be resumed, and returns the messages that say so. */
@@ -287,7 +433,7 @@ export class Client {
 
   /** Does the work of an "unsubscribed" reply that will not come. */
   #forgetUnwanted() {
-    const wanted = new Set([...this.#subscriptions].map(fold));
+    const wanted = new Set([...this.#subscriptions].flatMap((name) => [name, this.#aliases.get(name) ?? name]).map(fold));
     const patterns = [...wanted].filter((name) => name.includes("*")).map(foldedParts);
     for (const name of this.#streams.keys()) {
       const parts = foldedParts(name);
@@ -296,9 +442,52 @@ export class Client {
   }
 }
 
+/**
+ * Measures how far behind one connection's caller is, by this machine's clock alone. The daemon answers a
+ * ping behind all that it owes, so a caller who has got that far has the market as of that ping.
+ */
+class Gauge {
+  /** @type {number | undefined} */
+  subscribedAt;
+  silentTurns = 0;
+  /** @type {number | undefined} Undefined until a subscription is confirmed. */
+  #asOf;
+  #askedAt = 0;
+  /** @type {number[]} When each ping was sent. */
+  #unanswered = [];
+
+  /** The most that the caller can be behind, in milliseconds. */
+  get lag() {
+    return this.#asOf === undefined ? 0 : performance.now() - this.#asOf;
+  }
+
+  /** Returns false if it has been started before. */
+  start() {
+    if (this.#asOf !== undefined) return false;
+    this.#asOf = this.#askedAt = this.subscribedAt ?? performance.now();
+    return true;
+  }
+
+  /** Returns whether a ping is to be sent now. @param {number} pauseMs The least time since the last. */
+  ask(pauseMs) {
+    const now = performance.now();
+    if (this.#asOf === undefined || now - this.#askedAt < pauseMs || this.#unanswered.length === PINGS_PER_LAG) return false;
+    this.#unanswered.push((this.#askedAt = now));
+    return true;
+  }
+
+  answer() {
+    this.#asOf = this.#unanswered.shift() ?? this.#asOf;
+  }
+}
+
 /** What the caller has been told of one stream. */
 class Stream {
   state = "waiting";
+  /** @type {string | undefined} */
+  reason;
+  paced = false;
+  toldBehind = false; // the caller has been told that it is behind, in place of the state
   epoch = ""; // empty until a status gives it, and always in mode latest
   seq = 0;
   /** @type {Book | undefined} */
@@ -308,6 +497,11 @@ class Stream {
   simulated;
   interrupted = false; // from a disconnect, or a position given at the start, until the daemon speaks of the stream
   faults = 0; // connections in a row that were given up over this stream
+
+  /** Whether being behind makes it unfit to act on. */
+  get ages() {
+    return ACTIONABLE_STATES.has(this.state) && !this.paced;
+  }
 
   forget() {
     Object.assign(this, { epoch: "", seq: 0, book: undefined, faults: 0 });
@@ -326,13 +520,13 @@ class Stream {
   }
 
   /** @param {Message} message @param {boolean} resumable */
-  apply({ type, state = "", epoch = "", seq = 0, snapshot, simulated, bids = [], asks = [], time, received }, resumable) {
+  apply({ type, state = "", reason, paced = false, epoch = "", seq = 0, snapshot, simulated, bids = [], asks = [], time, received }, resumable) {
     Object.assign(this, { interrupted: false, simulated }, seq > this.seq && { seq, faults: 0 });
     if (type === "reset") {
       this.forget();
       this.state = "waiting";
     } else if (type === "status") {
-      Object.assign(this, { state }, resumable && { epoch, seq });
+      Object.assign(this, { state, reason, paced, toldBehind: false }, resumable && { epoch, seq });
       if (VALUELESS_STATES.has(state)) this.book = undefined;
     } else if (type === "book") {
       this.bookTimes = { time, received };
@@ -343,6 +537,26 @@ class Stream {
         for (const level of asks) setLevel(this.book.asks, level, 1);
       }
     }
+  }
+
+  /**
+   * Returns the messages, if any are needed, that make it stale or give it back its status.
+   * @param {string} name @param {boolean} behind
+   */
+  tellLag(name, behind) {
+    if (this.toldBehind === behind || !this.ages) return [];
+    this.toldBehind = behind;
+    const { state, reason, epoch, seq } = this;
+    if (!behind) return [this.own("status", name, { code: "caught_up", state, ...(reason && { reason }), epoch, seq })];
+    const why = "this program is behind: its data has waited too long to be read";
+    const stale = this.own("status", name, { code: "behind", state: "stale", reason: why, epoch, seq });
+    return this.book ? [stale, this.ownSnapshot(name, "behind")] : [stale];
+  }
+
+  /** @param {string} name @param {string} code */
+  ownSnapshot(name, code) {
+    const { bids = [], asks = [] } = this.book ?? {};
+    return this.own("book", name, { code, ...this.bookTimes, seq: this.seq, snapshot: true, bids: [...bids], asks: [...asks] });
   }
 
   /** @param {string} type @param {string} stream @param {Partial<Message>} fields @returns {Message} */

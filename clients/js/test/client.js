@@ -159,6 +159,13 @@ test("a request that can never work ends the client", async (t) => {
   assert.match(got("error")[0].message, /depth/);
 });
 
+test("a client whose names are all unknown starts again when it is given another", async (t) => {
+  const { client, got } = follow(t, { streams: ["sim:trade:BTC-USD"] });
+  await eventually(() => got("error").at(-1)?.code === "refused");
+  client.subscribe([TRADES]);
+  await eventually(() => client.actionable(TRADES));
+});
+
 test("a skipped seq is never handed out", async (t) => {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   t.after(() => server.close());
@@ -200,6 +207,7 @@ test("wrong options say what would work", () => {
   const options = { url: PUBLIC, WebSocket, onMessage() {} };
   assert.throws(() => new Client({ ...options, streams: ["BTC-USD"] }), /write feed:channel:symbol/);
   assert.throws(() => new Client({ ...options, url: `ftp://${PUBLIC}` }), /write host:port/);
+  assert.throws(() => new Client({ ...options, maxLagMs: 0 }), /give 100 or more/);
   assert.throws(() => new Client({ ...options, WebSocket: null }), /"ws" package/);
 });
 
