@@ -26,10 +26,11 @@ list_licences() { # OS/ARCH...
 }
 
 add_documents() { # FOLDER
-	mkdir -p "$1"/{deploy,clients/js,clients/python}
+	mkdir -p "$1"/{deploy,clients/js,clients/python/tickd}
 	cp -R README.md LICENSE "$stage/THIRD_PARTY_LICENSES" config.toml docs examples "$1"
-	cp clients/js/*.js "$1/clients/js"
-	cp clients/python/*.py "$1/clients/python"
+	cp -R clients/js/{tickd.js,types,package.json,LICENSE} "$1/clients/js"
+	cp clients/python/{strategy.py,pyproject.toml,LICENSE} "$1/clients/python"
+	cp clients/python/tickd/{*.py,py.typed} "$1/clients/python/tickd"
 	cp -R deploy/prometheus deploy/grafana "$1/deploy"
 }
 
