@@ -14,7 +14,7 @@ RACE = $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 # The profile that guides the compiler. It is not named default.pgo, which would slow every test's build.
 PGO ?= cmd/tickd/tickd.pgo
 
-.PHONY: pgo build run cluster test browser compat arm64 chaos bench lint lint-js lint-deploy dist clean
+.PHONY: pgo build run cluster test browser packages compat arm64 chaos bench lint lint-js lint-deploy dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -pgo=$(PGO) -ldflags "-X main.version=$(VERSION)" -o bin/ ./cmd/tickd
@@ -39,6 +39,11 @@ CHROMIUM ?= chromium
 
 browser: node_modules/.package-lock.json
 	$(GO) test -v -count=1 -run InChromium ./internal/admin/dashboard -browser='$(CHROMIUM)'
+
+# The Python and JavaScript packages, installed outside the checkout, in all of the clients' tests.
+packages: node_modules/.package-lock.json
+	project=$$(mktemp -d) && trap 'rm -rf "$$project"' EXIT && PYTHON='$(PYTHON)' test/clients/install.sh "$$project" && \
+	$(GO) test -count=1 ./test/clients -installed="$$project"
 
 # Today's tickd beside each release, which is built from git history.
 compat: $(APIDIFF)
@@ -86,16 +91,16 @@ TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 dist:
 	GO="$(GO)" VERSION="$(VERSION)" deploy/dist.sh $(TARGETS)
 
-# The Python example, the alert rules and the scripts. .ci/run installs the tools.
+# The Python client, the alert rules and the scripts. .ci/run installs the tools.
 PYTHON ?= python3
 PROMTOOL ?= promtool
 
 lint-deploy:
 	$(PYTHON) -m flake8 --max-line-length 120 clients/python test/e2e/testdata
-	$(PYTHON) -m mypy --strict --cache-dir=.tools/mypy clients/python
+	$(PYTHON) -m mypy --strict --cache-dir=.tools/mypy clients/python/tickd clients/python/strategy.py
 	$(PROMTOOL) check rules --lint-fatal deploy/prometheus/alerts.yml
 	$(PROMTOOL) test rules deploy/prometheus/alerts_test.yml
-	shellcheck .ci/run bench/run deploy/dist.sh deploy/cluster/run.sh deploy/debian/post* deploy/debian/pre*
+	shellcheck .ci/run test/clients/install.sh bench/run deploy/dist.sh deploy/cluster/run.sh deploy/debian/post* deploy/debian/pre*
 
 clean:
 	rm -rf bin dist .tools
