@@ -40,7 +40,7 @@ export type Message = {
     type: string;
 } & Partial<Book & Position & Record<"stream" | "time" | "received" | "state" | "reason" | "since" | "mode" | "code" | "message", string> & Record<"price" | "size" | "side" | "replaces" | "exchange", string> & Record<"bid" | "bid_size" | "bid_exchange" | "ask" | "ask_size" | "ask_exchange", string> & Record<"index" | "rate" | "next", string> & {
     interval_s: number;
-} & Record<"start" | "open" | "high" | "low" | "close" | "volume", string> & {
+} & Record<"start" | "end" | "open" | "high" | "low" | "close" | "volume", string> & {
     sources: number;
     trades: number;
     final: boolean;

@@ -5,7 +5,7 @@ from typing import Any
 
 from ._stream import DECIMAL_FIELDS, Item
 
-TIME_FIELDS = ("time", "received", "start", "next", "from", "to", "expires")
+TIME_FIELDS = ("time", "received", "start", "end", "next", "from", "to", "expires")
 COUNT_FIELDS = ("seq", "trades", "missed", "interval_s", "sources")
 
 
