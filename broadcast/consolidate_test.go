@@ -130,7 +130,7 @@ func TestSourceThatTheHubSuspendsLeavesWithNoBatch(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		tr.x.send(pair, top("10=1 13=1")) // before anything has looked at y's deadline
 		c.expectBest("x10=1 x13=1 /1")
-		paused.expectBest("stale", "reset", "x10=1 x13=1 /1", "live") // y's price grew late in its queue
+		paused.expectBest("stale", "reset", "reset", "x10=1 x13=1 /1", "live") // y's price grew late in its queue
 
 		tr.y.restate(pair, top("9=1 12=1"), live)
 		tr.x.hub.Suspend("x", "the pipeline is down")

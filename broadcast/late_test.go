@@ -94,7 +94,7 @@ func TestObjectsThatGrewLateInAQueueFollowStale(t *testing.T) {
 		s.send("book:B", update("2=2"))
 		prompt.messages()
 		s.run(maxLag + time.Second)
-		c.expect("stale T 1", "trade T 2", "trade T 3", "trade T 4", "stale T 4", "stale Q 1", "stale B 1",
+		c.expect("stale T 1", "trade T 2", "trade T 3", "trade T 4", "stale T 4", "stale Q 1", "reset Q", "stale B 1", "reset B",
 			"quiet T 4", "reset Q", "quote* Q 2", "live Q 2", "reset B", "book* B 2 2=2 1=1", "live B 2")
 		prompt.expect()
 	})
@@ -105,6 +105,15 @@ func TestTradeThatGrewLateInAQueueIsNotRepeatedInModeLatest(t *testing.T) {
 		browser := subscribe(c.t, s, latest("x:trades:T"))
 		s.run(maxLag + time.Second)
 		browser.expect("subscribed x:trades:T", "trade* T 1", "stale T 1", "live T 1")
+	})
+}
+
+func TestValueThatWasQueuedWithAStatusGrowsLateInModeLatest(t *testing.T) {
+	onTheClock(t, func(s *source, c client) {
+		browser := follow(c.t, s, latest("x:quotes:Q"))
+		s.sendIn(record.Batch{Arrived: time.Now(), Connected: true}, "quotes:Q", quote("2"), status(market.Quiet))
+		s.run(maxLag + time.Second)
+		browser.expect("stale Q 1", "reset Q", "quote* Q 2", "quiet Q 2")
 	})
 }
 
@@ -145,6 +154,6 @@ func TestStreamThatLeavesAQueueWhichGrewLateEndsInItsPlace(t *testing.T) {
 		s.run(maxLag + time.Second)
 		s.start("book:B", fullBook("3=3"))
 		s.tick()
-		c.expect("stale B 1", "reset B", "removed B 2", "reset B", "waiting B 0", "book* B 1 3=3", "live B 1")
+		c.expect("stale B 1", "reset B", "reset B", "removed B 2", "reset B", "waiting B 0", "book* B 1 3=3", "live B 1")
 	})
 }

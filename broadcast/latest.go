@@ -213,7 +213,7 @@ func (o *Outbox) collect(limit int) {
 			m.markDirty() // it had a value out of turn, on joining or with a status
 			return
 		}
-		if m.sendValue(now) {
+		if m.sendValue(now, nil) {
 			m.pace.next = now.Add(m.terms.interval)
 		}
 		m.watch()
@@ -222,21 +222,29 @@ func (o *Outbox) collect(limit int) {
 	o.collectable.Store(len(o.owed)+len(o.due) > 0)
 }
 
-func (m *member) sendValue(now time.Time) (sent bool) {
+// sendValue takes no tag for a value that is about to be written.
+func (m *member) sendValue(now time.Time, t *tag) (sent bool) {
 	s := m.stream
 	if s.value.seq == 0 || s.value.seq == m.sent {
 		return false
 	}
 	m.payReset()
-	m.outbox.answer(s.newest(m.terms.depth))
+	m.outbox.push(item{data: s.newest(m.terms.depth), tag: t, account: answers})
 	m.sent, m.sentAt = s.value.seq, now
 	return true
+}
+
+// sendOutOfTurn queues a value that may have to wait for a writer, and so can grow late.
+func (m *member) sendOutOfTurn() {
+	if s := m.stream; s.value.seq != m.sent {
+		m.sendValue(time.Now(), &tag{position: position{s.epoch, s.value.seq}, due: s.trustedUntil()})
+	}
 }
 
 // sendPending sends a value that waits for its interval, before a status makes it unavailable.
 func (m *member) sendPending() {
 	if !m.isWatching() && !m.owedStatus && m.outbox.queued(answers) <= backedUp {
-		m.sendValue(time.Now())
+		m.sendOutOfTurn()
 	}
 }
 
@@ -256,7 +264,7 @@ func (m *member) tell() {
 func (m *member) sendStatus() {
 	m.payReset()
 	if m.stream.status.ServesValue() {
-		m.sendValue(time.Now())
+		m.sendOutOfTurn()
 	}
 	m.outbox.push(m.stream.statusItem())
 	m.owedStatus = false

@@ -62,6 +62,10 @@ func (o *Outbox) markOverdue() (streams []*stream) {
 			stale := record.Status{State: market.Stale, Reason: overdueReason}
 			o.queue.push(item{data: h.encoder.Status(s.label, t.epoch.name, seq, stale, time.Now().UnixNano()), account: answers})
 		}
+		// The subscriber has dropped its value, so it must not resume from there if it is cut off before the fresh start.
+		if first && !isLog && o.latest[s] == nil {
+			o.queue.push(item{data: codec.Reset(s.label, overdueReason), account: answers})
+		}
 		if late[s] && !isLog && t.state == market.Removed {
 			o.queue.push(item{data: codec.Reset(s.label, overdueReason), account: answers})
 		}

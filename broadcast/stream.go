@@ -198,14 +198,18 @@ func (s *stream) statusObject() []byte {
 	return s.encodedStatus
 }
 
-// statusItem returns the status to be queued. One that invites action holds only as long as its feed does.
+// statusItem returns the status to be queued.
 func (s *stream) statusItem() item {
-	t := &tag{position: position{s.epoch, s.seq}, due: never, state: s.status.State}
-	if t.state.Actionable() {
-		if t.due = s.feed.deadline; s.best != nil {
-			t.due = s.best.deadline()
-		}
-		t.due = max(t.due, s.hub.now)
+	return item{data: s.statusObject(), tag: &tag{position: position{s.epoch, s.seq}, due: s.trustedUntil(), state: s.status.State}, account: answers}
+}
+
+// trustedUntil is when what is queued now grows late. A status that invites action holds only as long as its feed does.
+func (s *stream) trustedUntil() time.Duration {
+	switch {
+	case !s.status.State.Actionable():
+		return never
+	case s.best != nil:
+		return max(s.best.deadline(), s.hub.now)
 	}
-	return item{data: s.statusObject(), tag: t, account: answers}
+	return max(s.feed.deadline, s.hub.now)
 }
