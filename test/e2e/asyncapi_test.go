@@ -110,7 +110,7 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 	crypto, stocks := binance(t), alpaca.start(t, alpaca.serves)
 	replay := writeRecording(t, t.TempDir(), "replay", time.Now(), time.Millisecond, busyMarket(1)) + "speed = 'max'\n"
 	d := daemontest.Start(t, replay+feedOn(crypto, "c", `channels = ["trades", "quotes"]`, `candles = ["1m"]`)+
-		alpaca.feed(stocks, 1, `channels = ["trades", "quotes"]`)+bestOf("['c']")+
+		alpaca.feed(stocks, 1, `channels = ["trades", "quotes"]`, `candles = ["1m"]`)+bestOf("['c']")+
 		"[[feed]]\nname = 'sim'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['trades', 'quotes', 'book']\n"+
 		"[[feed]]\nname = 'perps'\nvenue = 'sim'\nsymbols = ['BTC-USD']\nchannels = ['mark', 'funding', 'open_interest', 'liquidations']\nsim.rate = 20\n")
 	idle, s := d.Dial(""), d.Dial("streams=c:*:*,x:*:*,best:*:*")
@@ -124,6 +124,7 @@ func TestRealOutputHasEveryTypeAndFieldOfTheAsyncAPIDocumentAndNoOther(t *testin
 		`[{"T":"q","S":"S0","bx":" ","bp":0,"bs":0,"ax":"T","ap":100.5,"as":3}]`,
 		`[{"T":"x","S":"S0","i":1,"x":"N","p":100,"s":1,"a":"C"}]`,
 		`[{"T":"c","S":"S0","x":"N","oi":2,"op":100,"os":1,"oc":[" "],"ci":3,"cp":100.01,"cs":12,"cc":["I"]}]`,
+		`[{"T":"x","S":"S0","i":99,"x":"N","p":100,"s":1,"a":"C"}]`, // of a trade that no candle holds
 		`[{"T":"s","S":"S0","sc":"H","sm":"Trading Halt","rc":"T1","rm":"News Pending"}]`)
 	i.until(s, `"halted"`)
 

@@ -12,6 +12,7 @@ import (
 )
 
 // manyFeeds returns the tables of feeds f0 to f199, on a venue that is down.
+// Feeds start one after another, so a test of this many must not share its process with a busy one.
 func manyFeeds(t *testing.T) string {
 	v := venuetest.Start(t)
 	v.Down()
@@ -23,7 +24,6 @@ func manyFeeds(t *testing.T) string {
 }
 
 func TestClientThatConnectsAsThePortOpensFindsEveryStream(t *testing.T) {
-	t.Parallel()
 	d := daemontest.StartUnready(t, manyFeeds(t))
 	d.Subscribe("f199:trades:BTC-USDT", "f0:trades:BTC-USDT")
 	before, _, _ := strings.Cut(d.Log(), `"feed":`)
@@ -31,7 +31,6 @@ func TestClientThatConnectsAsThePortOpensFindsEveryStream(t *testing.T) {
 }
 
 func TestReloadReturnsOnceTheNewStreamsExist(t *testing.T) {
-	t.Parallel()
 	d := daemontest.Start(t, "[server]\nwatch_config = false\n"+feedOn(binance(t), "x"))
 	d.Save(manyFeeds(t))
 	equal(t, "reload", d.Call("POST /v1/reload", nil), http.StatusOK)
@@ -40,7 +39,6 @@ func TestReloadReturnsOnceTheNewStreamsExist(t *testing.T) {
 
 // If each feed waited a second for the pipeline, the call would outlast the test's patience.
 func TestFeedsStartWithoutWaitingForThePipeline(t *testing.T) {
-	t.Parallel()
 	d := daemontest.Start(t, "[server]\nwatch_config = false\n"+feedOn(binance(t), "x"))
 	equal(t, "stop", d.Call("POST /v1/tree/stop?path=pipeline", nil), http.StatusOK)
 	d.Save(manyFeeds(t))
