@@ -96,7 +96,7 @@ func (l *link) dial(ctx context.Context, options Options, to *node) (*websocket.
 	}
 	token, err := l.token(ctx, options, to)
 	if err != nil {
-		return nil, fmt.Errorf("no token for %s: %v", l.host, err) //nolint:errorlint // whatever it wraps must not end the client
+		return nil, fmt.Errorf("no token for %s: %v", l.host, err) // not wrapped, so that no error of the caller can end the client
 	}
 	header := http.Header{}
 	if token != "" {
