@@ -15,7 +15,8 @@ func (c *Client) isLate() bool {
 }
 
 // reviewLag notes that the caller has fallen behind or has caught up, and queues the news for one stream.
-// One at a time, so that a caller who is slow to read the good news is not given it late.
+// One at a time, so that a caller who is slow to read the good news is not given it late. Beyond half
+// of MaxLag that news waits for the data, or working on it could put the caller behind again, for ever.
 func (c *Client) reviewLag() (queued bool) {
 	if c.link == nil {
 		return false
@@ -24,8 +25,12 @@ func (c *Client) reviewLag() (queued bool) {
 	if c.behind {
 		limit /= 2 // or a caller at the limit would be told at every message
 	}
-	if behind := c.link.gauge.lag(c.taken) > limit; behind != c.behind {
+	lag := c.link.gauge.lag(c.taken)
+	if behind := lag > limit; behind != c.behind {
 		c.behind, c.untold = behind, slices.Sorted(maps.Keys(c.streams.byName))
+	}
+	if !c.behind && lag > c.options.MaxLag/2 {
+		return false
 	}
 	for len(c.untold) > 0 && len(c.own) == 0 {
 		name := c.untold[0]

@@ -253,18 +253,21 @@ export class Client {
 
   /**
    * Tells of each stream that the caller has fallen behind or has caught up. It looks again after each,
-   * so that a caller who is slow to take the good news is not given it late.
+   * so that a caller who is slow to take the good news is not given it late. Beyond half of maxLagMs that
+   * news waits for the data, or working on it could put the caller behind again, for ever.
    * @param {{mayFallBehind: boolean}} occasion
    */
   #reviewLag({ mayFallBehind }) {
     do {
+      const { lag } = this.#gauge;
       // Catching up takes more, or a caller at the limit would be told at every message.
-      const behind = this.#gauge.lag > this.#options.maxLagMs / (this.#behind ? 2 : 1);
+      const behind = lag > this.#options.maxLagMs / (this.#behind ? 2 : 1);
       if (behind !== this.#behind) {
         if (behind && !mayFallBehind) return;
         this.#behind = behind;
         this.#untold = [...this.#streams.keys()].reverse();
       }
+      if (!behind && lag > this.#options.maxLagMs / 2) return;
       const name = this.#untold.pop();
       if (name) this.#streams.get(name)?.tellLag(name, behind).forEach((message) => this.#tell(message));
     } while (this.#untold.length);

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -41,6 +42,31 @@ var fallingBehind = []conversation{
 		s.expect("trade6")
 		c.answerPings(olderAnswer)
 		s.expect("live/caught_up+")
+	}},
+	{"a caller who works on each status that returns gets them all back", func(t *testing.T, s *stage) {
+		const streams, work = 8, maxLagMS / 5 * time.Millisecond
+		c := s.following(options{MaxLagMS: maxLagMS})
+		for i := 1; i < streams; i++ {
+			c.send(status(fmt.Sprint("x:quotes:Q", i), "live", 0))
+		}
+		c.answerPings("")
+		for range streams {
+			s.until("stale/behind")
+		}
+		c.answerPings(heartbeat)
+		back := map[string]bool{}
+		for told := 0; len(back) < streams; {
+			switch m := s.next(); {
+			case told == 4*streams, m.Type == "heartbeat":
+				t.Fatalf("after %d statuses only %d streams are back, want %d", told, len(back), streams)
+			case m.Code == client.Behind:
+				delete(back, m.Stream)
+			case m.Code == client.CaughtUp:
+				back[m.Stream], told = true, told+1
+				c.send(trade(5 + told))
+				time.Sleep(work)
+			}
+		}
 	}},
 	{"a lost connection ends it", func(_ *testing.T, s *stage) {
 		c := s.following(options{MaxLagMS: maxLagMS})

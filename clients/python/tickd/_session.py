@@ -98,12 +98,16 @@ class Session:
     def _review_lag(self, link: Link) -> bool:
         """Notes that the caller has fallen behind or has caught up, and returns whether it has news of one stream.
 
-        One at a time, so that a caller who is slow to read the good news is not given it late.
+        One at a time, so that a caller who is slow to read the good news is not given it late. Beyond half
+        of max_lag that news waits for the data, or working on it could put the caller behind again, for ever.
         """
+        lag = link.gauge.lag()
         # Catching up takes more, or a caller at the limit would be told at every object.
-        behind = link.gauge.lag() > self._options.max_lag / (2 if self._behind else 1)
+        behind = lag > self._options.max_lag / (2 if self._behind else 1)
         if behind != self._behind:
             self._behind, self._untold = behind, list(reversed(self._ledgers.values()))
+        if not behind and lag > self._options.max_lag / 2:
+            return False
         while self._untold and not self._own:
             self._own.extend(self._untold.pop().tell_lag(behind=behind))
         return bool(self._own)
