@@ -25,7 +25,7 @@ const (
 // answers a ping behind all that it owes, so a caller who has got that far has the market as of that ping.
 type gauge struct {
 	mu         sync.Mutex
-	asOf       time.Time   // zero until the subscription is confirmed
+	asOf       time.Time   // zero until the subscription is answered
 	unanswered []time.Time // when each ping was sent
 	ahead      []milestone // answers that the caller has yet to reach
 }
@@ -113,7 +113,7 @@ func (l *link) sift(frame []object, subscribed time.Time) []object {
 	kept, now := frame[:0], time.Now()
 	for _, o := range frame {
 		switch {
-		case o.Type == "subscribed":
+		case o.Type == "subscribed", o.Code == "unknown_stream": // the stream may be asked for again, much later
 			l.gauge.start(subscribed)
 		case o.answersPing():
 			l.gauge.answer(l.passed)

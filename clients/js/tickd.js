@@ -349,6 +349,7 @@ export class Client {
       for (const refused of added) this.#subscriptions.delete(refused); // or it would spoil the next connection
     } else if (type === "error" && code === "unknown_stream") {
       this.#hoped -= this.#noteMissing(message.streams ?? []).length;
+      if (this.#gauge.start()) this.#setPingTimer(); // the stream may be asked for again, much later
     } else if (type === "error" && code === "forbidden") {
       this.#hoped -= message.streams?.length ?? 0;
     } else if (type === "unsubscribed") {
@@ -453,7 +454,7 @@ class Gauge {
   /** @type {number | undefined} */
   subscribedAt;
   silentTurns = 0;
-  /** @type {number | undefined} Undefined until a subscription is confirmed. */
+  /** @type {number | undefined} Undefined until a subscription is answered. */
   #asOf;
   #askedAt = 0;
   /** @type {number[]} When each ping was sent. */

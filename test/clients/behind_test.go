@@ -104,6 +104,16 @@ var noFalseAlarm = []conversation{
 		time.Sleep(tooLong)
 		s.expect("trade6+")
 	}},
+	{"no alarm comes after a wait for a stream that the next node lacked", func(_ *testing.T, s *stage) {
+		s.following(options{MaxLagMS: maxLagMS, Streams: []string{trades}}).hangUp(1001)
+		s.expect(lost)
+		c := s.accept()
+		c.send(refusal("unknown_stream", trades))
+		s.expect("error/unknown_stream")
+		c.request()
+		c.send(subscribed(trades), status(trades, "live", 5))
+		s.expect("subscribed live+")
+	}},
 	{"no alarm comes after a long outage", func(_ *testing.T, s *stage) {
 		s.following(options{MaxLagMS: maxLagMS}).hangUp(1001)
 		s.expect(lost)

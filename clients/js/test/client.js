@@ -191,6 +191,8 @@ test("a stream that the next node does not know yet is asked for again, from its
     const send = (object) => socket.send(JSON.stringify([object]));
     const heartbeats = setInterval(send, 100, { type: "heartbeat" });
     socket.on("close", () => clearInterval(heartbeats)).on("message", (request) => {
+      const { op, id } = JSON.parse(request);
+      if (op === "ping") return send({ type: "heartbeat", id });
       const count = requests.push(JSON.parse(request));
       send(count === 2 ? { type: "error", code: "unknown_stream", streams: [had, typo] } : live);
       if (count === 1) socket.close();

@@ -17,7 +17,7 @@ class Gauge:
         self.taken = 0
         """How many of them it has taken."""
         self._lock = threading.Lock()
-        self._as_of: float | None = None  # until the subscription is confirmed
+        self._as_of: float | None = None  # until the subscription is answered
         self._unanswered: deque[float] = deque()  # when each ping was sent
         self._ahead: deque[tuple[int, float]] = deque()  # answers yet to be reached: after how many objects, as of when
 

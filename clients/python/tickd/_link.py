@@ -134,7 +134,7 @@ class Link:
         """Gives the answers to pings to the gauge, and returns the objects that are for the caller."""
         kept, now = [], time.monotonic()
         for item in frame:
-            if item["type"] == "subscribed":
+            if item["type"] == "subscribed" or item.get("code") == "unknown_stream":  # it may be asked for much later
                 self.gauge.start(subscribed_at)
             elif item.get("id") == PING_ID and "stream" not in item:  # an older daemon's is an error, in the same place
                 self.gauge.answer()
