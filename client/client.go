@@ -34,6 +34,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -63,7 +64,7 @@ var (
 // Close it when done. Only Close may be called while another method is running.
 type Client struct {
 	options Options
-	typed   []string // the streams, as the caller spelled them
+	typed   []string // the streams and those with a position, as the caller spelled them
 	life    context.Context
 	close   context.CancelFunc
 	route   route
@@ -87,7 +88,7 @@ type Client struct {
 
 // New checks the options and returns a client, which connects on the first call of Next.
 func New(options Options) (*Client, error) {
-	typed := slices.Clone(options.Streams)
+	typed := slices.AppendSeq(slices.Clone(options.Streams), maps.Keys(options.Resume))
 	options, nodes, err := options.resolve()
 	if err != nil {
 		return nil, err
@@ -99,7 +100,13 @@ func New(options Options) (*Client, error) {
 		streams: streams{numbered: options.Mode == All, byName: map[string]*stream{}, aliases: map[string]string{}},
 	}
 	for name, position := range options.Resume {
-		c.streams.byName[name] = &stream{Position: position, state: market.Waiting, interrupted: true}
+		id, err := market.ParseStream(name)
+		if err != nil {
+			return nil, err
+		}
+		if id.Channel != market.Books { // with no snapshot, it would be live and empty
+			c.streams.byName[name] = &stream{Position: position, state: market.Waiting, interrupted: true}
+		}
 	}
 	c.life, c.close = context.WithCancel(context.Background())
 	return c, nil

@@ -50,7 +50,7 @@ type Options struct {
 	Interval time.Duration
 	// Depth is how many levels each side of a book has in mode Latest. Zero leaves it to the daemon.
 	Depth int
-	// Resume says where streams start in mode All, in place of their last values. A book cannot be resumed so.
+	// Resume says where streams start in mode All, in place of their last values. A book starts with a snapshot all the same.
 	Resume map[string]Position
 	// MaxLag is how far behind the caller may be before its streams are stale. The default is 2 s.
 	MaxLag time.Duration

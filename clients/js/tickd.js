@@ -26,7 +26,7 @@
  * @property {"all" | "latest"} [mode]
  * @property {number} [intervalMs] In mode latest, the least time between two values of a stream.
  * @property {number} [depth] In mode latest, the levels on each side of a book.
- * @property {Record<string, Position>} [resume] In mode all, where streams start. A book cannot be resumed so.
+ * @property {Record<string, Position>} [resume] In mode all, where streams start. A book starts with a snapshot all the same.
  * @property {number} [maxLagMs] How far behind the caller may be before its streams are stale: 2,000 by default.
  * @property {string | (() => string | Promise<string>)} [token] A function is asked before each connection.
  * @property {new (url: string) => any} [WebSocket] For where there is no global one.
@@ -105,6 +105,7 @@ export class Client {
     options.streams?.forEach(foldedParts);
     for (const [name, { epoch, seq }] of Object.entries(options.resume ?? {})) {
       if (mode !== "all") throw new TypeError('resume needs mode "all"');
+      if (foldedParts(name)[1] === "BOOK") continue; // with no snapshot, it would be live and empty
       this.#streams.set(name, Object.assign(new Stream(), { epoch, seq, interrupted: true }));
     }
     this.#connect();
@@ -280,7 +281,8 @@ export class Client {
     /** @type {Map<string, string | undefined>} For an older daemon, which states none. Undefined where it is ambiguous. */
     const alike = new Map();
     for (const name of streams) alike.set(fold(name), alike.has(fold(name)) ? undefined : name);
-    for (const typed of this.#asked.get(id) ?? []) {
+    const resuming = Object.keys(this.#options.resume ?? {}).filter((typed) => this.#streams.get(typed)?.interrupted);
+    for (const typed of [...(this.#asked.get(id) ?? []), ...resuming]) {
       const name = stated.get(typed) ?? alike.get(fold(typed));
       if (!name || name === typed) continue;
       this.#aliases.set(typed, name);

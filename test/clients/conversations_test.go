@@ -125,6 +125,24 @@ var resuming = []conversation{
 		c.send(status(trades, "live", 3))
 		s.expect("live+")
 	}},
+	{"a position may be spelled otherwise than the subscription", func(t *testing.T, s *stage) {
+		s.start(options{Resume: map[string]client.Position{"x:trades:a/b": {Epoch: "e1", Seq: 2}}})
+		c := s.accept()
+		c.send(subscribed(trades), trade(3), status(trades, "live", 3))
+		c.hangUp(1001)
+		s.expect("subscribed trade3 live+ " + lost)
+		c = s.accept()
+		equal(t, "the second request", c.opening, subscription(trades, 3, "*:*:*"))
+		c.send(status(trades, "live", 3))
+		s.until("live+")
+	}},
+	{"a position that is given for a book is not used, since the book would be empty", func(t *testing.T, s *stage) {
+		s.start(options{Resume: map[string]client.Position{"x:Book:A-B": {Epoch: "e1", Seq: 2}}})
+		c := s.accept()
+		equal(t, "the request", c.opening, subscription("", 0, "*:*:*"))
+		c.send(snapshot(book, 7, "9"), status(book, "live", 7))
+		s.expect("book7* live+")
+	}},
 	{"a book that resumes starts with a snapshot", func(t *testing.T, s *stage) {
 		s.start(options{})
 		c := s.accept()

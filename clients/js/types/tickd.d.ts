@@ -75,7 +75,7 @@ export type Options = {
      */
     depth?: number | undefined;
     /**
-     * In mode all, where streams start. A book cannot be resumed so.
+     * In mode all, where streams start. A book starts with a snapshot all the same.
      */
     resume?: Record<string, Position> | undefined;
     /**

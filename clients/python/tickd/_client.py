@@ -65,7 +65,7 @@ class Client(_Reader):
         token: A secret, or a function that another thread asks for one before each connection.
         mode: "all" for every object, or "latest" for each stream's newest value once per `interval`,
             with books of `depth` levels.
-        resume: The epoch and seq after which streams start. A book cannot be resumed so.
+        resume: The epoch and seq after which streams start. A book starts with a snapshot all the same.
         max_lag: How far behind the caller may be before its streams are stale.
         timeout: How long the daemon may be silent before it is taken for dead.
         max_backoff: The longest wait before a new attempt, unless the daemon asks for more.

@@ -32,6 +32,8 @@ class Session:
         self._behind = False
         self._untold: list[Ledger] = []  # those that may not have been told of the last change of _behind, last first
         for name, (epoch, seq) in options.resume.items():
+            if fold(name).split(":")[1] == "BOOK":  # with no snapshot, it would be live and empty
+                continue
             ledger = self._ledger(name)
             ledger.stream.epoch, ledger.stream.seq, ledger.interrupted = epoch, seq, True
 
@@ -141,7 +143,7 @@ class Session:
         for name in stated:
             alike[fold(name)] = None if fold(name) in alike else name
         stated.update(zip(reply.get("aliases", []), reply.get("canonical", [])))
-        for typed in self._options.streams:
+        for typed in (*self._options.streams, *self._options.resume):
             if (name := stated.get(typed) or alike.get(fold(typed))) and name != typed:
                 self._aliases[typed] = name
                 if ledger := self._ledgers.pop(typed, None):  # its position was given in that spelling
