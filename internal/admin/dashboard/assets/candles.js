@@ -29,6 +29,10 @@ export class Candles {
     return this.#connection.standing(this.stream);
   }
 
+  retry() {
+    this.#connection.subscribe([this.stream]);
+  }
+
   close() {
     this.#connection.close();
   }

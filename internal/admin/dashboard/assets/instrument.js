@@ -55,6 +55,11 @@ export class InstrumentView {
   /** @param {Instrument} instrument @param {Iterable<Instrument>} all */
   choose(instrument, all) {
     const { streams } = instrument;
+    // A connection that was opened while the symbol was removed has been refused, and does not ask again.
+    if (this.#instrument?.removed && !instrument.removed) {
+      this.#tape?.retry();
+      this.#candles?.retry();
+    }
     if (!this.#instrument || leadOf(instrument) !== leadOf(this.#instrument)) {
       this.#tape?.close();
       this.#tape = streams.trades ? new Tape(streams.trades) : undefined;

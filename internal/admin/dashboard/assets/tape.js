@@ -29,6 +29,10 @@ export class Tape {
     return this.#connection?.standing(this.stream) ?? { state: "waiting" };
   }
 
+  retry() {
+    this.#connection?.subscribe([this.stream]);
+  }
+
   close() {
     this.#closed = true;
     this.#connection?.close();

@@ -130,4 +130,19 @@ describe("prices", () => {
     await shows("#tape:not(.stale) [data-side=buy]", /\d/);
     await shows("#quote", /ETH-USD.*simulated/s);
   });
+
+  test("a chart that is chosen while its symbol is removed comes to life with the symbol", async (t) => {
+    const withCandles = config + simulator("sim", 'candles = ["1s"]');
+    await daemon.save(withCandles);
+    const { page, shows } = await open(t, daemon.admin, { query: "?feed=sim&symbol=ETH-USD&chart=line" });
+    const interval = page.locator("#chart").getByRole("button", { name: "1s" });
+    await interval.waitFor();
+    await daemon.save(config + simulator("sim", 'candles = ["1s"]').replace('"ETH-USD", ', ""));
+    await shows("#chart.stale", "removed");
+    const opened = page.waitForEvent("websocket");
+    await interval.click();
+    await (await opened).waitForEvent("close");
+    await daemon.save(withCandles);
+    await shows("#chart:not(.stale)", "1s");
+  });
 });
