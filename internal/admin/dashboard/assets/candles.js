@@ -30,7 +30,7 @@ export class Candles {
   }
 
   retry() {
-    this.#connection.subscribe([this.stream]);
+    this.#connection.retry();
   }
 
   close() {

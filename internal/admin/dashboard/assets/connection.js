@@ -22,11 +22,14 @@ export const isCurrent = (state) => state === "live" || state === "quiet";
 
 export class Connection extends Client {
   #reasons;
+  #unknown;
 
   /** @param {import("./tickd.js").Options} options */
   constructor(options) {
     /** @type {Map<string | undefined, string | undefined>} */
     const reasons = new Map();
+    /** @type {Set<string>} Names that the daemon did not know when it was last asked. */
+    const unknown = new Set();
     super({
       url: address("market"),
       // The browser supplies the admin token. With a function here, the client tries again when that changes.
@@ -37,10 +40,18 @@ export class Connection extends Client {
       onMessage: (message) => {
         if (message.type === "status") reasons.set(message.stream, message.reason);
         if (message.type === "unsubscribed") message.streams?.forEach((stream) => reasons.delete(stream));
+        if (message.code === "unknown_stream") message.streams?.forEach((name) => unknown.add(name));
         options.onMessage(message);
       },
     });
     this.#reasons = reasons;
+    this.#unknown = unknown;
+  }
+
+  /** Asks again for streams that a reload may have brought back. @param {(name: string) => boolean} [isWanted] */
+  retry(isWanted = () => true) {
+    if (this.#unknown.size) this.subscribe([...this.#unknown].filter(isWanted));
+    this.#unknown.clear();
   }
 
   /** @param {string} stream @returns {Standing} */

@@ -55,8 +55,7 @@ export class InstrumentView {
   /** @param {Instrument} instrument @param {Iterable<Instrument>} all */
   choose(instrument, all) {
     const { streams } = instrument;
-    // A connection that was opened while the symbol was removed has been refused, and does not ask again.
-    if (this.#instrument?.removed && !instrument.removed) {
+    if (!instrument.removed) {
       this.#tape?.retry();
       this.#candles?.retry();
     }

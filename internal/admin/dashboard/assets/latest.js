@@ -18,8 +18,6 @@ export const priceOf = (value) => value?.price ?? value?.bid ?? value?.bids?.[0]
 export class Latest {
   /** @type {Map<string, {value?: Message, epoch?: string, valueEpoch?: string}>} */
   #readings = new Map();
-  /** @type {Set<string>} Names that the daemon did not know when it was last asked. */
-  #unknown = new Set();
   #connection;
 
   /** @param {(failure: string | undefined) => void} report */
@@ -39,7 +37,6 @@ export class Latest {
   /** @param {Message} message */
   #take(message) {
     const { type, code, epoch } = message;
-    if (code === "unknown_stream") message.streams?.forEach((name) => this.#unknown.add(name));
     const reading = this.#readings.get(message.stream ?? "");
     if (!reading) return;
     if (VALUE_TYPES.includes(type)) {
@@ -64,10 +61,8 @@ export class Latest {
     this.#connection.subscribe(added);
   }
 
-  /** Asks again for streams that a reload may have brought back. */
   retry() {
-    this.#connection.subscribe([...this.#unknown].filter((name) => this.#readings.has(name)));
-    this.#unknown.clear();
+    this.#connection.retry((name) => this.#readings.has(name));
   }
 
   /** @param {string} stream @returns {Reading} */

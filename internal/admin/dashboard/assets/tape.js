@@ -30,7 +30,7 @@ export class Tape {
   }
 
   retry() {
-    this.#connection?.subscribe([this.stream]);
+    this.#connection?.retry();
   }
 
   close() {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
+import { eventually } from "../../../../clients/js/test/helpers.js";
 import { HOSTILE, open, PRICE } from "./kit/browser.js";
 import { simulator, startDaemon } from "./kit/daemon.js";
 import { book, quote, startVenue, stock, trade } from "./kit/venue.js";
@@ -141,7 +142,8 @@ describe("prices", () => {
     await shows("#chart.stale", "removed");
     const opened = page.waitForEvent("websocket");
     await interval.click();
-    await (await opened).waitForEvent("close");
+    const socket = await opened;
+    await eventually(() => socket.isClosed());
     await daemon.save(withCandles);
     await shows("#chart:not(.stale)", "1s");
   });
