@@ -32,7 +32,7 @@ describe("the watchlist", () => {
     await shows("#quote h2", "C9876-USD");
     await eventually(() => requests.some(({ mode, streams }) => mode === "all" && streams[0] === "sim:trades:C9876-USD"));
     const followed = new Set();
-    for (const { op, streams } of requests.filter(({ op, mode }) => op !== "ping" && mode !== "all")) {
+    for (const { op, streams } of requests.filter((request) => request.op !== "ping" && request.mode !== "all")) {
       for (const stream of streams) followed[op === "subscribe" ? "add" : "delete"](stream);
       assert.ok(followed.size <= 13, `${followed.size} streams are followed, want a page and the chosen one`);
     }
