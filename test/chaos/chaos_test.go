@@ -25,6 +25,12 @@ var (
 const shortRun = 6 * time.Second
 
 func TestMain(m *testing.M) {
+	if url := os.Getenv(probeVariable); url != "" {
+		if err := probe(url); err != nil {
+			panic(err)
+		}
+		return
+	}
 	var err error
 	if buildFolder, err = os.MkdirTemp("", "tickd"); err != nil {
 		panic(err)

@@ -59,6 +59,10 @@ func TestCheckerCatchesTheReleaseThatLetLateDataThrough(t *testing.T) {
 	for _, d := range delays() {
 		t.Run(d.name, func(t *testing.T) {
 			s, err := sufferAlone(t, old, d)
+			// At times that release closes its clients as too slow, and the late data reaches nobody.
+			for tries := 1; err == nil && !d.harmless && tries < 3; tries++ {
+				s, err = sufferAlone(t, old, d)
+			}
 			switch {
 			case err != nil:
 				found, _, _ := strings.Cut(err.Error(), "\n")

@@ -94,14 +94,7 @@ func TestFloodedFeedsLeaveMemoryBoundedAndHealthAnswered(t *testing.T) {
 	began := time.Now()
 	d := daemontest.Exec(t, program, config)
 	ready := time.Since(began)
-	var answers []time.Duration
-	for ; time.Since(began) < loadSpan || answers == nil; time.Sleep(100 * time.Millisecond) {
-		asked := time.Now()
-		if got := d.Call("GET /healthz", nil); got != http.StatusOK {
-			t.Fatalf("/healthz = %d, want 200", got)
-		}
-		answers = append(answers, time.Since(asked))
-	}
+	answers := timeAnswers(t, "http://"+d.Admin+"/healthz")
 	var report []struct{ Frames int }
 	d.Call("GET /v1/feeds", &report)
 	frames := 0
