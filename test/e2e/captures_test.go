@@ -161,6 +161,11 @@ func TestRecordedTrafficFromAMockVenueGivesItsExpectedResults(t *testing.T) {
 		release := serveReplies(v, symbols)
 		d := daemontest.Exec(t, program(t), "[server]\nmax_backlog = \"100MiB\"\n"+r.feedOn(v))
 		conn, s := accept(v), d.Subscribe("x:*:*")
+		// Coinbase's products are spread over connections. A capture is of one, so the first plays it all.
+		connections := max(1, min(len(symbols), r.Describe().Venue.Limits.Spread))
+		for range connections - 1 {
+			accept(v)
+		}
 
 		var sent uint64
 		for _, f := range frames {
@@ -182,7 +187,7 @@ func TestRecordedTrafficFromAMockVenueGivesItsExpectedResults(t *testing.T) {
 			t.Error(difference)
 		}
 		equal(t, "failed checks", feedStatus(t, d, "x").Rejects["failed_check"], 0)
-		equal(t, "dials", v.Dials(), 1)
+		equal(t, "dials", v.Dials(), connections)
 	})
 }
 
