@@ -96,7 +96,7 @@ func (sel *selection) expand() {
 	if len(sel.patterns) == 0 {
 		return
 	}
-	sel.matches = nil
+	sel.matches = make([]*stream, 0, len(sel.listed))
 	patterns := sel.patterns.Len()
 	for _, s := range yield.All(sel.listed) {
 		if !sel.scope.Holds(s.id) {

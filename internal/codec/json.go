@@ -119,7 +119,11 @@ func ResetTo(label Label, epoch string, seq uint64, past int) []byte {
 // Reply returns the answer, of that kind, to the request with that id, which may be nil.
 func Reply(kind string, id json.RawMessage, mode string, streams []string) []byte {
 	dst := appendText(replyHead(kind, id), `,"mode":`, mode)
-	return append(appendTexts(append(dst, `,"streams":[`...), streams), '}')
+	size := len(`,"streams":[]}`)
+	for _, name := range streams {
+		size += len(name) + len(`"",`)
+	}
+	return append(appendTexts(append(slices.Grow(dst, size), `,"streams":[`...), streams), '}')
 }
 
 // Error returns the error object that answers the request with that id, which may be nil.
