@@ -53,7 +53,7 @@ func BenchmarkCandlesInMemory(b *testing.B) {
 				tap.Object(objects[i])
 			}
 			queued := time.Now()
-			if err := archive.memory.write(); err != nil {
+			if err := archive.memory.write(idleEvery); err != nil {
 				b.Fatal(err)
 			}
 			queuing, keeping = queuing+queued.Sub(began), keeping+time.Since(queued)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/tickd/tickd/internal/record"
 	"github.com/tickd/tickd/market"
@@ -154,6 +155,20 @@ func TestWindowHasTheGapsThatItsLastCandleReachesInto(t *testing.T) {
 		r.expectOf(Query{From: 1, To: second(60)}, "@0:1/1/1/1:1FC")
 		r.expectOf(Query{From: 1, To: second(61)}, "@0:1/1/1/1:1FC gap(90-)")
 	})
+}
+
+func TestGapOfARestartCountsFromTheStopWheneverTheLastWriteWas(t *testing.T) {
+	for i := range 4 {
+		onDisk(t, minutes, func(r *rig) {
+			time.Sleep(time.Duration(i)*writeEvery + time.Millisecond)
+			r.candle("@0:1/1/1/1:1FC")
+			sleepUntil(100)
+			r.restartAt(200)
+			if from := r.expect("@0:1/1/1/1:1FC gap(90-)")[1].From; from.UnixNano() != second(90) {
+				t.Errorf("the gap begins at %v, want max_lag before the stop", from)
+			}
+		})
+	}
 }
 
 func TestHubIsGivenNoTapForAStreamThatIsNotKept(t *testing.T) {

@@ -71,7 +71,7 @@ func (k *keeper) Serve(ctx context.Context) error {
 	defer k.serving.Unlock()
 	for ctx.Err() == nil {
 		pause, hurry := writeEvery, k.hurry
-		if k.write() != nil {
+		if k.write(idleEvery) != nil {
 			pause, hurry = retryEvery, nil
 		}
 		k.backfiller.start(ctx, k.hurry.Send)
@@ -81,7 +81,7 @@ func (k *keeper) Serve(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
-	_ = k.write() // logged
+	_ = k.write(0) // logged; the next run's gaps count from this time
 	if err := k.shelf.Close(); err != nil {
 		k.log.Error().Err(err).Msg("the store was not closed in order")
 	}
@@ -94,14 +94,15 @@ func (k *keeper) locked(do func()) {
 	do()
 }
 
-// write puts all that is queued on the shelf, and notes how that went.
-func (k *keeper) write() error {
+// write puts all that is queued on the shelf, and notes how that went. With nothing queued it writes
+// the time alone, if that is at least idleFor old.
+func (k *keeper) write(idleFor time.Duration) error {
 	err := k.shelf.Open()
 	if err == nil && k.series == nil {
 		err = k.load()
 	}
 	if err == nil {
-		err = k.drain()
+		err = k.drain(idleFor)
 	}
 	var earlier error
 	k.locked(func() { earlier, k.failure = k.failure, err })
@@ -111,13 +112,13 @@ func (k *keeper) write() error {
 	return err
 }
 
-func (k *keeper) drain() (err error) {
+func (k *keeper) drain(idleFor time.Duration) (err error) {
 	var changes []change
 	var written chan struct{}
 	began, idle := time.Now(), false
 	k.locked(func() {
 		changes, written, k.written, k.writing = k.take(), k.written, make(chan struct{}), began
-		idle = len(changes) == 0 && began.Sub(k.through) < idleEvery
+		idle = len(changes) == 0 && began.Sub(k.through) < idleFor
 	})
 	// Unless it gets to the end, a panic included, the series are loaded again, as after a crash.
 	objects, finished := uint64(0), false
