@@ -226,17 +226,15 @@ func (b *books) replaceLeader(reason string) {
 func (b *books) detached(gone *source) {
 	if len(b.sources) == 0 {
 		b.refreshing = false
-	}
-	if gone != b.leader || len(b.sources) == 0 {
 		return
 	}
-	for _, s := range b.sources {
-		b.adopt(s, gone)
+	if gone == b.leader {
+		for _, s := range b.sources {
+			b.adopt(s, gone)
+		}
+		b.replaceLeader("the connection changed")
 	}
-	b.replaceLeader("the connection changed")
-	if b.leader == nil && b.isREST() {
-		b.ask(b.sources[0])
-	}
+	b.fetchAgain(b.sources[0]) // a request ends with its connection
 }
 
 // doubt trusts a checksum only so far, since it covers just the top of a book. A sequence number

@@ -259,3 +259,17 @@ func TestQuotesCanBeTheTopOfTheBook(t *testing.T) {
 	r.send(1, update(0, 0, "102x1|"))
 	r.expect("stale stale")
 }
+
+func TestSnapshotThatWasAskedForOnAConnectionThatEndsIsAskedForAgain(t *testing.T) {
+	r := newRig(t, venue.Rules{RESTSnapshots: true, SharedSequence: true}, market.Books)
+	r.reply(1, snapshot(10, "1x1|2x1"))
+	r.expectDemands(r.resync(1))
+	r.connect(2)
+	r.send(1, update(11, 12, "1x2|"))
+	r.expect("snapshot[1x1|2x1] live stale")
+	r.expectDemands(r.resync(1))
+	r.drop(1)
+	r.expectDemands(r.resync(2))
+	r.reply(2, snapshot(12, "1x2|2x1"))
+	r.expect("snapshot[1x2|2x1] live")
+}
