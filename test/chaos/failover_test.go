@@ -9,10 +9,10 @@ import (
 	"github.com/tickd/tickd/market"
 )
 
-// TestFailoversAreTimed reports what a subscriber of an edge sees, with default settings.
+// TestFailoversAreTimed reports what a subscriber of an edge sees, with default settings. It runs apart from
+// the storms, whose load would be in its times.
 func TestFailoversAreTimed(t *testing.T) {
 	longOnly(t)
-	t.Parallel()
 	const samples, election = 5, 12 * time.Second
 	follower := blow{"kill -9 of another NATS server", func(f *fleet) (strike, mend func()) { return killingServer(f.leaseServer(false)) }}
 	leader := blows[3]

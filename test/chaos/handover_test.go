@@ -58,7 +58,9 @@ func (f *fleet) stall(m *member, way natstest.Way) {
 }
 
 func TestRollingRestartsGoUnnoticed(t *testing.T) {
-	t.Parallel()
+	if *longRun == 0 { // the storms of a long run stall processes for seconds, which must be noticed
+		t.Parallel()
+	}
 	f := newFleet(t, sized(1, 3), []string{"a", "b", "c"},
 		Feed{Name: "binance", Dialect: Binance, Settings: noBudget},
 		Feed{Name: "perps", Dialect: BinanceFutures, Settings: noBudget, Also: []channel{marks, liquidations}},

@@ -59,13 +59,13 @@ func TestCheckerCatchesTheReleaseThatLetLateDataThrough(t *testing.T) {
 	for _, d := range delays() {
 		t.Run(d.name, func(t *testing.T) {
 			s, err := sufferAlone(t, old, d)
-			// At times that release closes its clients as too slow, and the late data reaches nobody.
-			for tries := 1; err == nil && !d.harmless && tries < 3; tries++ {
+			// At times that release closes its clients as too slow, and the late data reaches nobody. Or it loses a trade first.
+			for tries := 1; (err == nil || !lateBreach.MatchString(firstLine(err))) && !d.harmless && tries < 3; tries++ {
 				s, err = sufferAlone(t, old, d)
 			}
 			switch {
 			case err != nil:
-				found, _, _ := strings.Cut(err.Error(), "\n")
+				found := firstLine(err)
 				if t.Log("caught:", found); !lateBreach.MatchString(found) {
 					t.Errorf("want a breach like %q, got %v", lateBreach, err)
 				}
@@ -76,6 +76,11 @@ func TestCheckerCatchesTheReleaseThatLetLateDataThrough(t *testing.T) {
 			}
 		})
 	}
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
 }
 
 // The delays need tickd in a process of its own, where the other long storm could not count its leaks.
