@@ -226,3 +226,20 @@ func TestWithheldPrintIsCountedAndNotSent(t *testing.T) {
 	r.send(1, trade(1, "100"), offBook, trade(3, "100"))
 	r.expect("t1 live t3")
 }
+
+func TestReplayedTradeFromBeforeARejectedOneDoesNotFollowItsGap(t *testing.T) {
+	for stamp, want := range map[int64]string{2: "t4+backfill", 9: "t2+backfill t4+backfill"} { // 9 is not believed
+		r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
+		r.send(1, at(-50, trade(0, "100")))
+		r.send(1, at(0, trade(1, "100")))
+		r.expect("t0+backfill t1 live")
+		r.wait(4 * time.Second)
+		r.garble(1)
+		r.send(1, at(stamp, trade(3, "-1")))
+		r.drop(1)
+		r.connect(2)
+		r.expect("gap(0) gap(1) stale waiting")
+		r.send(2, at(0, trade(1, "100")), at(1, trade(2, "100")), at(2, trade(3, "100")), at(3, trade(4, "100")))
+		r.expect(want)
+	}
+}
