@@ -14,11 +14,11 @@ import (
 )
 
 // hangPoints are a method of each stage, and where to look for it. Ledger is the validator's name in
-// the first release.
-var hangPoints = []struct{ stage, files, method string }{
-	{"parser", "internal/venue/scan/*.go", `\*decoder\) Decode`},
-	{"validator", "internal/[lv]*/*.go", `\*(Validator|Ledger)\) Check`},
-	{"broadcaster", "broadcast/*.go", `\*Hub\) Publish`},
+// the first release. A parser hangs on no frame of a neighbour, where no client would see it.
+var hangPoints = []struct{ stage, files, method, frame string }{
+	{"parser", "internal/venue/scan/*.go", `\*decoder\) Decode`, "frame"},
+	{"validator", "internal/[lv]*/*.go", `\*(Validator|Ledger)\) Check`, "nil"},
+	{"broadcaster", "broadcast/*.go", `\*Hub\) Publish`, "nil"},
 }
 
 // hangSource joins the package of each hang point. The one caller that finds STAGE.armed beside the
@@ -26,6 +26,7 @@ var hangPoints = []struct{ stage, files, method string }{
 const hangSource = `%s
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -34,8 +35,8 @@ import (
 
 var hangPath = filepath.Join(filepath.Dir(os.Args[len(os.Args)-1]), %q)
 
-func hangIfArmed() {
-	if syscall.Rename(hangPath+".armed", hangPath+".hung") == nil {
+func hangIfArmed(frame []byte) {
+	if !bytes.Contains(frame, []byte("NOISE")) && syscall.Rename(hangPath+".armed", hangPath+".hung") == nil {
 		for syscall.Access(hangPath+".hung", 0) == nil {
 			time.Sleep(5 * time.Millisecond)
 		}
@@ -57,7 +58,7 @@ func addHangs(source string) (map[string]string, error) {
 				return nil, err
 			}
 			if opening.Match(text) {
-				files[path] = opening.ReplaceAllString(string(text), "$0 hangIfArmed();")
+				files[path] = opening.ReplaceAllString(string(text), "$0 hangIfArmed("+point.frame+");")
 				files[filepath.Join(filepath.Dir(path), "hang_if_armed.go")] = fmt.Sprintf(hangSource, packageClause.Find(text), point.stage)
 			}
 		}
