@@ -3,6 +3,7 @@ package chaos
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -126,27 +127,32 @@ func (r resources) within(limit resources) bool {
 	return r.goroutines <= limit.goroutines && r.descriptors <= limit.descriptors && r.heap <= limit.heap
 }
 
-// resources takes the least of each over some seconds, since connections rotate even in a calm. Given a goal,
-// it waits longer for that. It leaves a heap profile of that name, which go test keeps if given -artifacts.
-func (all storms) resources(t *testing.T, name string, goal resources) (least resources) {
-	for i := 0; i < 40 || i < 400 && goal != (resources{}) && !least.within(goal); i++ {
+// resources samples for some seconds, since connections rotate even in a calm. It takes the lower quartile of the
+// counts, whose least is a moment between a close and a redial, and the least heap. Given a goal, it waits longer
+// for that. It leaves a heap profile of that name, which go test keeps if given -artifacts.
+func (all storms) resources(t *testing.T, name string, goal resources) (usual resources) {
+	const samples = 40
+	var goroutines, descriptors []int
+	quartile := func(counts []int) int {
+		newest := slices.Sorted(slices.Values(counts[max(0, len(counts)-samples):]))
+		return newest[len(newest)/4]
+	}
+	usual.heap = math.MaxInt
+	for i := 0; i < samples || i < 10*samples && goal != (resources{}) && !usual.within(goal); i++ {
 		time.Sleep(50 * time.Millisecond)
 		open, err := os.ReadDir("/dev/fd")
 		must(t, err)
-		now := resources{runtime.NumGoroutine(), len(open), least.heap}
+		goroutines, descriptors = append(goroutines, runtime.NumGoroutine()), append(descriptors, len(open))
+		usual.goroutines, usual.descriptors = quartile(goroutines), quartile(descriptors)
 		if i%10 == 0 {
-			now.heap = all.heap()
+			usual.heap = min(usual.heap, all.heap())
 		}
-		if i == 0 {
-			least = now
-		}
-		least = resources{min(least.goroutines, now.goroutines), min(least.descriptors, now.descriptors), min(least.heap, now.heap)}
 	}
 	all.each(t, (*storm).Err)
 	var profile bytes.Buffer
 	must(t, pprof.WriteHeapProfile(&profile))
 	must(t, os.WriteFile(filepath.Join(t.ArtifactDir(), name+".pprof"), profile.Bytes(), 0o600))
-	return least
+	return usual
 }
 
 // heap leaves out the daemons' logs, and what the clients keep for a failure's report.
