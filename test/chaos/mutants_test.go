@@ -48,7 +48,7 @@ func TestCheckerCatchesABrokenBuild(t *testing.T) {
 			if err == nil {
 				t.Fatalf("seed %d: no breach after %d faults, want %q", s.seed, total(s.Faults()), m.breach)
 			}
-			found, _, _ := strings.Cut(err.Error(), "\n")
+			found := firstLine(err)
 			if !regexp.MustCompile(m.breach).MatchString(found) {
 				t.Fatalf("want the breach %q, got %v", m.breach, err)
 			}
