@@ -12,18 +12,21 @@ import (
 // release is the first, which let late data through as live.
 const release = "1999d97"
 
-// sufferAlone runs the delay with no other fault. Its feeds have the default timeout, so that a
-// redial does not hide late data.
+// sufferAlone runs the delay with no other fault. Its feeds have the default timeout and its clients
+// a long backlog, so that neither a redial nor a close for slowness hides late data.
 func sufferAlone(t *testing.T, v version, d delay) (*storm, error) {
 	build := v.plain
 	if d.hangs {
 		build = v.withHangs
 	}
-	s := newStorm(t, process(built(t, build)),
+	program := built(t, build)
+	s := stormWithNoDaemon(t, seed(),
 		Feed{Name: "binance", Dialect: Binance, MaxLag: maxLag, Settings: quickRedial},
 		Feed{Name: "binance-quotes", Dialect: Binance, MaxLag: maxLag, Settings: quickRedial, QuotesOnly: true},
 		Feed{Name: "kraken", Dialect: Kraken, MaxLag: maxLag, Settings: quickRedial},
 	)
+	s.maxBacklog = "4MiB"
+	s.daemon = process(program)(t, s.config())
 	must(t, s.addClients(All, Latest))
 	return s, s.suffer(d)
 }
@@ -59,8 +62,8 @@ func TestCheckerCatchesTheReleaseThatLetLateDataThrough(t *testing.T) {
 	for _, d := range delays() {
 		t.Run(d.name, func(t *testing.T) {
 			s, err := sufferAlone(t, old, d)
-			// At times that release closes its clients as too slow, and the late data reaches nobody. Or it loses a trade first.
-			for tries := 1; (err == nil || !lateBreach.MatchString(firstLine(err))) && !d.harmless && tries < 3; tries++ {
+			// At times that release loses a trade first.
+			for tries := 1; err != nil && !lateBreach.MatchString(firstLine(err)) && tries < maxTries; tries++ {
 				s, err = sufferAlone(t, old, d)
 			}
 			switch {

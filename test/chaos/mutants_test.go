@@ -12,6 +12,10 @@ import (
 // A mutant is tickd with one line changed, and the breach that must give it away.
 type mutant struct{ name, file, line, broken, breach string }
 
+// One defect can break several rules: a trade lost with no gap also spoils its candle. A world ends at
+// its first breach, so the rule in question gets this many tries to be the first.
+const maxTries = 8
+
 // Only the first is part of a short run.
 var mutants = []mutant{
 	{"no gap for skipped ids", "internal/validate/serials.go", "t.gap(reason, missing-s.last.Last)", "_ = reason", "lost with no gap"},
@@ -40,21 +44,29 @@ func TestCheckerCatchesABrokenBuild(t *testing.T) {
 			}
 			program, err := compile(root, map[string]string{m.file: source})
 			must(t, err)
-			s := newStorm(t, process(program), feeds...)
-			err = s.addClients(modes...)
-			if err == nil {
-				err = s.rage(2 * time.Minute)
+			for range maxTries {
+				if m.isCaughtInAStorm(t, program) {
+					return
+				}
 			}
-			if err == nil {
-				t.Fatalf("seed %d: no breach after %d faults, want %q", s.seed, total(s.Faults()), m.breach)
-			}
-			found := firstLine(err)
-			if !regexp.MustCompile(m.breach).MatchString(found) {
-				t.Fatalf("want the breach %q, got %v", m.breach, err)
-			}
-			t.Logf("caught after %d faults: %s", total(s.Faults()), found)
+			t.Errorf("%d storms each ended in another breach, want %q", maxTries, m.breach)
 		})
 	}
+}
+
+// isCaughtInAStorm reports whether the storm's first breach is the mutant's own. It fails the test if there is none.
+func (m mutant) isCaughtInAStorm(t *testing.T, program string) bool {
+	s := newStorm(t, process(program), feeds...)
+	defer func() { _ = s.daemon.Stop() }() // a broken build may end in any way
+	err := s.addClients(modes...)
+	if err == nil {
+		err = s.rage(2 * time.Minute)
+	}
+	if err == nil {
+		t.Fatalf("seed %d: no breach after %d faults, want %q", s.seed, total(s.Faults()), m.breach)
+	}
+	t.Logf("caught after %d faults: %s", total(s.Faults()), firstLine(err))
+	return regexp.MustCompile(m.breach).MatchString(firstLine(err))
 }
 
 func (m mutant) source(t *testing.T) string {

@@ -45,6 +45,8 @@ type storm struct {
 	t      *testing.T
 	luck   *rand.Rand
 
+	// maxBacklog starts so small that a client which stops reading is soon closed.
+	maxBacklog       string
 	removed, widened map[*Venue]bool
 	// neighbours are the tables of feeds that no client reads.
 	neighbours string
@@ -73,9 +75,16 @@ func newStorm(t *testing.T, start starter, feeds ...Feed) *storm {
 }
 
 func newSeededStorm(t *testing.T, seed uint64, start starter, feeds ...Feed) *storm {
-	s := &storm{World: New(t, seed, feeds...), t: t, luck: rand.New(rand.NewPCG(seed, 1)), removed: map[*Venue]bool{}, widened: map[*Venue]bool{}}
+	s := stormWithNoDaemon(t, seed, feeds...)
 	s.daemon = start(t, s.config())
 	return s
+}
+
+func stormWithNoDaemon(t *testing.T, seed uint64, feeds ...Feed) *storm {
+	return &storm{
+		World: New(t, seed, feeds...), t: t, luck: rand.New(rand.NewPCG(seed, 1)),
+		maxBacklog: "32KiB", removed: map[*Venue]bool{}, widened: map[*Venue]bool{},
+	}
 }
 
 func (s *storm) addClients(modes ...Mode) error {
@@ -86,7 +95,7 @@ func (s *storm) addClients(modes ...Mode) error {
 }
 
 func (s *storm) config() string {
-	text := "[server]\nwatch_config = false\nmax_backlog = \"32KiB\"\n"
+	text := "[server]\nwatch_config = false\nmax_backlog = '" + s.maxBacklog + "'\n"
 	for _, v := range s.venues {
 		switch {
 		case s.removed[v] && v.Source:
