@@ -88,6 +88,35 @@ func (v *Validator) markReplayed(conn *connection, events []event.Event) {
 	}
 }
 
+// skipOvertaken makes a repeat of each replayed trade that is listed before one already seen. That one may have been
+// rejected, or have the same time, so the time of the last delivery would not show the order.
+func (v *Validator) skipOvertaken(events []event.Event) {
+	if !slices.ContainsFunc(events, func(e event.Event) bool { return e.Backfill }) {
+		return
+	}
+	overtaken := map[*trades]bool{}
+	for i := range slices.Backward(events) {
+		e := &events[i]
+		t := v.tradesOf(e)
+		if t == nil {
+			continue
+		}
+		if key, seen := t.keyOf(e); seen {
+			overtaken[t] = true
+		} else if overtaken[t] && e.Backfill {
+			v.seen.add(key, fingerprintOf(e))
+		}
+	}
+}
+
+// tradesOf returns nil unless the event is a trade, good or bad, of a known stream.
+func (v *Validator) tradesOf(e *event.Event) (t *trades) {
+	if sym := v.symbols[e.Symbol]; (e.Kind == event.Trade || e.Kind == event.Invalid) && sym != nil && sym.stream(e.Channel) != nil {
+		t, _ = sym.stream(e.Channel).checker.(*trades)
+	}
+	return t
+}
+
 // isReplayedAgain knows a replayed trade for a repeat by its time, since a quiet symbol's keys may be long forgotten.
 func (t *trades) isReplayedAgain(e *event.Event) bool {
 	return e.Backfill && t.validator.description.Venue.Rules.ReplaysTrades &&

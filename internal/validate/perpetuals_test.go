@@ -228,18 +228,32 @@ func TestWithheldPrintIsCountedAndNotSent(t *testing.T) {
 }
 
 func TestReplayedTradeFromBeforeARejectedOneDoesNotFollowItsGap(t *testing.T) {
-	for stamp, want := range map[int64]string{2: "t4+backfill", 9: "t2+backfill t4+backfill"} { // 9 is not believed
+	for _, c := range []struct{ lost, rejected int64 }{{1, 2}, {2, 2}, {1, 5}} { // 5 is ahead of tickd's clock
 		r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
 		r.send(1, at(-50, trade(0, "100")))
 		r.send(1, at(0, trade(1, "100")))
 		r.expect("t0+backfill t1 live")
 		r.wait(4 * time.Second)
 		r.garble(1)
-		r.send(1, at(stamp, trade(3, "-1")))
+		r.send(1, at(c.rejected, trade(3, "-1")))
 		r.drop(1)
+		r.wait(4 * time.Second)
 		r.connect(2)
 		r.expect("gap(0) gap(1) stale waiting")
-		r.send(2, at(0, trade(1, "100")), at(1, trade(2, "100")), at(2, trade(3, "100")), at(3, trade(4, "100")))
-		r.expect(want)
+		r.send(2, at(0, trade(1, "100")), at(c.lost, trade(2, "100")), at(c.rejected, trade(3, "100")), at(6, trade(4, "100")))
+		r.expect("t4+backfill")
 	}
+}
+
+func TestReplayedTradeAtTheTimeOfARejectedOneIsNotLost(t *testing.T) {
+	r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
+	r.send(1, at(0, trade(1, "100")))
+	r.expect("t1 live")
+	r.wait(12 * time.Second)
+	r.send(1, at(12, trade(2, "-1")))
+	r.drop(1)
+	r.wait(4 * time.Second)
+	r.connect(2)
+	r.send(2, at(0, trade(1, "100")), at(12, trade(2, "100")), at(12, trade(3, "100")), at(13, trade(4, "100")))
+	r.expect("gap(1) stale waiting t3+backfill t4+backfill")
 }

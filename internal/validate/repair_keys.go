@@ -43,9 +43,6 @@ func (t *trades) takeNew(from *source, e *event.Event, as anchor) {
 	if !t.holdsKeyed() && !t.mayFetchOwed() {
 		if t.settle(); e.Kind == event.Invalid {
 			t.gap(e.Reason, 1)
-			if t.validator.description.Venue.Rules.ReplaysTrades && e.Time <= e.Received {
-				t.time = max(t.time, e.Time) // so that no earlier trade is replayed after this gap
-			}
 		} else {
 			t.accept(from, e)
 			t.anchor = as

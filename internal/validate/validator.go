@@ -184,6 +184,9 @@ func (v *Validator) data(events []event.Event, unreadable error) {
 	}
 	if len(events) > 1 {
 		v.putInOrder(events)
+		if v.description.Venue.Rules.ReplaysTrades {
+			v.skipOvertaken(events)
+		}
 	}
 	for i := range events {
 		e := &events[i]
