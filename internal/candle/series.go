@@ -94,10 +94,12 @@ func (s *Series) revise(place int) *Candle {
 	return &s.Candles[place]
 }
 
-// hole marks the candles that reach past that time.
+// hole marks the candles that reach past that time. An open one is sent again even if it was incomplete
+// before, since history may have fetched what it lacked.
 func (s *Series) hole(from int64) {
 	for place, _ := s.find(from); place < len(s.Candles); place++ {
-		s.Candles[place].Holed, s.settled = true, min(s.settled, place)
+		c := &s.Candles[place]
+		c.Holed, c.Changed, s.settled = true, c.Changed || !c.Final, min(s.settled, place)
 	}
 }
 

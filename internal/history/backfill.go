@@ -155,13 +155,13 @@ func (k *keeper) fill(job *fetchJob) error {
 	return nil
 }
 
-// deleteGaps spares those that a stream of candles had itself, which may be about older candles.
+// deleteGaps spares those that the stream had itself, which may be about older trades or candles.
 func (s *series) deleteGaps(from, to int64) error {
 	list, ended := s.name.list(gapsList), []Position(nil)
 	for e, err := range s.shelf.Scan(list, Position{Time: from + 1}, Position{Time: to + 1}, OldestFirst) {
 		if err != nil {
 			return err
-		} else if e.Seq == 0 || !s.isCandles() {
+		} else if e.Seq == 0 {
 			ended = append(ended, e.Position)
 		}
 	}

@@ -40,10 +40,11 @@ func (s *series) startOf(at int64) int64 { return at - at%int64(s.channel.Interv
 
 // followCandle writes a candle, and keeps what backfill needs.
 func (s *series) followCandle(c change, object []byte) error {
+	start := timeOf(object, "start")
 	if s.interrupted && c.sighting != nil {
-		s.noteCandlesResumed(c)
+		s.noteCandlesResumed(c, start)
 	}
-	start, m := timeOf(object, "start"), s.seam
+	m := s.seam
 	var err error
 	if m != nil && (!m.sealed || start == m.start) {
 		if !m.sealed {
@@ -98,7 +99,8 @@ func (s *series) mark(trade, object []byte) error {
 	return s.save()
 }
 
-func (s *series) noteCandlesResumed(c change) {
+// noteCandlesResumed takes the first candle after an outage, which starts at resumed.
+func (s *series) noteCandlesResumed(c change, resumed int64) {
 	s.interrupted = false
 	base, ok := readCandle([]byte(s.Bookmark.Candle))
 	o := &outage{series: s, before: readTrade([]byte(s.Bookmark.Trade)), after: readTrade(c.sighting.first), from: base.Received.UnixNano(), to: s.gapsEnd}
@@ -109,9 +111,10 @@ func (s *series) noteCandlesResumed(c change) {
 	if c.sighting.fromStart && c.tap.fromStart {
 		s.seam = &seam{start: s.startOf(o.after.Time), tap: c.tap}
 	}
-	m := s.seam
+	m, until := s.seam, s.startOf(o.after.Time)
 	o.fill = func(trades []event.Event, epoch string) (bool, error) {
-		return s.fillCandles(base, trades, epoch, s.startOf(o.after.Time), m)
+		whole, err := s.fillCandles(base, trades, epoch, until, m)
+		return whole && resumed <= until, err // the stream's own first candles may have been lost too
 	}
 	s.outage = o
 }

@@ -101,6 +101,37 @@ func TestGapStaysIfTheTradesCannotBeHad(t *testing.T) {
 	})
 }
 
+func TestFetchLeavesTheGapOfAnOlderTrade(t *testing.T) {
+	withVenue(t, market.Trades, func(m *marketRig) {
+		m.sell(1, 3)
+		sleepUntil(4)
+		m.send(&record.Gap{Reason: "trade 2 came too late"}, 0)
+		m.restartAt(5)
+		m.sell(6)
+		m.expectAt(15, "t1 t3 gap(3-4) t4 t5 t6")
+	})
+}
+
+func TestFetchLeavesTheGapOfCandlesThatCouldNotBeWritten(t *testing.T) {
+	withVenue(t, "candles-10s", func(m *marketRig) {
+		m.sell(11)
+		m.candle("@10:11/11/11/11:1C")
+		m.restartAt(20)
+		m.seq, m.tradeSeq = 50, 50 // the node joins an epoch under way
+		m.trades.Status(record.Status{State: market.Live}, time.Now().UnixNano())
+		sleepUntil(22)
+		time.Sleep(100 * time.Millisecond)
+		m.disk.fail(errors.New("full"))
+		m.sell(22)
+		m.candle("@20:22/22/22/22:1FC")
+		sleepUntil(23)
+		m.disk.fail(nil)
+		m.sell(32)
+		m.candle("@30:32/32/32/32:1C")
+		m.expectAt(40, "@10:11/19/11/19:9FC gap(10-32) @30:32/32/32/32:1C")
+	})
+}
+
 func TestCandlesOverARestartAreMadeWhole(t *testing.T) {
 	withVenue(t, "candles-10s", func(m *marketRig) {
 		m.sell(11)

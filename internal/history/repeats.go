@@ -36,7 +36,10 @@ func (s *series) isRepeat(trade []byte) (bool, error) {
 			if kept < at {
 				break
 			}
-			if overlaps = true; isSameTrade(e.Value, trade) || kept > at && keepOrder {
+			same, isLast := isSameTrade(e.Value, trade), !overlaps
+			s.caughtUp, overlaps = s.caughtUp || same && isLast, true
+			mayBeOlder := kept > at || !s.caughtUp // times cannot order the trades of one moment
+			if same || keepOrder && mayBeOlder {
 				return true, nil
 			}
 		}

@@ -25,6 +25,10 @@ func TestTradesThatAVenueRepeatsToANewSubscriptionAreKeptOnce(t *testing.T) {
 		r.newEpoch("the feed has a new owner")
 		sell(1, 6, 8, 8) // within an epoch, the validator has had its say
 		r.expect("t2 t3 t4 gap(0-20) t5 t6 gap(20-25) t8 t8")
+		sell(11)
+		r.restartAt(30)
+		sell(8, 10, 11, 12) // 10 has the time of 11
+		r.expect("t2 t3 t4 gap(0-20) t5 t6 gap(20-25) t8 t8 t11 gap(25-30) t12")
 	})
 }
 

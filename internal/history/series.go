@@ -60,6 +60,8 @@ type series struct {
 	inherited int64
 	// mayRepeat means that the trades of this epoch may still be those of an earlier one.
 	mayRepeat bool
+	// caughtUp means that they have reached that one's last trade.
+	caughtUp bool
 	// interrupted means that trades may be missing before the next object. outage is then for the keeper to take.
 	interrupted bool
 	outage      *outage
@@ -145,7 +147,7 @@ func (s *series) openGap(noticed int64, reason string) {
 // lose opens a gap that nothing can make good.
 func (s *series) lose(noticed int64, reason string) error {
 	s.openGap(noticed, reason)
-	s.interrupted, s.seam = true, nil
+	s.interrupted, s.seam, s.caughtUp = true, nil, false
 	if s.Doubt || reason == downReason {
 		s.From = max(s.From, s.floor) // a log may have gone on since
 		s.Reason, s.Doubt = reason, false

@@ -89,6 +89,15 @@ func TestCandleIsSentAtMostEachTickAndIsFinalWithTheNextTrade(t *testing.T) {
 	r.expect("1[101,103,99.5,102]4/4C 1[101,103,99.5,102]4/4FC")
 }
 
+func TestOpenCandleIsSentAgainAfterAGapThoughItWasIncomplete(t *testing.T) {
+	r := newChartRig(t, countedIDs)
+	r.print(58, 1, "100")
+	r.expect("0[100,100,100,100]1/1 live")
+	r.print(58, 2, "-1")
+	r.until(59)
+	r.expect("0[100,100,100,100]1/1")
+}
+
 func TestManyOpenCandlesShareAPaceThatNoWithdrawalWaitsFor(t *testing.T) {
 	const symbols = 2001 // so each is sent at every third tick
 	r := newChartRig(t, countedIDs)
