@@ -33,8 +33,11 @@ func hasNoID(e *event.Event) bool { return e.ID == "0" }
 // Its JSON is part of the checkpoint.
 type recentSerials [16]uint64
 
+// add leaves out a fetched trade, since REST may list singly the fills that a slow line will bring merged.
 func (r *recentSerials) add(e *event.Event) {
-	r[e.Serial.Last%uint64(len(r))] = e.Serial.Last<<32 | uint64(fingerprintOf(e))
+	if !e.Backfill {
+		r[e.Serial.Last%uint64(len(r))] = e.Serial.Last<<32 | uint64(fingerprintOf(e))
+	}
 }
 
 // of returns the fingerprint of the trade that was delivered under the serial, or 0.

@@ -216,6 +216,20 @@ func TestOtherLineIsAskedFirstAndMayOvertakeREST(t *testing.T) {
 	r.expect("stale t2 t3 live")
 }
 
+func TestMergedFillsOnASlowLineAreRepeatsOfThoseFetchedSingly(t *testing.T) {
+	r := newRepairRig(t, countedIDs)
+	r.connect(2)
+	r.send(1, timed(4)...)
+	r.wait(time.Duration(lineWait))
+	r.answer(1, 4, timed(1, 2, 3, 4)...)
+	r.expect("stale t2+backfill t3+backfill t4 live")
+	merged := timed(3)[0]
+	merged.Serial.Count, merged.Size = 2, merged.Price
+	r.send(2, merged)
+	r.send(2, timed(4, 5)...)
+	r.expect("t5")
+}
+
 func TestAbsurdIDEndsItsRepairAndHidesNoTrade(t *testing.T) {
 	r := newRepairRig(t, countedIDs)
 	r.trades(1, 5000, 2, 3)
