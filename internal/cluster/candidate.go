@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,7 +49,12 @@ type Candidate struct {
 func (n *Node) Candidate(settings config.Feed, source feed.Source, pipe Pipe) *Candidate {
 	c := &Candidate{Source: source, node: n, name: settings.Name, replica: n.hub.Replica(settings.Name), pipe: pipe, settings: settings.Options}
 	c.replica.Expect(settings.Streams(), settings.Offer(), noOwner)
-	n.record(c.name, func(r *feedRecord) { r.named, r.removed = true, false })
+	n.record(c.name, func(r *feedRecord) {
+		if follow := n.settings.Follow; !r.named && len(follow) > 0 && !slices.Contains(follow, c.name) {
+			r.abstainUntil = time.Now().Add(checkEvery + discovery) // the follower has yet to listen for its owner
+		}
+		r.named, r.removed = true, false
+	})
 	return c
 }
 
@@ -134,11 +140,11 @@ func (c *Candidate) review() (fit bool, offer string) {
 	return fit, offer
 }
 
-// contend asks for the lease, unless a promise stands in the way, and runs the feed if it gets it.
+// contend asks for the lease, unless the feed may have a live owner, and runs the feed if it gets it.
 func (c *Candidate) contend(ctx context.Context, seen *sighting) error {
 	n, asking, free := c.node, context.WithoutCancel(ctx), false
 	n.record(c.name, func(r *feedRecord) {
-		free = time.Since(r.promised) >= takeAfter
+		free = n.discovered.Load() && time.Now().After(r.abstainUntil)
 		r.contends = free
 	})
 	defer n.record(c.name, func(r *feedRecord) { r.contends = false })

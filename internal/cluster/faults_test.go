@@ -2,12 +2,15 @@ package cluster_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tickd/tickd/internal/testkit"
@@ -103,6 +106,55 @@ func TestRepeatedQuestionIsAnsweredOnce(t *testing.T) {
 			t.Errorf("the answer is to attempt %d, want %d", got, want)
 		}
 	}
+}
+
+// Such an owner goes on by its standbys' promises, through an outage of JetStream in which its key has expired.
+func TestNodeLeavesAFreeLeaseToAnOwnerThatItCanHear(t *testing.T) {
+	for _, way := range []string{"it starts", "it reaches NATS late", "a reload names the feed"} {
+		t.Run(way, func(t *testing.T) {
+			r := newRig(t, "")
+			peer, path := r.peer(), r.server.Relay(t)
+			answers, err := peer.SubscribeSync("tickd.sync.x.*")
+			r.must(err)
+			silence := speakAsOwner(t, peer)
+			switch config := joining(path.Address, "b"); way {
+			case "it starts":
+				daemontest.StartUnready(t, config+r.feed)
+			case "it reaches NATS late":
+				release := path.Stall()
+				d := daemontest.StartUnready(t, config+r.feed)
+				testkit.Eventually(t, "the feed's service runs", func() bool { return d.Child("feeds/x").State == "running" })
+				release()
+			default:
+				config += "follow = ['z']\n"
+				d := daemontest.Start(t, config)
+				d.Save(config + r.feed)
+				d.Call("POST /v1/reload", nil)
+			}
+			testkit.Eventually(t, "the node promises, or dials", func() bool {
+				answer, err := answers.NextMsg(time.Millisecond)
+				return err == nil && bytes.Contains(answer.Data, []byte(`"heard":"T"`)) || r.venue.Dials() > 0
+			})
+			if r.venue.Dials() > 0 {
+				t.Fatal("the node dialled beside the owner")
+			}
+			silence()
+			r.accept()
+		})
+	}
+}
+
+// speakAsOwner sends empty journals of feed x until the returned function is called.
+func speakAsOwner(t *testing.T, peer *nats.Conn) (silence func()) {
+	ctx, silence := context.WithCancel(t.Context())
+	go func() {
+		for n, began := 1, time.Now(); ctx.Err() == nil; n++ {
+			journal := fmt.Appendf(nil, `{"v":1,"kind":"journal","term":"T","rank":1,"node":"a","n":%d,"age":%d}`+"\n", n, time.Since(began))
+			_ = peer.Publish("tickd.feed.x", journal) // it fails once the test is over
+			time.Sleep(100 * time.Millisecond)
+		}
+	}()
+	return silence
 }
 
 func TestDocumentedPermissionsAreEnough(t *testing.T) {

@@ -51,7 +51,8 @@ func (n *Node) follow(ctx context.Context) error {
 			if !connected {
 				listening = time.Now()
 			}
-			if waited := time.Since(listening); waited >= discovery && synced || waited >= joinWait {
+			waited := time.Since(listening)
+			if n.discovered.Store(waited >= discovery); waited >= discovery && synced || waited >= joinWait {
 				n.settled.Store(true)
 			}
 			if n.settled.Load() || time.Since(started) >= joinWait {
@@ -137,6 +138,7 @@ func (f *follower) take(message *nats.Msg) {
 
 func (f *follower) stop(cause error) {
 	f.node.settled.Store(false)
+	f.node.discovered.Store(false)
 	for _, m := range f.mirrors {
 		// The subscribers of a node that leaves are about to be closed, and resume elsewhere from where they are.
 		if m.noteOffer(false); !f.node.isLeaving() || !errors.Is(cause, supervise.ErrShutdown) {

@@ -38,6 +38,8 @@ type Node struct {
 	// place among the journal.
 	inbox *inbox
 
+	// discovered means that the node has listened for long enough to have heard any owner.
+	discovered       atomic.Bool
 	leaving          chan struct{}
 	settled, stoodBy atomic.Bool
 	sent, received   atomic.Uint64

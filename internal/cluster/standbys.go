@@ -21,10 +21,12 @@ func (n *Node) announce(feed string) {
 	_ = n.send(n.syncSubject(feed, n.id), envelope{Kind: standbyKind}, nil) // it is said again
 }
 
-// promise answers a journal: this node will not ask for the lease within takeAfter.
+// promise answers a journal: this node will not ask for the lease within takeAfter. It abstains even when it
+// cannot say so, since an owner goes on by the other standbys' promises after its key has expired.
 func (n *Node) promise(feed string, journal *envelope) {
 	var due bool
 	n.record(feed, func(r *feedRecord) {
+		r.abstainUntil = time.Now().Add(takeAfter)
 		if due = r.fit && !r.contends; due {
 			r.promised = time.Now()
 		}

@@ -65,8 +65,8 @@ type feedRecord struct {
 	named, candidate, owned, removed bool
 	// fit means that the candidate could run the feed, and contends that it is asking for the lease or has it.
 	fit, contends bool
-	// promised is when this node last told the owner that it would leave the lease alone.
-	promised time.Time
+	// abstainUntil is when this node may next ask for the lease, and promised when it last told the owner so.
+	abstainUntil, promised time.Time
 	// offered is the term whose owner wants this node to get in step, and passes brings that owner's last word.
 	offered string
 	passes  chan *pass
