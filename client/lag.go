@@ -79,7 +79,7 @@ func (g *gauge) lag(taken int) time.Duration {
 	if g.asOf.IsZero() {
 		return 0
 	}
-	return time.Since(g.asOf)
+	return max(time.Since(g.asOf), time.Since(g.asOf.Round(0))) // the monotonic clock stops while the machine sleeps
 }
 
 // answersPing is also true of the error with which an older daemon answers, in the same place.

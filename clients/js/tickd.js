@@ -315,7 +315,7 @@ export class Client {
   /** @param {string[]} streams @param {Record<string, Position>} [resume] */
   #requestStreams(streams, resume) {
     const { mode, intervalMs, depth } = this.#options;
-    this.#gauge.subscribedAt ??= performance.now();
+    this.#gauge.subscribedAt ??= new Moment();
     const id = this.#request({ op: "subscribe", streams, mode, interval_ms: intervalMs, depth, resume });
     this.#asked.set(id, [...streams]);
     return id;
@@ -448,37 +448,47 @@ export class Client {
   }
 }
 
+/** A time by two clocks: the monotonic one stops while the machine sleeps, and the other may be set back. */
+class Moment {
+  #monotonic = performance.now();
+  #wall = Date.now();
+
+  /** In milliseconds. */
+  get age() {
+    return Math.max(performance.now() - this.#monotonic, Date.now() - this.#wall);
+  }
+}
+
 /**
  * Measures how far behind one connection's caller is, by this machine's clock alone. The daemon answers a
  * ping behind all that it owes, so a caller who has got that far has the market as of that ping.
  */
 class Gauge {
-  /** @type {number | undefined} */
+  /** @type {Moment | undefined} */
   subscribedAt;
   silentTurns = 0;
-  /** @type {number | undefined} Undefined until a subscription is answered. */
+  /** @type {Moment | undefined} Undefined until a subscription is answered. */
   #asOf;
-  #askedAt = 0;
-  /** @type {number[]} When each ping was sent. */
+  #askedAt = new Moment();
+  /** @type {Moment[]} When each ping was sent. */
   #unanswered = [];
 
   /** The most that the caller can be behind, in milliseconds. */
   get lag() {
-    return this.#asOf === undefined ? 0 : performance.now() - this.#asOf;
+    return this.#asOf?.age ?? 0;
   }
 
   /** Returns false if it has been started before. */
   start() {
     if (this.#asOf !== undefined) return false;
-    this.#asOf = this.#askedAt = this.subscribedAt ?? performance.now();
+    this.#asOf = this.#askedAt = this.subscribedAt ?? new Moment();
     return true;
   }
 
   /** Returns whether a ping is to be sent now. @param {number} pauseMs The least time since the last. */
   ask(pauseMs) {
-    const now = performance.now();
-    if (this.#asOf === undefined || now - this.#askedAt < pauseMs || this.#unanswered.length === PINGS_PER_LAG) return false;
-    this.#unanswered.push((this.#askedAt = now));
+    if (this.#asOf === undefined || this.#askedAt.age < pauseMs || this.#unanswered.length === PINGS_PER_LAG) return false;
+    this.#unanswered.push((this.#askedAt = new Moment()));
     return true;
   }
 

@@ -46,6 +46,14 @@ test("every trade comes once and in order across cuts, and is stale in between",
   assert.deepEqual(got("reset"), []);
 });
 
+test("nothing is actionable after the machine has slept", async (t) => {
+  const { client } = follow(t, {});
+  await eventually(() => client.actionable(TRADES));
+  const woken = Date.now() + 3_600_000;
+  t.mock.method(Date, "now", () => woken);
+  assert.equal(client.actionable(TRADES), false);
+});
+
 test("the book equals the daemon's across cuts, and restarts with a snapshot", async (t) => {
   const proxy = await startProxy(t, PUBLIC);
   const books = new Map();

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import dataclasses
 import importlib.util
+import itertools
 import json
 import os
 import pickle
@@ -76,6 +77,14 @@ class Streams(unittest.TestCase):
             self.assertIsInstance(streams[channel].last[figure], Decimal, channel)
         self.assertIsInstance(max(streams["book"].bids), Decimal)
         self.assertFalse(any(stream.actionable for stream in streams.values()), "the client is closed")
+
+    def test_nothing_is_actionable_after_the_machine_has_slept(self):
+        with tickd.Client(URL, TRADES, token=TOKEN) as ticks:
+            while not (stream := ticks.get(timeout=30)[0]).actionable:
+                pass
+            # Pings from after the wake would end the doubt, so the clock goes on leaping.
+            with mock.patch("time.time", side_effect=itertools.count(time.time() + 3600, 3600)):
+                self.assertFalse(stream.actionable)
 
     def test_a_wait_ends_with_its_timeout_or_with_close(self):
         ticks = tickd.Client(URL, "none:*:*", token=TOKEN, on_notice=lambda _: None)

@@ -3,9 +3,25 @@
 import threading
 import time
 from collections import deque
+from dataclasses import dataclass
 
 PINGS_PER_LAG = 4
 """Also the most that may be unanswered, so that a caller who has stopped reading falls silent and can be dropped."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A time by two clocks: the monotonic one stops while the machine sleeps, and the other may be set back."""
+
+    monotonic: float
+    wall: float
+
+    @classmethod
+    def now(cls) -> "Moment":
+        return cls(time.monotonic(), time.time())
+
+    def age(self) -> float:
+        return max(time.monotonic() - self.monotonic, time.time() - self.wall)
 
 
 class Gauge:
@@ -17,11 +33,11 @@ class Gauge:
         self.taken = 0
         """How many of them it has taken."""
         self._lock = threading.Lock()
-        self._as_of: float | None = None  # until the subscription is answered
-        self._unanswered: deque[float] = deque()  # when each ping was sent
-        self._ahead: deque[tuple[int, float]] = deque()  # answers yet to be reached: after how many objects, as of when
+        self._as_of: Moment | None = None  # until the subscription is answered
+        self._unanswered: deque[Moment] = deque()  # when each ping was sent
+        self._ahead: deque[tuple[int, Moment]] = deque()  # answers to reach: after how many objects, as of when
 
-    def start(self, subscribed_at: float) -> None:
+    def start(self, subscribed_at: Moment) -> None:
         if self._as_of is None:
             self._as_of = subscribed_at
 
@@ -29,7 +45,7 @@ class Gauge:
         """Returns whether a ping is to be sent now."""
         if self._as_of is None or len(self._unanswered) == PINGS_PER_LAG:
             return False
-        self._unanswered.append(time.monotonic())
+        self._unanswered.append(Moment.now())
         return True
 
     def answer(self) -> None:
@@ -44,4 +60,4 @@ class Gauge:
         with self._lock:
             while self._ahead and self._ahead[0][0] <= self.taken:
                 _, self._as_of = self._ahead.popleft()
-            return 0.0 if self._as_of is None else time.monotonic() - self._as_of
+            return 0.0 if self._as_of is None else self._as_of.age()

@@ -14,7 +14,7 @@ import websockets
 from websockets.exceptions import ConnectionClosed, InvalidURI
 
 from ._access import Node, Refused, authorization
-from ._gauge import PINGS_PER_LAG, Gauge
+from ._gauge import PINGS_PER_LAG, Gauge, Moment
 from ._options import Options
 from ._stream import Item
 
@@ -77,13 +77,13 @@ class Link:
         except Exception as error:  # the token's function may raise anything
             self._fail(self._explain_handshake(error))
             return
-        began = time.monotonic()
+        began = Moment.now()
         self._requests.put_nowait(request)
         helpers = [asyncio.create_task(self._write(socket)), asyncio.create_task(self._keep_pinging())]
         try:
             await self._read(socket, began)
         except Exception as error:  # so may a peer that is not tickd
-            self.lasted = time.monotonic() - began
+            self.lasted = began.age()
             self._fail(self._explain_loss(error))
         finally:
             for helper in helpers:
@@ -119,7 +119,7 @@ class Link:
                 self._requests.put_nowait(json.dumps({"op": "ping", "id": PING_ID}))
             self._wake()
 
-    async def _read(self, socket: Any, subscribed_at: float) -> None:
+    async def _read(self, socket: Any, subscribed_at: Moment) -> None:
         while True:
             async with asyncio.timeout(self._options.timeout):
                 message = await socket.recv()
@@ -130,7 +130,7 @@ class Link:
                 self._room.clear()
                 await self._room.wait()
 
-    def _sift(self, frame: list[Item], subscribed_at: float) -> list[Item]:
+    def _sift(self, frame: list[Item], subscribed_at: Moment) -> list[Item]:
         """Gives the answers to pings to the gauge, and returns the objects that are for the caller."""
         kept, now = [], time.monotonic()
         for item in frame:
