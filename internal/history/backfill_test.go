@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 // A marketRig's venue makes trade n at second n and price n, and fails so many fetches first.
 type marketRig struct {
 	*rig
+	fetching sync.Mutex
 	failures int
 	fetches  []string
 	// trades is the tap beside that of the candles.
@@ -36,6 +38,8 @@ func withVenue(t *testing.T, channel market.Channel, test func(*marketRig)) {
 }
 
 func (m *marketRig) fetch(_ context.Context, _ market.Stream, before, after *event.Event) (trades []event.Event, err error) {
+	m.fetching.Lock()
+	defer m.fetching.Unlock()
 	if m.fetches, m.failures = append(m.fetches, before.ID+"-"+after.ID), m.failures-1; m.failures >= 0 {
 		return nil, errors.New("down")
 	}
@@ -120,7 +124,7 @@ func TestFetchLeavesTheGapOfCandlesThatCouldNotBeWritten(t *testing.T) {
 		m.seq, m.tradeSeq = 50, 50 // the node joins an epoch under way
 		m.trades.Status(record.Status{State: market.Live}, time.Now().UnixNano())
 		sleepUntil(22)
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(writeEvery / 2) // so that no write falls at the same instant
 		m.disk.fail(errors.New("full"))
 		m.sell(22)
 		m.candle("@20:22/22/22/22:1FC")
