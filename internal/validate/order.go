@@ -88,22 +88,22 @@ func (v *Validator) markReplayed(conn *connection, events []event.Event) {
 	}
 }
 
-// skipOvertaken makes a repeat of each replayed trade that is listed before one already seen. That one may have been
-// rejected, or have the same time, so the time of the last delivery would not show the order.
+// skipOvertaken makes a repeat of each replayed trade that was lost before a rejected one, and so lies in a gap that
+// has been sent. The time of the last delivery does not show that, and the two may have one time.
 func (v *Validator) skipOvertaken(events []event.Event) {
 	if !slices.ContainsFunc(events, func(e event.Event) bool { return e.Backfill }) {
 		return
 	}
-	overtaken := map[*trades]bool{}
+	overtaken := map[*trades]int64{} // the latest time of a seen trade that is listed further on
 	for i := range slices.Backward(events) {
 		e := &events[i]
 		t := v.tradesOf(e)
-		if t == nil {
+		if t == nil || t.anchor.key != 0 { // no gap has followed its last delivery
 			continue
 		}
 		if key, seen := t.keyOf(e); seen {
-			overtaken[t] = true
-		} else if overtaken[t] && e.Backfill {
+			overtaken[t] = max(overtaken[t], e.Time)
+		} else if e.Backfill && e.Time <= overtaken[t] {
 			v.seen.add(key, fingerprintOf(e))
 		}
 	}

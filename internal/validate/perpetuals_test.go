@@ -257,3 +257,20 @@ func TestReplayedTradeAtTheTimeOfARejectedOneIsNotLost(t *testing.T) {
 	r.send(2, at(0, trade(1, "100")), at(12, trade(2, "100")), at(12, trade(3, "100")), at(13, trade(4, "100")))
 	r.expect("gap(1) stale waiting t3+backfill t4+backfill")
 }
+
+func TestReplayInAnotherOrderHidesNoTrade(t *testing.T) {
+	for want, replay := range map[string][][2]int64{ // each trade's id and second
+		"t2+backfill t3+backfill":        {{1, 0}, {2, 2}, {3, 3}, {1, 0}},
+		"gap(0) t2+backfill t3+backfill": {{2, 2}, {1, 0}, {3, 3}},
+		"gap(0) t4+backfill t5+backfill": {{4, 0}, {1, 0}, {5, 3}},
+	} {
+		r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
+		r.send(1, at(0, trade(1, "100")))
+		r.drop(1)
+		r.wait(8 * time.Second)
+		r.connect(2)
+		r.expect("t1 live stale waiting")
+		r.send(2, convert(replay, func(p [2]int64) event.Event { return at(p[1], trade(uint64(p[0]), "100")) })...)
+		r.expect(want)
+	}
+}
