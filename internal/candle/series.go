@@ -94,12 +94,12 @@ func (s *Series) revise(place int) *Candle {
 	return &s.Candles[place]
 }
 
-// hole marks the candles that reach past that time. An open one is sent again even if it was incomplete
-// before, since history may have fetched what it lacked.
+// hole marks the candles that reach past that time. One that was incomplete before is sent again too,
+// if history may hold it as complete after fetching what it lacked: while it is open, or once it is sealed.
 func (s *Series) hole(from int64) {
 	for place, _ := s.find(from); place < len(s.Candles); place++ {
 		c := &s.Candles[place]
-		c.Holed, c.Changed, s.settled = true, c.Changed || !c.Final, min(s.settled, place)
+		c.Holed, c.Changed, s.settled = true, c.Changed || !c.Final || c.Sealed, min(s.settled, place)
 	}
 }
 

@@ -25,7 +25,7 @@ type seam struct {
 	tap   *tap
 	// later is that candle's newest version, and marked the one in the bookmark, if any.
 	later, marked []byte
-	// sealed means that a later interval has begun, and lossy that trades were lost before that.
+	// sealed means that a later interval has begun, and lossy that trades of this one may have been lost.
 	sealed, lossy bool
 	// earlier sums up the trades before the epoch's, once they have been fetched.
 	earlier *candle
@@ -47,9 +47,7 @@ func (s *series) followCandle(c change, object []byte) error {
 	m := s.seam
 	var err error
 	if m != nil && (!m.sealed || start == m.start) {
-		if !m.sealed {
-			m.lossy, m.sealed = m.lossy || c.sighting == nil || c.sighting.lossy, start > m.start
-		}
+		m.lossy, m.sealed = m.lossy || c.sighting == nil || c.sighting.lossy, m.sealed || start > m.start
 		if start == m.start {
 			m.later = object
 		}

@@ -178,6 +178,24 @@ func TestMendedCandleClaimsNoMoreThanItsParts(t *testing.T) {
 	}
 }
 
+func TestMendedCandleLosesItsClaimToAGapThatReachesBack(t *testing.T) {
+	withVenue(t, "candles-10s", func(m *marketRig) {
+		m.sell(11)
+		m.candle("@10:11/11/11/11:1C")
+		m.restartAt(13)
+		m.sell(14)
+		m.candle("@10:14/14/14/14:1")
+		m.sell(20)
+		m.candle("@10:14/14/14/14:1F")
+		m.candle("@20:20/20/20/20:1C")
+		m.expectAt(21, "@10:11/14/11/14:4FC @20:20/20/20/20:1C")
+		m.send(&record.Gap{}, 0)
+		m.candle("@10:14/14/14/14:1F")
+		m.candle("@20:20/20/20/20:1")
+		m.expect("@10:11/14/11/14:4F @20:20/20/20/20:1")
+	})
+}
+
 func TestCandleSentInMidFrameIsMarkedWithItsOwnLastTrade(t *testing.T) {
 	withVenue(t, "candles-10s", func(m *marketRig) {
 		m.sell(11)

@@ -98,6 +98,13 @@ func TestOpenCandleIsSentAgainAfterAGapThoughItWasIncomplete(t *testing.T) {
 	r.expect("0[100,100,100,100]1/1")
 }
 
+func TestClosedCandleIsSentAgainAfterAGapThatReachesBackThoughItWasIncomplete(t *testing.T) {
+	r := begun(t, countedIDs)
+	r.print(62, 2, "102") // another trade under the same id
+	r.until(63)
+	r.expect("0[100,100,100,100]1/1F 1[101,101,101,101]1/1")
+}
+
 func TestManyOpenCandlesShareAPaceThatNoWithdrawalWaitsFor(t *testing.T) {
 	const symbols = 2001 // so each is sent at every third tick
 	r := newChartRig(t, countedIDs)
