@@ -81,13 +81,14 @@ func (t *term) offer(ctx context.Context, turn int) *parting {
 	var subscribed int64 // when this node learned of the successor's subscriptions
 	for began := time.Now(); !crashed(); {
 		if heirs := t.lease.heirs(); len(heirs) == 0 {
-			if successor = (answer{}); time.Since(began) > standbyGone || !t.lease.mayHaveHeirs() {
+			if !t.lease.mayHaveHeirs(time.Since(began)) || time.Since(began) >= limit || !pause(t.lost, stepEvery) {
 				break
 			}
+			continue
 		} else if !slices.Contains(heirs, successor.node) {
 			successor, subscribed = answer{node: heirs[turn%len(heirs)]}, 0
 		}
-		if successor.node != "" && (settings.Limits.Exclusive || t.hurried.Load()) {
+		if settings.Limits.Exclusive || t.hurried.Load() {
 			_ = t.run.end(errors.Join(feed.ErrMoving, context.Cause(ctx))) // the term's end returns it
 			return t.yield(successor, 0)
 		}
@@ -99,8 +100,7 @@ func (t *term) offer(ctx context.Context, turn int) *parting {
 			successor = *newest
 		}
 		late := time.Since(began) >= limit
-		if successor.inStep && (late || t.ask(handover.Step{Action: handover.Cover, Since: subscribed}).Done) ||
-			late && successor.node != "" && t.isStopping(ctx) {
+		if successor.inStep && (late || t.ask(handover.Step{Action: handover.Cover, Since: subscribed}).Done) || late && t.isStopping(ctx) {
 			return t.yield(successor, subscribed)
 		}
 		if late || !t.isStopping(ctx) && t.Source.Status().Connected || !pause(t.lost, stepEvery) {

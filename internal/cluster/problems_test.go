@@ -24,6 +24,11 @@ func TestEveryNodeKnowsOfAMissingStandbyAndOfTheOwnersOutage(t *testing.T) {
 		node.AwaitProblems("")
 	}
 
+	steer(t, standby, "stop", "cluster/follower") // without which it takes no lease
+	owner.AwaitProblems("no_standby")
+	steer(t, standby, "start", "cluster/follower")
+	owner.AwaitProblems("")
+
 	r.venue.Refuse(http.StatusServiceUnavailable, nil)
 	conn.Drop()
 	owner.AwaitProblems("feed_down")

@@ -27,9 +27,10 @@ const (
 type tenure struct {
 	began time.Time
 
-	mu      sync.Mutex
-	renewed time.Duration
-	rivals  map[string]*rival // by node id
+	mu sync.Mutex
+	// promised is the newest promise of any standby, even one that has left the rivals.
+	renewed, promised time.Duration
+	rivals            map[string]*rival // by node id
 	// unannounced means that some node may ask for the lease, and makes no promises.
 	unannounced, over bool
 }
@@ -88,7 +89,7 @@ func (t *tenure) noteStandby(id string, promised time.Duration) {
 			t.rivals[id] = new(rival)
 		}
 		r := t.rivals[id]
-		r.heard, r.promised = t.age(), max(r.promised, promised)
+		r.heard, r.promised, t.promised = t.age(), max(r.promised, promised), max(t.promised, promised)
 	})
 }
 
@@ -105,9 +106,13 @@ func (t *tenure) heirs() (ids []string) {
 	return ids
 }
 
-// mayHaveHeirs reports whether some standby has been heard, or has hardly had the time.
-func (t *tenure) mayHaveHeirs() (may bool) {
-	t.change(func() { may = len(t.rivals) > 0 || t.age() < standbyGone })
+// mayHaveHeirs reports whether an owner that has waited so long for an heir should wait on: one may only have
+// stalled, or a standby has hardly had the time to promise.
+func (t *tenure) mayHaveHeirs(waited time.Duration) (may bool) {
+	t.change(func() {
+		stalled := t.promised > 0 && t.age()-t.promised < standbySilence
+		may = stalled || waited <= standbyGone && (len(t.rivals) > 0 || t.age() < standbyGone)
+	})
 	return may
 }
 

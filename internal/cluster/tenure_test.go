@@ -55,3 +55,23 @@ func TestTermLastsOnlyWhileNoOtherNodeCanHaveTheFeed(t *testing.T) {
 		})
 	}
 }
+
+func TestOwnerWaitsForAnHeirThatMayOnlyHaveStalled(t *testing.T) {
+	for promises, want := range map[bool]time.Duration{true: standbySilence, false: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			term := newTenure()
+			if time.Sleep(standbyGone); promises {
+				term.noteStandby("b", term.age())
+			}
+			began := time.Now()
+			for term.mayHaveHeirs(time.Since(began)) {
+				_, stored := term.renewal()
+				stored()
+				time.Sleep(renewEvery)
+			}
+			if got := time.Since(began); got != want {
+				t.Errorf("with a promise %t: it waited %v, want %v", promises, got, want)
+			}
+		})
+	}
+}
