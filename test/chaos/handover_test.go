@@ -57,10 +57,8 @@ func (f *fleet) stall(m *member, way natstest.Way) {
 	must(f.t, f.Wait(upTo(f.dice, 4*time.Second)))
 }
 
+// It runs apart from the storms, which can stall a process for long enough that it must be noticed.
 func TestRollingRestartsGoUnnoticed(t *testing.T) {
-	if *longRun == 0 { // the storms of a long run stall processes for seconds, which must be noticed
-		t.Parallel()
-	}
 	f := newFleet(t, sized(1, 3), []string{"a", "b", "c"},
 		Feed{Name: "binance", Dialect: Binance, Settings: noBudget},
 		Feed{Name: "perps", Dialect: BinanceFutures, Settings: noBudget, Also: []channel{marks, liquidations}},
@@ -75,9 +73,7 @@ func TestRollingRestartsGoUnnoticed(t *testing.T) {
 	var stops []time.Duration
 	for range rounds {
 		for _, m := range f.nodes {
-			for _, feed := range m.feeds() {
-				handovers += feed.Handovers
-			}
+			handovers += m.handovers()
 			began := time.Now()
 			must(t, m.Stop())
 			stops = append(stops, time.Since(began))
@@ -88,6 +84,9 @@ func TestRollingRestartsGoUnnoticed(t *testing.T) {
 	}
 	must(t, f.Recover())
 	after := f.Seen()
+	for _, m := range f.nodes {
+		handovers += m.handovers()
+	}
 	for _, kind := range []string{staleStatuses, "reset", "gap"} {
 		if n := after[kind] - before[kind]; n > 0 {
 			t.Errorf("%s = %d, want none; the last was %v", kind, n, f.warning.Load())
@@ -97,4 +96,12 @@ func TestRollingRestartsGoUnnoticed(t *testing.T) {
 		t.Errorf("handovers = %d and resumes = %d, want each feed to move in each round, and the clients too", handovers, resumes)
 	}
 	t.Logf("seed %d: %d restarts, %d handovers; a stop took %s\nchecked:\n%s", f.seed, len(stops), handovers, spread(stops), table(after))
+}
+
+// handovers counts those to the node's present process.
+func (m *member) handovers() (count uint64) {
+	for _, feed := range m.feeds() {
+		count += feed.Handovers
+	}
+	return count
 }
