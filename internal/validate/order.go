@@ -91,9 +91,6 @@ func (v *Validator) markReplayed(conn *connection, events []event.Event) {
 // skipOvertaken makes a repeat of each replayed trade that was lost before a rejected one, and so lies in a gap that
 // has been sent. The time of the last delivery does not show that, and the two may have one time.
 func (v *Validator) skipOvertaken(events []event.Event) {
-	if !slices.ContainsFunc(events, func(e event.Event) bool { return e.Backfill }) {
-		return
-	}
 	overtaken := map[*trades]int64{} // the latest time of a seen trade that is listed further on
 	for i := range slices.Backward(events) {
 		e := &events[i]
@@ -103,7 +100,7 @@ func (v *Validator) skipOvertaken(events []event.Event) {
 		}
 		if key, seen := t.keyOf(e); seen {
 			overtaken[t] = max(overtaken[t], e.Time)
-		} else if e.Backfill && e.Time <= overtaken[t] {
+		} else if e.Kind == event.Trade && e.Time != 0 && e.Time <= overtaken[t] {
 			v.seen.add(key, fingerprintOf(e))
 		}
 	}

@@ -245,6 +245,19 @@ func TestReplayedTradeFromBeforeARejectedOneDoesNotFollowItsGap(t *testing.T) {
 	}
 }
 
+// A replay's last moment passes for new, so none of this one is flagged.
+func TestTradeReplayedAtOnceFromBeforeARejectedOneDoesNotFollowItsGap(t *testing.T) {
+	r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
+	r.send(1, at(0, trade(1, "100")))
+	r.garble(1)
+	r.send(1, at(0, trade(3, "-1")))
+	r.drop(1)
+	r.connect(2)
+	r.expect("t1 live gap(0) gap(1) stale waiting")
+	r.send(2, at(0, trade(1, "100")), at(0, trade(2, "100")), at(0, trade(3, "100")), at(0, trade(4, "100")))
+	r.expect("t4 live")
+}
+
 func TestReplayedTradeAtTheTimeOfARejectedOneIsNotLost(t *testing.T) {
 	r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
 	r.send(1, at(0, trade(1, "100")))
