@@ -54,9 +54,13 @@ func TestPromiseHoldsOnNasdaqThroughItsFaults(t *testing.T) {
 	applied := map[string]int{}
 	var crashed time.Time
 	for end := time.Now().Add(min(*longRun, 2*time.Minute)); time.Now().Before(end); {
+		dayEnded := false
 		for range 3 {
 			fault := pick(dice, nasdaqFaults)
 			if fault.crash != "" && time.Since(crashed) < 7*time.Second { // more would use up the supervisors' restarts
+				continue
+			}
+			if fault.endsDay && dayEnded { // nothing shows that a day of some milliseconds has passed unheard
 				continue
 			}
 			t.Log(time.Now().UTC().Format(clock), fault.name)
@@ -65,6 +69,7 @@ func TestPromiseHoldsOnNasdaqThroughItsFaults(t *testing.T) {
 				d.Call("POST /v1/tree/crash?path="+fault.crash, nil)
 			}
 			if fault.endsDay {
+				dayEnded = true
 				n.EndDay()
 			}
 			play(fault.span)

@@ -3,6 +3,7 @@ package itch
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tickd/tickd/internal/event"
 	"github.com/tickd/tickd/internal/venue"
@@ -16,7 +17,9 @@ type decoder struct {
 	session   string
 	// next is the number of the message that is due, or 0 if any will do.
 	next uint64
-	day  *day
+	// lastRead is the time of the last frame of messages.
+	lastRead int64
+	day      *day
 	// snapshot is being built, to take the place of day.
 	snapshot      *day
 	snapshotStamp int64
@@ -56,6 +59,9 @@ func (d *decoder) Decode(dst *event.List, data []byte, _ string) error {
 		d.restate(d.untold)
 	}
 	d.untold = nil
+	if f.Kind == wire.Messages || f.Kind == wire.SnapshotPart {
+		d.lastRead = f.Time
+	}
 
 	switch f.Kind {
 	case wire.Messages:
@@ -130,7 +136,7 @@ func (d *decoder) open(f wire.Frame) {
 }
 
 func (d *decoder) beginSession(f wire.Frame) {
-	if d.next > 1 && (!d.day.closed || f.Number != 1) {
+	if d.next > 1 && (!d.day.closed || f.Number != 1 || skipsWeekday(d.lastRead, f.Time)) {
 		d.day.eachSymbol(func(symbol string) {
 			d.out.tradesLost(symbol, "the session changed, and trades may have been missed")
 		})
@@ -141,6 +147,18 @@ func (d *decoder) beginSession(f wire.Frame) {
 	}
 	d.session, d.next, d.snapshot, d.out.stamp = string(f.Body), f.Number, nil, 0
 	d.replaceDay(newDay(&d.selection, flaw))
+}
+
+// skipsWeekday reports whether a session may have come and gone between the last message of one and the start
+// of another. Nothing in ITCH links a session to the one before, so a holiday counts too.
+func skipsWeekday(last, next int64) bool {
+	year, month, date := time.Unix(0, last).In(wire.NewYork).Date()
+	for noon := time.Date(year, month, date, 12, 0, 0, 0, wire.NewYork); noon.UnixNano() < wire.Midnight(next); noon = noon.AddDate(0, 0, 1) {
+		if noon.UnixNano() > last && noon.Weekday() != time.Saturday && noon.Weekday() != time.Sunday {
+			return true
+		}
+	}
+	return false
 }
 
 // adoptSnapshot serves the snapshot's books, which stand just before the given message.

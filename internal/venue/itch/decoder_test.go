@@ -52,10 +52,11 @@ type rig struct {
 	decoder   *decoder
 	selection venue.Selection
 	next      uint64
+	now       time.Time
 }
 
 func newRig(t *testing.T, symbols ...string) *rig {
-	r := &rig{t: t, decoder: newDecoder(venue.Options{}).(*decoder), next: 1}
+	r := &rig{t: t, decoder: newDecoder(venue.Options{}).(*decoder), next: 1, now: noon}
 	r.choose(symbols...)
 	return r
 }
@@ -84,7 +85,7 @@ func (r *rig) frame(kind wire.Kind, number uint64, body string) string {
 		restored.Select(r.selection)
 	}
 	var list event.List
-	if err := r.decoder.Decode(&list, wire.Frame{Kind: kind, Time: noon.UnixNano(), Number: number, Body: []byte(body)}.Bytes(), ""); err != nil {
+	if err := r.decoder.Decode(&list, wire.Frame{Kind: kind, Time: r.now.UnixNano(), Number: number, Body: []byte(body)}.Bytes(), ""); err != nil {
 		r.t.Fatal(err)
 	}
 	return describe(list.Events)
@@ -234,6 +235,27 @@ func TestNextDayStartsEmptyAndHasAGapOnlyIfTheLastWasCutOff(t *testing.T) {
 	r.want(r.frame(wire.SessionBegins, 1, "day 2"), "book untrusted: "+notListed)
 	r.next = 1
 	r.want(r.send(directory()), "resume; snapshot [] []")
+}
+
+func TestWeekdayThatPassedUnheardIsAGap(t *testing.T) {
+	for _, c := range []struct{ last, next, gap string }{
+		{"2026-01-05 20:05", "2026-01-06 03:00", ""}, // Monday to Tuesday
+		{"2026-01-05 20:05", "2026-01-06 15:00", ""},
+		{"2026-01-05 20:05", "2026-01-07 03:00", "gap; "},
+		{"2026-01-06 01:00", "2026-01-07 03:00", "gap; "}, // Monday's end was replayed in the night
+		{"2026-01-09 20:05", "2026-01-12 03:00", ""},      // Friday to Monday
+		{"2026-01-09 20:05", "2026-01-13 03:00", "gap; "},
+		{"2026-03-06 20:05", "2026-03-09 00:30", ""}, // the clocks change in between
+	} {
+		t.Run(c.last+" to "+c.next, func(t *testing.T) {
+			r := trading(t)
+			r.now, _ = time.ParseInLocation(time.DateTime, c.last+":00", wire.NewYork)
+			r.send(message('S', "C"))
+			r.now, _ = time.ParseInLocation(time.DateTime, c.next+":00", wire.NewYork)
+			r.frame(wire.Opened, r.next, "day 1")
+			r.want(r.frame(wire.SessionBegins, 1, "day 2"), c.gap+"book untrusted: "+notListed)
+		})
+	}
 }
 
 func TestStampsAreNewYorksInWinterAndSummerAndAcrossMidnight(t *testing.T) {

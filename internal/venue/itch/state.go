@@ -12,7 +12,7 @@ const stateVersion = 1
 
 func (d *decoder) Save() (int, []byte) {
 	state := orderbook.AppendText(nil, d.session)
-	state = orderbook.AppendNumbers(state, d.next, uint64(d.out.stamp), uint64(d.snapshotStamp))
+	state = orderbook.AppendNumbers(state, d.next, uint64(d.lastRead), uint64(d.out.stamp), uint64(d.snapshotStamp))
 	state = orderbook.AppendFlags(state, d.out.trades, d.out.books, d.out.delayed, d.out.live, len(d.untold) > 0, d.snapshot != nil)
 	if state = d.day.append(state); d.snapshot != nil {
 		state = d.snapshot.append(state)
@@ -25,7 +25,8 @@ func (d *decoder) Restore(version int, state []byte) error {
 		return fmt.Errorf("its ITCH books are of version %d, and this tickd reads version %d", version, stateVersion)
 	}
 	r := orderbook.NewStateReader(state)
-	d.session, d.next, d.out.stamp, d.snapshotStamp = r.Text(), r.Number(), int64(r.Number()), int64(r.Number())
+	d.session, d.next, d.lastRead = r.Text(), r.Number(), int64(r.Number())
+	d.out.stamp, d.snapshotStamp = int64(r.Number()), int64(r.Number())
 	var untold, inSnapshot bool
 	r.Flags(&d.out.trades, &d.out.books, &d.out.delayed, &d.out.live, &untold, &inSnapshot)
 	if d.day = readDay(r, &d.selection); inSnapshot {
