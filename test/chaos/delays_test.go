@@ -27,7 +27,7 @@ func delays() []delay {
 			for _, v := range s.venues {
 				v.locked(func() { v.slowSince = time.Now() })
 			}
-			s.pass(2 * tooLate)
+			s.pass(sized(2*tooLate, 4*tooLate)) // beside the storms, the clients count less of the time as age
 			for _, v := range s.venues {
 				v.locked(v.heal)
 			}

@@ -14,11 +14,12 @@ import (
 )
 
 // hangPoints are a method of each stage, and where to look for it. Ledger is the validator's name in
-// the first release. A parser hangs on no frame of a neighbour, where no client would see it.
-var hangPoints = []struct{ stage, files, method, frame string }{
-	{"parser", "internal/venue/scan/*.go", `\*decoder\) Decode`, "frame"},
-	{"validator", "internal/[lv]*/*.go", `\*(Validator|Ledger)\) Check`, "nil"},
-	{"broadcaster", "broadcast/*.go", `\*Hub\) Publish`, "nil"},
+// the first release. Each call passes a frame or a feed's name, so that nothing hangs on a neighbour, where
+// no client would see it.
+var hangPoints = []struct{ stage, files, method, call string }{
+	{"parser", "internal/venue/scan/*.go", `\*decoder\) Decode`, "hangIfArmed(string(frame))"},
+	{"validator", "internal/[lv]*/*.go", `\*(Validator|Ledger)\) Check`, "if feed := $receiver.Feed(); feed != nil { hangIfArmed(feed.Name) }"},
+	{"broadcaster", "broadcast/*.go", `\*Hub\) Publish`, "hangIfArmed($parameter.Feed.Name)"},
 }
 
 // hangSource joins the package of each hang point. The one caller that finds STAGE.armed beside the
@@ -26,17 +27,18 @@ var hangPoints = []struct{ stage, files, method, frame string }{
 const hangSource = `%s
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 )
 
 var hangPath = filepath.Join(filepath.Dir(os.Args[len(os.Args)-1]), %q)
 
-func hangIfArmed(frame []byte) {
-	if !bytes.Contains(frame, []byte("NOISE")) && syscall.Rename(hangPath+".armed", hangPath+".hung") == nil {
+func hangIfArmed(frameOrFeed string) {
+	isNeighbour := strings.Contains(frameOrFeed, "NOISE") || strings.HasPrefix(frameOrFeed, "flooded-") || frameOrFeed == "deep"
+	if !isNeighbour && syscall.Rename(hangPath+".armed", hangPath+".hung") == nil {
 		for syscall.Access(hangPath+".hung", 0) == nil {
 			time.Sleep(5 * time.Millisecond)
 		}
@@ -50,7 +52,7 @@ var packageClause = regexp.MustCompile(`(?m)^package \w+`)
 func addHangs(source string) (map[string]string, error) {
 	files := map[string]string{}
 	for _, point := range hangPoints {
-		opening, before := regexp.MustCompile(`(?m)^func \(\w+ `+point.method+`\(.*\{$`), len(files)
+		opening, before := regexp.MustCompile(`(?m)^func \((?P<receiver>\w+) `+point.method+`\((?P<parameter>\w+).*\{$`), len(files)
 		paths, _ := fs.Glob(os.DirFS(source), point.files) // the pattern is valid
 		for _, path := range paths {
 			text, err := os.ReadFile(filepath.Join(source, path))
@@ -58,7 +60,7 @@ func addHangs(source string) (map[string]string, error) {
 				return nil, err
 			}
 			if opening.Match(text) {
-				files[path] = opening.ReplaceAllString(string(text), "$0 hangIfArmed("+point.frame+");")
+				files[path] = opening.ReplaceAllString(string(text), "$0 "+point.call+";")
 				files[filepath.Join(filepath.Dir(path), "hang_if_armed.go")] = fmt.Sprintf(hangSource, packageClause.Find(text), point.stage)
 			}
 		}

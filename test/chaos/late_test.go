@@ -75,7 +75,7 @@ func TestCheckerCatchesTheReleaseThatLetLateDataThrough(t *testing.T) {
 			case d.harmless: // a fast machine keeps up
 				t.Logf("no breach; the oldest value under live or quiet was %v old", s.Oldest())
 			default:
-				t.Errorf("seed %d: no breach, want one", s.seed)
+				t.Errorf("seed %d: no breach, want one; the oldest value under live or quiet was %v old", s.seed, s.Oldest())
 			}
 		})
 	}
