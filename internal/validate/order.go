@@ -88,20 +88,21 @@ func (v *Validator) markReplayed(conn *connection, events []event.Event) {
 	}
 }
 
-// skipOvertaken makes a repeat of each replayed trade that was lost before a rejected one, and so lies in a gap that
-// has been sent. The time of the last delivery does not show that, and the two may have one time.
+// skipOvertaken makes a loss of each replayed trade that is new, and is listed before one that has been delivered or
+// rejected. The time of the last delivery does not show all of those, since two may have one time.
 func (v *Validator) skipOvertaken(events []event.Event) {
 	overtaken := map[*trades]int64{} // the latest time of a seen trade that is listed further on
 	for i := range slices.Backward(events) {
 		e := &events[i]
 		t := v.tradesOf(e)
-		if t == nil || t.anchor.key != 0 { // no gap has followed its last delivery
+		if t == nil {
 			continue
 		}
 		if key, seen := t.keyOf(e); seen {
 			overtaken[t] = max(overtaken[t], e.Time)
-		} else if e.Kind == event.Trade && e.Time != 0 && e.Time <= overtaken[t] {
+		} else if e.Kind == event.Trade && e.Time != 0 && e.Time <= overtaken[t] && !t.isReplayedAgain(e) {
 			v.seen.add(key, fingerprintOf(e))
+			*e = event.Event{Kind: event.TradesLost, Channel: e.Channel, Symbol: e.Symbol, Reason: lateReason}
 		}
 	}
 }

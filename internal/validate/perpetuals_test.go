@@ -241,7 +241,7 @@ func TestReplayedTradeFromBeforeARejectedOneDoesNotFollowItsGap(t *testing.T) {
 		r.connect(2)
 		r.expect("gap(0) gap(1) stale waiting")
 		r.send(2, at(0, trade(1, "100")), at(c.lost, trade(2, "100")), at(c.rejected, trade(3, "100")), at(6, trade(4, "100")))
-		r.expect("t4+backfill")
+		r.expect("gap(0) t4+backfill")
 	}
 }
 
@@ -255,7 +255,47 @@ func TestTradeReplayedAtOnceFromBeforeARejectedOneDoesNotFollowItsGap(t *testing
 	r.connect(2)
 	r.expect("t1 live gap(0) gap(1) stale waiting")
 	r.send(2, at(0, trade(1, "100")), at(0, trade(2, "100")), at(0, trade(3, "100")), at(0, trade(4, "100")))
-	r.expect("t4 live")
+	r.expect("gap(0) t4 live")
+}
+
+func TestReplayedTradeDoesNotFollowALaterOneOfItsMoment(t *testing.T) {
+	r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
+	r.send(1, at(0, trade(1, "100")))
+	r.wait(2 * time.Second)
+	r.garble(1)
+	r.send(1, at(2, trade(3, "100")))
+	r.drop(1)
+	r.wait(4 * time.Second)
+	r.connect(2)
+	r.expect("t1 live gap(0) t3 stale waiting")
+	r.send(2, at(0, trade(1, "100")), at(2, trade(2, "100")), at(2, trade(3, "100")), at(3, trade(4, "100")))
+	r.expect("gap(0) t4+backfill")
+}
+
+func TestCountedGapDoesNotStandForTradesThatAReplayListsBeforeIt(t *testing.T) {
+	r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
+	r.send(1, at(0, trade(1, "100")))
+	r.send(1, at(0, trade(2, "-1")))
+	r.drop(1)
+	r.wait(4 * time.Second)
+	r.connect(2)
+	r.expect("t1 live gap(1) stale waiting")
+	r.send(2, at(0, trade(1, "100")), at(0, trade(3, "100")), at(0, trade(2, "-1")), at(3, trade(4, "100")))
+	r.expect("gap(0) t4+backfill")
+}
+
+func TestReplayedTradeWhoseKeyIsForgottenIsNoLoss(t *testing.T) {
+	r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
+	r.send(1, at(0, trade(1, "100")))
+	r.wait(2 * time.Second)
+	r.seen = recentKeys{} // as other symbols' trades would have it
+	r.send(1, at(2, trade(2, "100")))
+	r.drop(1)
+	r.wait(4 * time.Second)
+	r.connect(2)
+	r.expect("t1 live t2 stale waiting")
+	r.send(2, at(0, trade(1, "100")), at(2, trade(2, "100")), at(3, trade(3, "100")))
+	r.expect("t3+backfill")
 }
 
 func TestReplayedTradeAtTheTimeOfARejectedOneIsNotLost(t *testing.T) {
@@ -275,7 +315,7 @@ func TestReplayInAnotherOrderHidesNoTrade(t *testing.T) {
 	for want, replay := range map[string][][2]int64{ // each trade's id and second
 		"t2+backfill t3+backfill":        {{1, 0}, {2, 2}, {3, 3}, {1, 0}},
 		"gap(0) t2+backfill t3+backfill": {{2, 2}, {1, 0}, {3, 3}},
-		"gap(0) t4+backfill t5+backfill": {{4, 0}, {1, 0}, {5, 3}},
+		"gap(0) t5+backfill":             {{4, 0}, {1, 0}, {5, 3}},
 	} {
 		r := newRig(t, venue.Rules{TradeIDs: venue.Unique, ReplaysTrades: true}, market.Trades)
 		r.send(1, at(0, trade(1, "100")))
