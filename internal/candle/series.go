@@ -95,11 +95,12 @@ func (s *Series) revise(place int) *Candle {
 }
 
 // hole marks the candles that reach past that time. One that was incomplete before is sent again too,
-// if history may hold it as complete after fetching what it lacked: while it is open, or once it is sealed.
+// if history may hold it as complete after fetching what it lacked: while it is open, or once a later one has begun.
 func (s *Series) hole(from int64) {
 	for place, _ := s.find(from); place < len(s.Candles); place++ {
 		c := &s.Candles[place]
-		c.Holed, c.Changed, s.settled = true, c.Changed || !c.Final || c.Sealed, min(s.settled, place)
+		c.Changed = c.Changed || !c.Final || c.Sealed || place < len(s.Candles)-1
+		c.Holed, s.settled = true, min(s.settled, place)
 	}
 }
 

@@ -105,6 +105,17 @@ func TestClosedCandleIsSentAgainAfterAGapThatReachesBackThoughItWasIncomplete(t 
 	r.expect("0[100,100,100,100]1/1F 1[101,101,101,101]1/1")
 }
 
+func TestCandleThatTheClockClosedIsSentAgainAfterAGapThatReachesBack(t *testing.T) {
+	r := newChartRig(t, countedIDs)
+	r.print(58, 1, "100")
+	r.print(64, 2, "101")
+	r.until(65)
+	r.expect("0[100,100,100,100]1/1 live 0[100,100,100,100]1/1F 1[101,101,101,101]1/1C")
+	r.print(65, 2, "102") // another trade under the same id
+	r.until(66)
+	r.expect("0[100,100,100,100]1/1F 1[101,101,101,101]1/1")
+}
+
 func TestManyOpenCandlesShareAPaceThatNoWithdrawalWaitsFor(t *testing.T) {
 	const symbols = 2001 // so each is sent at every third tick
 	r := newChartRig(t, countedIDs)
