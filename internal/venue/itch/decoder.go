@@ -17,7 +17,7 @@ type decoder struct {
 	session   string
 	// next is the number of the message that is due, or 0 if any will do.
 	next uint64
-	// lastRead is the time of the last frame of messages.
+	// lastRead is the time of the session's last messages, or of its start.
 	lastRead int64
 	day      *day
 	// snapshot is being built, to take the place of day.
@@ -136,7 +136,7 @@ func (d *decoder) open(f wire.Frame) {
 }
 
 func (d *decoder) beginSession(f wire.Frame) {
-	if d.next > 1 && (!d.day.closed || f.Number != 1 || skipsWeekday(d.lastRead, f.Time)) {
+	if d.next > 1 && !d.day.closed || d.next > 0 && (f.Number != 1 || skipsWeekday(d.lastRead, f.Time)) {
 		d.day.eachSymbol(func(symbol string) {
 			d.out.tradesLost(symbol, "the session changed, and trades may have been missed")
 		})
@@ -145,7 +145,7 @@ func (d *decoder) beginSession(f wire.Frame) {
 	if f.Number == 1 {
 		flaw = ""
 	}
-	d.session, d.next, d.snapshot, d.out.stamp = string(f.Body), f.Number, nil, 0
+	d.session, d.next, d.lastRead, d.snapshot, d.out.stamp = string(f.Body), f.Number, f.Time, nil, 0
 	d.replaceDay(newDay(&d.selection, flaw))
 }
 

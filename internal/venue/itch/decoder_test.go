@@ -258,6 +258,15 @@ func TestWeekdayThatPassedUnheardIsAGap(t *testing.T) {
 	}
 }
 
+func TestSessionThatWasHeardOnlyBeforeItsFirstMessageIsAGap(t *testing.T) {
+	r := trading(t)
+	r.send(message('S', "C"))
+	r.now = noon.Add(14 * time.Hour)
+	r.want(r.frame(wire.SessionBegins, 1, "day 2"), "book untrusted: "+notListed)
+	r.now = r.now.AddDate(0, 0, 1)
+	r.want(r.frame(wire.SessionBegins, 1, "day 3"), "gap; book untrusted: "+notListed)
+}
+
 func TestStampsAreNewYorksInWinterAndSummerAndAcrossMidnight(t *testing.T) {
 	for read, want := range map[string]string{
 		"2026-01-06T00:30:00Z": "2026-01-06T00:00:00Z", "2026-07-06T23:30:00Z": "2026-07-06T23:00:00Z", "2026-01-06T05:00:01Z": "2026-01-06T00:00:00Z",
