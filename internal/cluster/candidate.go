@@ -163,7 +163,7 @@ func (c *Candidate) contend(ctx context.Context, seen *sighting) error {
 	if err == nil {
 		err = n.leases.look(asking, c.name, seen)
 	}
-	if n.noteError("cannot ask for a lease", err); err == nil && n.discovered.Load() {
+	if n.noteError("cannot ask for a lease", err); err == nil && n.following.Load() {
 		n.announce(c.name)
 	}
 	return nil

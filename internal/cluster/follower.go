@@ -45,6 +45,7 @@ func (n *Node) follow(ctx context.Context) error {
 			f.take(message)
 		case <-checks.C:
 			f.subscribe()
+			n.following.Store(true)
 			connected := n.isConnected()
 			synced := f.check(connected)
 			f.removeOrphans()
@@ -138,6 +139,7 @@ func (f *follower) take(message *nats.Msg) {
 
 func (f *follower) stop(cause error) {
 	f.node.settled.Store(false)
+	f.node.following.Store(false)
 	f.node.discovered.Store(false)
 	for _, m := range f.mirrors {
 		// The subscribers of a node that leaves are about to be closed, and resume elsewhere from where they are.

@@ -38,11 +38,11 @@ type Node struct {
 	// place among the journal.
 	inbox *inbox
 
-	// discovered means that the node has listened for long enough to have heard any owner.
-	discovered       atomic.Bool
-	leaving          chan struct{}
-	settled, stoodBy atomic.Bool
-	sent, received   atomic.Uint64
+	// following means that the follower runs, and discovered that it has listened for long enough to have heard any owner.
+	following, discovered atomic.Bool
+	leaving               chan struct{}
+	settled, stoodBy      atomic.Bool
+	sent, received        atomic.Uint64
 
 	mu        sync.Mutex
 	feeds     map[string]*feedRecord
