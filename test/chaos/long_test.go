@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/tickd/tickd/internal/testkit"
 	"github.com/tickd/tickd/internal/testkit/daemontest"
 )
 
@@ -127,18 +130,37 @@ func (r resources) within(limit resources) bool {
 	return r.goroutines <= limit.goroutines && r.descriptors <= limit.descriptors && r.heap <= limit.heap
 }
 
-// resources samples for some seconds, since connections rotate even in a calm. It takes the lower quartile of the
-// counts, whose least is a moment between a close and a redial, and the least heap. Given a goal, it waits longer
-// for that. It leaves a heap profile of that name, which go test keeps if given -artifacts.
+// endRotation disables the feed with a max_age until the next round ends, since it has one connection or two
+// from moment to moment. It must first come down to one, so that this hides no leak.
+func (s *storm) endRotation() {
+	for _, v := range s.venues {
+		if strings.Contains(v.Settings, "max_age") {
+			testkit.Eventually(s.t, v.Name+" has one connection", func() (one bool) {
+				v.locked(func() { one = len(v.openLines()) == 1 })
+				return one
+			})
+			s.removed[v] = true
+		}
+	}
+	s.reload(s.config(), http.StatusOK)
+}
+
+// resources samples for some seconds, since feeds fetch and redial even in a calm. It takes the lower quartile of the
+// counts, whose least is a moment between a close and a redial, and the least heap. Given a goal, it waits for that
+// until an idle REST connection would have been closed. It leaves a heap profile of that name, which go test keeps
+// if given -artifacts.
 func (all storms) resources(t *testing.T, name string, goal resources) (usual resources) {
 	const samples = 40
+	for _, s := range all {
+		s.endRotation()
+	}
 	var goroutines, descriptors []int
 	quartile := func(counts []int) int {
 		newest := slices.Sorted(slices.Values(counts[max(0, len(counts)-samples):]))
 		return newest[len(newest)/4]
 	}
 	usual.heap = math.MaxInt
-	for i := 0; i < samples || i < 10*samples && goal != (resources{}) && !usual.within(goal); i++ {
+	for i := 0; i < samples || i < 35*samples && goal != (resources{}) && !usual.within(goal); i++ {
 		time.Sleep(50 * time.Millisecond)
 		open, err := os.ReadDir("/dev/fd")
 		must(t, err)
