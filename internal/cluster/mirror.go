@@ -110,7 +110,7 @@ func (m *mirror) takeEnd(e *envelope) {
 		if e.Removed {
 			r.removeAt = time.Now().Add(successorWait)
 		}
-		r.abstainUntil, r.promised = time.Time{}, time.Time{}
+		r.abstainUntil, r.promised = time.Time{}, false
 		r.vacated.Send()
 	})
 }

@@ -79,7 +79,7 @@ func (n *Node) Ready() bool {
 
 // hasStoodBy reports whether the owners have heard, since this node started, that they can hand over to it.
 func (n *Node) hasStoodBy() bool {
-	unheard := func(r *feedRecord) bool { return r.candidate && !r.owned && r.InSync && r.promised.IsZero() }
+	unheard := func(r *feedRecord) bool { return r.candidate && !r.owned && r.InSync && !r.promised }
 	if !n.stoodBy.Load() && len(n.feedsWhere(unheard)) == 0 {
 		n.stoodBy.Store(true)
 	}

@@ -28,7 +28,7 @@ func (n *Node) promise(feed string, journal *envelope) {
 	n.record(feed, func(r *feedRecord) {
 		r.abstainUntil = time.Now().Add(takeAfter)
 		if due = r.fit && !r.contends; due {
-			r.promised = time.Now()
+			r.promised = true
 		}
 	})
 	if due {

@@ -65,8 +65,9 @@ type feedRecord struct {
 	named, candidate, owned, removed bool
 	// fit means that the candidate could run the feed, and contends that it is asking for the lease or has it.
 	fit, contends bool
-	// abstainUntil is when this node may next ask for the lease, and promised when it last told the owner so.
-	abstainUntil, promised time.Time
+	// abstainUntil is when this node may next ask for the lease, and promised means that it has told this owner that it abstains.
+	abstainUntil time.Time
+	promised     bool
 	// offered is the term whose owner wants this node to get in step, and passes brings that owner's last word.
 	offered string
 	passes  chan *pass

@@ -105,11 +105,12 @@ func (s *series) noteCandlesResumed(c change, resumed int64) {
 	if !ok || o.after == nil {
 		return
 	}
+	until := s.startOf(o.after.Time)
 	// A node that joins an epoch under way gets that interval's candle from one that saw all of it.
 	if c.sighting.fromStart && c.tap.fromStart {
-		s.seam = &seam{start: s.startOf(o.after.Time), tap: c.tap}
+		s.seam = &seam{start: until, tap: c.tap}
 	}
-	m, until := s.seam, s.startOf(o.after.Time)
+	m := s.seam
 	o.fill = func(trades []event.Event, epoch string) (bool, error) {
 		whole, err := s.fillCandles(base, trades, epoch, until, m)
 		return whole && resumed <= until, err // the stream's own first candles may have been lost too

@@ -81,8 +81,8 @@ func reverseIfNewestFirst(trades []event.Event) {
 func (v *Validator) markReplayed(conn *connection, events []event.Event) {
 	for i := range events {
 		e := &events[i]
-		if sym := v.symbols[e.Symbol]; e.Kind == event.Trade && e.Time != 0 && sym != nil && sym.stream(e.Channel) != nil {
-			from := sym.stream(e.Channel).attach(conn)
+		if t := v.tradesOf(e); t != nil && e.Kind == event.Trade && e.Time != 0 {
+			from := t.attach(conn)
 			e.Backfill = from.activity.Heard == 0 && e.Time < from.since-lineWait
 		}
 	}
